@@ -1,0 +1,20 @@
+// The rules for graphs. Each is in the file of its name, and has a page in docs/rules.
+#pragma once
+
+#include "lint/Finding.h"
+
+namespace tidy {
+
+class ShapeAnalysis;
+
+void checkGraph(const ShapeAnalysis &analysis, Reporter &reporter);
+
+void checkInvalidModel(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkDynamicShape(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkDataDependentShape(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkDataDependentControlFlow(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkUnknownShape(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkUnsupportedOp(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkUnsupportedDType(const ShapeAnalysis &analysis, Reporter &reporter);
+
+} // namespace tidy

@@ -1,0 +1,84 @@
+#include "checks/graph/Checks.h"
+#include "checks/graph/Explain.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+namespace tidy {
+namespace {
+
+struct Advice {
+  /// Empty where the size is simply read from an operand.
+  llvm::StringRef size;
+  llvm::StringRef remedy;
+};
+
+Advice adviceFor(llvm::StringRef op) {
+  return llvm::StringSwitch<Advice>(op)
+      .Cases("NonZero", "Compress",
+             {"how many elements pass a test", "keep the full size and mask instead: "
+                                               "`torch.where(mask, a, b)` for `x[mask]`, and a sum "
+                                               "over the mask where you need the count"})
+      .Case("Unique",
+            {"how many values are distinct",
+             "sort and mark each element that differs from the one before, or count into a "
+             "table of fixed size with `scatter_add`"})
+      .Case("NonMaxSuppression",
+            {"how many boxes survive", "end the accelerator's graph at the boxes and scores, and "
+                                       "suppress on the host; or use the "
+                                       "target's own suppression, which pads to a fixed count"})
+      .Cases("ImageDecoder", "DecodeImage", "EncodeImage",
+             {"the bytes of the image",
+              "decode and encode on the host, and pass a tensor of fixed size"})
+      .Cases("StringSplit", "StringNormalizer", "Tokenizer",
+             {"the text", "process text on the host, and pass padded token ids"})
+      .Case("Range",
+            {"", "count up to a fixed maximum, and mask the positions past the real limit"})
+      .Case("Slice",
+            {"", "take a slice of fixed length and mask what is past the real end; for a moving "
+                 "window, gather at `start + arange(width)`"})
+      .Case("TopK", {"", "take a fixed number of elements, and mask those past the real count"})
+      .Cases("Resize", "Upsample",
+             {"", "resize to a fixed size in the graph, and to the final size on the host"})
+      .Default(
+          {"", "make the size a constant or derive it from input shapes; where it must vary, use a "
+               "fixed maximum and a mask"});
+}
+
+void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
+            llvm::ArrayRef<const Cause *> causes, Reporter &reporter) {
+  ir::NodeOp node = nodes.front();
+  const int operand = causes.front()->operand;
+  const Advice advice = adviceFor(node.getOpType());
+  std::string size = advice.size.str();
+  if (size.empty())
+    size = operand < 0 ? "tensor values" : "the values of its " + operandName(node, operand);
+  Finding finding =
+      findingAt("data-dependent-shape", nodes,
+                fmt::format("the size of {}'s result depends on {}", node.getOpType(), size));
+  std::optional<std::string> pinning;
+  if (operand >= 0)
+    pinning = explainDataSource(analysis, node.getOperand(operand), finding);
+  explainCause(analysis, node, finding);
+  explainEffect(analysis, causes, finding);
+  finding.help = pinning.value_or(advice.remedy.str());
+  if (!pinning &&
+      llvm::any_of(analysis.dimensions, [](const InputDimension &d) { return d.cause; }))
+    finding.notes.emplace_back("fixing the input sizes does not cure this");
+  reporter.report(finding, Situation::DataDependentShape);
+}
+
+} // namespace
+
+void checkDataDependentShape(const ShapeAnalysis &analysis, Reporter &reporter) {
+  std::vector<const Cause *> causes = analysis.causes(Cause::Data);
+  // The sizes that follow from a branch or a loop are part of the finding about it.
+  llvm::erase_if(causes, [&](const Cause *cause) {
+    const auto *steered = analysis.steering.find(cause->node);
+    return steered != analysis.steering.end() && steered->second.role != Steering::Decoding &&
+           steered->second.dependence.followsData();
+  });
+  forEachRepeatedCause(
+      causes, [&](auto nodes, auto repeats) { report(analysis, nodes, repeats, reporter); });
+}
+
+} // namespace tidy

@@ -1,0 +1,123 @@
+#include "checks/graph/Checks.h"
+#include "checks/graph/Explain.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tidy {
+namespace {
+
+constexpr llvm::StringRef rule = "dynamic-shape";
+
+std::string placesOf(const InputDimension &dimension) {
+  constexpr size_t maxShown = 3;
+  std::vector<std::string> places;
+  for (const auto &[input, axis] : llvm::ArrayRef(dimension.axes).take_front(maxShown))
+    places.push_back(fmt::format("axis {} of `{}`", axis, input));
+  if (dimension.axes.size() > maxShown)
+    places.push_back(fmt::format("{} more", dimension.axes.size() - maxShown));
+  return llvm::join(places, ", ");
+}
+
+void noteSteeredNodes(const ShapeAnalysis &analysis, const Cause *cause, Finding &finding) {
+  std::vector<std::string> names;
+  for (const auto &[op, steering] : analysis.steering)
+    if (!steering.dependence.followsData() && llvm::is_contained(steering.dependence.causes, cause))
+      names.push_back(cast<ir::NodeOp>(op).getLabel().str());
+  if (!names.empty())
+    finding.notes.push_back(fmt::format(
+        "it also steers the control flow at {}, which is settled once it is fixed", listed(names)));
+}
+
+void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimension,
+                     Reporter &reporter) {
+  const bool isBatch =
+      llvm::all_of(dimension.axes, [](const auto &place) { return place.second == 0; });
+  const bool isRenamed = !dimension.name.empty() && dimension.name != dimension.id;
+  Finding finding =
+      findingAt(rule, {},
+                fmt::format("the input dimension `{}`{} has no fixed size", dimension.id,
+                            isRenamed ? fmt::format(" (\"{}\" in the file)", dimension.name) : ""));
+  finding.dimension = dimension.id;
+  finding.chain.push_back({"cause", placesOf(dimension)});
+  explainEffect(analysis, dimension.cause, finding);
+  noteSteeredNodes(analysis, dimension.cause, finding);
+
+  auto tie = analysis.ties.find(*dimension.size.symbol());
+  if (tie != analysis.ties.end()) {
+    auto [size, node] = tie->second;
+    std::string text = size.str();
+    llvm::erase(text, ' ');
+    finding.arguments = {"--dim " + shellWord(dimension.id + "=" + text)};
+    finding.help = fmt::format(
+        "it meets `{}` at {} `{}`; if the two are always equal, say so with `{}`, and "
+        "otherwise choose a size with `--dim {}=N`",
+        size.str(), node.getOpType(), node.getLabel(), finding.arguments[0], dimension.id);
+  } else {
+    finding.arguments = {fmt::format("--dim {}={}", dimension.id, isBatch ? "1" : "N")};
+    finding.help = fmt::format("export or compile with one size, and check that with `{}`{}",
+                               finding.arguments[0],
+                               isBatch ? ""
+                                       : "; if inputs are padded up to it, mask the padding out of "
+                                         "means, softmaxes and convolutions");
+  }
+  reporter.report(finding, isBatch ? Situation::DynamicBatch : Situation::DynamicShape);
+}
+
+void reportShapelessInput(const ShapeAnalysis &analysis, const Cause *cause, Reporter &reporter) {
+  ir::GraphOp graph = analysis.graph;
+  mlir::Value input = *llvm::find_if(
+      graph.getArguments(), [&](mlir::Value value) { return ir::nameOf(value) == cause->label; });
+  const bool isTensor = analysis.factOf(input)->kind == Fact::Tensor;
+  Finding finding =
+      findingAt(rule, {},
+                fmt::format("the input `{}` {}", cause->label,
+                            isTensor ? "declares no shape" : "is a sequence of any length"));
+  finding.chain.push_back({"cause", valueText(analysis, input)});
+  explainEffect(analysis, cause, finding);
+  if (isTensor)
+    finding.arguments = {"--input-shape " + shellWord(cause->label + "=AxB")};
+  finding.help = isTensor ? fmt::format("give its sizes with `{}`", finding.arguments[0])
+                          : "pass the elements as separate inputs, or stack them into one tensor";
+  reporter.report(finding, Situation::DynamicShape);
+}
+
+void reportVaryingLoop(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
+                       llvm::ArrayRef<const Cause *> causes, Reporter &reporter) {
+  ir::NodeOp loop = nodes.front();
+  Finding finding = findingAt(
+      rule, nodes,
+      fmt::format("shapes inside {} change from one iteration to the next", loop.getOpType()));
+  explainEffect(analysis, causes, finding);
+  finding.help =
+      "unroll the loop when you export, or carry a buffer of the final size and write into it";
+  auto isUnrolled = [&](ir::NodeOp node) { return analysis.steering.lookup(node).unrolled; };
+  reporter.report(finding, [&](const Target &target) {
+    Behaviour behaviour = target.stack.on(Situation::DynamicShape);
+    if (behaviour.effect > Effect::Advises && llvm::all_of(nodes, isUnrolled))
+      return Behaviour{Effect::Advises,
+                       "each iteration has fixed shapes, but only once the loop is unrolled"};
+    return behaviour;
+  });
+}
+
+} // namespace
+
+void checkDynamicShape(const ShapeAnalysis &analysis, Reporter &reporter) {
+  for (const InputDimension &dimension : analysis.dimensions)
+    if (dimension.cause)
+      reportDimension(analysis, dimension, reporter);
+  for (const Cause *cause : analysis.causes(Cause::InputForm))
+    reportShapelessInput(analysis, cause, reporter);
+
+  std::vector<const Cause *> loops = analysis.causes(Cause::Iteration);
+  llvm::erase_if(loops, [&](const Cause *cause) {
+    // Data or a free dimension steers it, and has a finding of its own.
+    return analysis.followsData(cause) ||
+           analysis.steering.lookup(cause->node).dependence.causes.find(Cause::InputSize);
+  });
+  forEachRepeatedCause(loops, [&](auto nodes, auto causes) {
+    reportVaryingLoop(analysis, nodes, causes, reporter);
+  });
+}
+
+} // namespace tidy

@@ -1,0 +1,35 @@
+// The parts of a finding that the graph rules build alike.
+#pragma once
+
+#include "lint/Finding.h"
+#include "passes/graph/Describe.h"
+
+namespace tidy {
+
+/// Groups the nodes that repeat one piece of the program, such as one line in 32 layers.
+std::vector<std::vector<ir::NodeOp>> groupRepeats(llvm::ArrayRef<ir::NodeOp> nodes);
+
+/// Calls `report` for each such group among the nodes of `causes`, with the group's causes.
+void forEachRepeatedCause(
+    llvm::ArrayRef<const Cause *> causes,
+    llvm::function_ref<void(llvm::ArrayRef<ir::NodeOp>, llvm::ArrayRef<const Cause *>)> report);
+
+/// A finding about some nodes, placed at the first of them.
+Finding findingAt(llvm::StringRef rule, llvm::ArrayRef<ir::NodeOp> nodes, std::string message);
+
+/// The name that ONNX gives to an input of the node, such as "`ends`", or else "input 2".
+std::string operandName(ir::NodeOp node, int operand);
+
+/// Adds the way from the model's inputs to a value that depends on data. If those inputs are all
+/// small enough to pin, adds the arguments that do so, and returns the advice.
+std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis, mlir::Value value,
+                                             Finding &finding);
+
+/// Adds the node as the cause, with the first of its results that is not numeric.
+void explainCause(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding);
+
+/// Counts the tensors that the causes affect, and names the one that the user knows best.
+void explainEffect(const ShapeAnalysis &analysis, llvm::ArrayRef<const Cause *> causes,
+                   Finding &finding);
+
+} // namespace tidy

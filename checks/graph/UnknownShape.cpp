@@ -1,0 +1,113 @@
+#include "checks/graph/Checks.h"
+#include "checks/graph/Explain.h"
+
+#include "onnx_import/Schema.h"
+#include "passes/graph/Provenance.h"
+
+#include <map>
+
+namespace tidy {
+namespace {
+
+constexpr llvm::StringRef rule = "unknown-shape";
+
+Behaviour cannotTell(const Target &) {
+  return {Effect::Unknown, "these sizes cannot be checked, so they may hide a blocker"};
+}
+
+/// All the nodes of one operator share the cause, wherever they are.
+void reportMissingRules(const ShapeAnalysis &analysis, Reporter &reporter) {
+  llvm::MapVector<std::string, std::vector<const Cause *>, std::map<std::string, unsigned>>
+      byOperator;
+  for (const Cause *cause : analysis.causes(Cause::NoRule))
+    byOperator[cast<ir::NodeOp>(cause->node).getQualifiedType()].push_back(cause);
+
+  for (const auto &[name, causes] : byOperator) {
+    auto nodes = llvm::map_to_vector(
+        causes, [](const Cause *cause) { return cast<ir::NodeOp>(cause->node); });
+    Finding finding =
+        findingAt(rule, nodes, fmt::format("the shapes that `{}` gives are not known", name));
+    explainCause(analysis, nodes.front(), finding);
+    explainEffect(analysis, causes, finding);
+    finding.help =
+        "declare its results in the model's `value_info`, with the inputs' names for the sizes "
+        "that vary; or define it as a local function of standard operators";
+    reporter.report(finding, cannotTell);
+  }
+}
+
+/// A stored tensor that the size waits for and that could not be read, and why.
+std::optional<std::string> unreadableSource(const ShapeAnalysis &analysis, ir::NodeOp node,
+                                            int operand) {
+  if (operand < 0)
+    return std::nullopt;
+  auto isConstant = [](const Fact &fact) { return fact.dependence.isConstant(); };
+  for (mlir::Value root : traceBack(analysis, node.getOperand(operand), isConstant).roots)
+    if (auto found = analysis.unreadable.find(root.getDefiningOp());
+        found != analysis.unreadable.end())
+      return fmt::format("the constant `{}` cannot be read: {}", ir::nameOf(root).getValue(),
+                         found->second);
+  return std::nullopt;
+}
+
+void reportUnfolded(const ShapeAnalysis &analysis, Reporter &reporter) {
+  // One missing weights file may leave hundreds of sizes open.
+  std::vector<const Cause *> starved;
+  std::vector<const Cause *> others;
+  std::string firstReason;
+  for (const Cause *cause : analysis.causes(Cause::Unfolded)) {
+    auto node = dyn_cast_if_present<ir::NodeOp>(cause->node);
+    std::optional<std::string> reason =
+        node ? unreadableSource(analysis, node, cause->operand) : std::nullopt;
+    (reason ? starved : others).push_back(cause);
+    if (reason && firstReason.empty())
+      firstReason = *reason;
+  }
+
+  auto report = [&](llvm::ArrayRef<ir::NodeOp> nodes, llvm::ArrayRef<const Cause *> causes,
+                    bool isStarved) {
+    ir::NodeOp node = nodes.front();
+    Finding finding =
+        findingAt(rule, nodes,
+                  fmt::format("the size of {}'s result could not be worked out", node.getOpType()));
+    if (isStarved)
+      finding.chain.push_back({"from", firstReason});
+    explainCause(analysis, node, finding);
+    explainEffect(analysis, causes, finding);
+    finding.help =
+        isStarved ? "put the model's data file beside it, or save small tensors in the model itself"
+                  : "it does not depend on the inputs' values; fold the model's constants (ONNX "
+                    "Runtime's basic optimisation level does) and check the result";
+    reporter.report(finding, cannotTell);
+  };
+  if (!starved.empty())
+    report(llvm::map_to_vector(starved,
+                               [](const Cause *cause) { return cast<ir::NodeOp>(cause->node); }),
+           starved, true);
+  forEachRepeatedCause(others, [&](auto nodes, auto causes) { report(nodes, causes, false); });
+}
+
+void reportNewerOpset(const ShapeAnalysis &analysis, Reporter &reporter) {
+  const int64_t newest = newestOpset("");
+  const int64_t opset = analysis.opset().value_or(newest);
+  if (opset <= newest)
+    return;
+  Finding finding = findingAt(
+      rule, {},
+      fmt::format("the model is at opset {}, and shapes are known up to opset {}", opset, newest));
+  finding.help = fmt::format("update tensor-tidy, or export at opset {}", newest);
+  reporter.report(finding, [&](const Target &) {
+    return Behaviour{Effect::Advises,
+                     fmt::format("each operator is read as opset {} defines it", newest)};
+  });
+}
+
+} // namespace
+
+void checkUnknownShape(const ShapeAnalysis &analysis, Reporter &reporter) {
+  reportMissingRules(analysis, reporter);
+  reportUnfolded(analysis, reporter);
+  reportNewerOpset(analysis, reporter);
+}
+
+} // namespace tidy

@@ -1,0 +1,104 @@
+#include "checks/graph/Checks.h"
+#include "checks/graph/Explain.h"
+
+#include "llvm/ADT/SetVector.h"
+
+#include <map>
+
+namespace tidy {
+namespace {
+
+/// The nodes that compute with one element type, and the tensors of that type that they touch.
+struct Uses {
+  std::vector<ir::NodeOp> nodes;
+  llvm::SetVector<mlir::Value> tensors;
+};
+
+const DTypeRule *ruleFor(const Stack &stack, DType dtype) {
+  auto found = llvm::find_if(stack.dtypes, [&](const DTypeRule &rule) {
+    return llvm::is_contained(rule.names, nameOf(dtype));
+  });
+  return found == stack.dtypes.end() ? nullptr : &*found;
+}
+
+std::map<DType, Uses> findUses(const ShapeAnalysis &analysis, llvm::ArrayRef<Target> targets) {
+  std::map<DType, Uses> uses;
+  for (int64_t code = 1; dtypeFromCode(code) != DType::Unknown; ++code)
+    if (llvm::any_of(targets, [&](const Target &target) {
+          return ruleFor(target.stack, dtypeFromCode(code));
+        }))
+      uses[dtypeFromCode(code)];
+  if (uses.empty())
+    return uses;
+
+  auto holdsData = [&](mlir::Value value) {
+    const Dependence &dependence = analysis.factOf(value)->dependence;
+    return dependence.onData || dependence.causes.find(Cause::NoRule);
+  };
+  for (ir::NodeOp node : analysis.nodes) {
+    // Arithmetic on sizes and constants is folded before it reaches the device.
+    if (llvm::none_of(node.getOutputs(), holdsData))
+      continue;
+    for (mlir::Value value : llvm::concat<mlir::Value>(mlir::ValueRange(node.getInputs()),
+                                                       mlir::ValueRange(node.getOutputs()))) {
+      const Fact *fact = analysis.factOf(value);
+      auto found = fact && !ir::nameOf(value).empty() ? uses.find(fact->dtype) : uses.end();
+      // Constant int64 operands are axes and shapes, not tensors that the device holds.
+      if (found == uses.end() || (fact->dtype == DType::Int64 && !holdsData(value)))
+        continue;
+      found->second.tensors.insert(value);
+      if (found->second.nodes.empty() || found->second.nodes.back() != node)
+        found->second.nodes.push_back(node);
+    }
+  }
+  return uses;
+}
+
+bool isExempt(const DTypeRule *rule, ir::NodeOp node) {
+  return !rule || llvm::is_contained(rule->exceptOps, node.getOpType());
+}
+
+std::string remedyFor(DType dtype) {
+  if (dtype == DType::Float64)
+    return "export in float32: call `model.float()`, and look for NumPy arrays, which are float64 "
+           "by default";
+  if (dtype == DType::Int64)
+    return "nothing, if the values fit 32 bits, as token ids and indices do";
+  if (dtype == DType::String)
+    return "process text on the host, and pass numbers";
+  return "cast to a type that the target has before the tensor enters the graph";
+}
+
+} // namespace
+
+void checkUnsupportedDType(const ShapeAnalysis &analysis, Reporter &reporter) {
+  for (auto &[dtype, uses] : findUses(analysis, reporter.targets())) {
+    llvm::erase_if(uses.nodes, [&](ir::NodeOp node) {
+      return llvm::all_of(reporter.targets(), [&](const Target &target) {
+        return isExempt(ruleFor(target.stack, dtype), node);
+      });
+    });
+    if (uses.nodes.empty())
+      continue;
+    Finding finding = findingAt("unsupported-dtype", uses.nodes,
+                                fmt::format("the model computes with {}", nameOf(dtype)));
+    mlir::Value first = uses.tensors.front();
+    auto producer = first.getDefiningOp<ir::NodeOp>();
+    finding.chain.push_back({"cause", (producer ? producer.getOpType().str() + " gives "
+                                       : isa<mlir::BlockArgument>(first) ? "the input "
+                                                                         : "the initializer ") +
+                                          valueText(analysis, first)});
+    finding.affected = uses.tensors.size();
+    finding.chain.push_back(
+        {"effect", fmt::format("{} of this type, at {}", counted(uses.tensors.size(), "tensor"),
+                               counted(uses.nodes.size(), "node"))});
+    finding.help = remedyFor(dtype);
+    reporter.report(finding, [&](const Target &target) {
+      const DTypeRule *rule = ruleFor(target.stack, dtype);
+      bool isFine = llvm::all_of(uses.nodes, [&](ir::NodeOp node) { return isExempt(rule, node); });
+      return isFine ? Behaviour() : rule->behaviour;
+    });
+  }
+}
+
+} // namespace tidy

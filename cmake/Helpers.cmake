@@ -1,0 +1,42 @@
+# Writes OUTPUT as a list of `{"path", "contents"},` initialisers, one for each file that matches
+# the globs, so that the program needs no data files at run time.
+function(embed_files output)
+  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/")
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(text "")
+  foreach(file IN LISTS files)
+    file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${file}")
+    file(READ "${file}" contents)
+    string(APPEND text "{\"${name}\", R\"embedded(${contents})embedded\"},\n")
+  endforeach()
+  file(WRITE "${output}.new" "${text}")
+  file(COPY_FILE "${output}.new" "${output}" ONLY_IF_DIFFERENT)
+endfunction()
+
+# Runs mlir-tblgen on INPUT with the remaining arguments.
+function(run_tablegen input output)
+  cmake_path(GET output PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${folder}")
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND "-I" OUTPUT_VARIABLE includes)
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen" ${ARGN} ${includes} "${input}" -o "${output}"
+    DEPENDS "${input}"
+    VERBATIM)
+endfunction()
+
+# The packaged MLIR archives pull in the shared libLLVM, which doubles the time that a run takes.
+# They use nothing of it but LLVMSupport, so point them, and what they link, at that archive.
+function(link_llvm_statically target)
+  get_target_property(libraries ${target} INTERFACE_LINK_LIBRARIES)
+  if(NOT "LLVM" IN_LIST libraries)
+    return()
+  endif()
+  list(TRANSFORM libraries REPLACE "^LLVM$" "LLVMSupport")
+  set_target_properties(${target} PROPERTIES INTERFACE_LINK_LIBRARIES "${libraries}")
+  list(FILTER libraries INCLUDE REGEX "^MLIR")
+  foreach(library IN LISTS libraries)
+    link_llvm_statically(${library})
+  endforeach()
+endfunction()

@@ -1,0 +1,64 @@
+#include "lint/Finding.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace tidy {
+namespace {
+
+Severity severityOf(Effect effect) {
+  if (effect == Effect::Refuses)
+    return Severity::Error;
+  return effect == Effect::Advises ? Severity::Note : Severity::Warning;
+}
+
+Verdict verdictOf(Effect effect) {
+  if (effect == Effect::Refuses)
+    return Verdict::Blocked;
+  if (effect == Effect::Unknown)
+    return Verdict::Unknown;
+  return effect <= Effect::Advises ? Verdict::NoKnownBlocker : Verdict::Degraded;
+}
+
+} // namespace
+
+llvm::StringRef nameOf(Severity severity) {
+  constexpr std::array names = {"note", "warning", "error"};
+  return names[static_cast<size_t>(severity)];
+}
+
+llvm::StringRef nameOf(Verdict verdict) {
+  constexpr std::array names = {"no-known-blocker", "unknown", "degraded", "blocked"};
+  return names[static_cast<size_t>(verdict)];
+}
+
+Reporter::Reporter(llvm::ArrayRef<Target> targets, FileReport &file)
+    : allTargets(targets), file(file) {
+  for (const Target &target : targets)
+    file.verdicts.emplace_back(target.name, Verdict::NoKnownBlocker);
+}
+
+void Reporter::report(const Finding &finding,
+                      llvm::function_ref<Behaviour(const Target &)> behaviourOn) {
+  std::array<std::vector<Impact>, 3> bySeverity;
+  for (auto [target, verdict] : llvm::zip(allTargets, llvm::make_second_range(file.verdicts))) {
+    Behaviour behaviour = behaviourOn(target);
+    if (behaviour.effect == Effect::Accepts)
+      continue;
+    verdict = std::max(verdict, verdictOf(behaviour.effect));
+    bySeverity[static_cast<size_t>(severityOf(behaviour.effect))].push_back(
+        {target.name, behaviour});
+  }
+  for (auto [severity, impacts] : llvm::enumerate(bySeverity)) {
+    if (impacts.empty())
+      continue;
+    Finding &added = file.findings.emplace_back(finding);
+    added.severity = static_cast<Severity>(severity);
+    added.impacts = std::move(impacts);
+  }
+}
+
+void Reporter::report(const Finding &finding, Situation situation) {
+  report(finding, [&](const Target &target) { return target.stack.on(situation); });
+}
+
+} // namespace tidy

@@ -1,0 +1,82 @@
+// What a rule reports, in any language, and how findings add up to a verdict.
+#pragma once
+
+#include "lint/Target.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tidy {
+
+enum class Severity { Note, Warning, Error };
+enum class Verdict { NoKnownBlocker, Unknown, Degraded, Blocked };
+
+llvm::StringRef nameOf(Severity severity);
+llvm::StringRef nameOf(Verdict verdict);
+
+/// The line of the user's program that a part of a model was exported from.
+struct SourceLine {
+  std::string path;
+  unsigned line = 0;
+  std::string text;
+};
+
+/// One link in the chain from a cause to its effect.
+struct Step {
+  std::string role;
+  std::string text;
+};
+
+/// What a fault does on one target.
+struct Impact {
+  std::string target;
+  Behaviour behaviour;
+};
+
+struct Finding {
+  std::string rule;
+  Severity severity = Severity::Error;
+  std::string message;
+  std::string op;
+  std::vector<std::string> nodes;
+  /// The id of the free dimension that the finding is about.
+  std::string dimension;
+  std::optional<size_t> affected;
+  std::optional<SourceLine> source;
+  std::string module;
+  std::vector<Step> chain;
+  std::vector<Impact> impacts;
+  std::vector<std::string> notes;
+  std::string help;
+  /// Arguments that settle the finding. N, V and AxB stand for values that the user must choose.
+  std::vector<std::string> arguments;
+};
+
+struct FileReport {
+  std::string path;
+  /// Why the file was not checked; empty if it was.
+  std::string error;
+  std::vector<std::pair<std::string, Verdict>> verdicts;
+  std::vector<Finding> findings;
+  /// Findings of rules that were switched off. They still count towards the verdicts.
+  size_t hidden = 0;
+};
+
+/// Turns a fault into findings: one for each group of targets that agree on its severity.
+class Reporter {
+public:
+  Reporter(llvm::ArrayRef<Target> targets, FileReport &file);
+
+  llvm::ArrayRef<Target> targets() const { return allTargets; }
+  void report(const Finding &finding, llvm::function_ref<Behaviour(const Target &)> behaviourOn);
+  void report(const Finding &finding, Situation situation);
+
+private:
+  llvm::ArrayRef<Target> allTargets;
+  FileReport &file;
+};
+
+} // namespace tidy

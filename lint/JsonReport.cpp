@@ -1,0 +1,106 @@
+#include "lint/Report.h"
+#include "lint/Text.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace tidy {
+namespace {
+
+using llvm::json::OStream;
+
+void writeIfSet(OStream &json, llvm::StringRef key, llvm::StringRef text) {
+  if (!text.empty())
+    json.attribute(key, validUtf8(text));
+}
+
+void writeIfSet(OStream &json, llvm::StringRef key, const std::vector<std::string> &texts) {
+  if (texts.empty())
+    return;
+  json.attributeArray(key, [&] {
+    for (const std::string &text : texts)
+      json.value(validUtf8(text));
+  });
+}
+
+void writeFile(OStream &json, const FileReport &file) {
+  json.attribute("path", validUtf8(file.path));
+  if (!file.error.empty())
+    return writeIfSet(json, "error", file.error);
+  json.attributeObject("verdicts", [&] {
+    for (const auto &[target, verdict] : file.verdicts)
+      json.attribute(target, nameOf(verdict));
+  });
+}
+
+void writeImpact(OStream &json, const Impact &impact) {
+  const Behaviour &behaviour = impact.behaviour;
+  json.attribute("target", impact.target);
+  json.attribute("effect", effectNames[static_cast<size_t>(behaviour.effect)]);
+  writeIfSet(json, "cost", behaviour.cost);
+  writeIfSet(json, "ref", behaviour.source.ref);
+  writeIfSet(json, "evidence", behaviour.source.evidence);
+}
+
+void writeFinding(OStream &json, const FileReport &file, const Finding &finding) {
+  json.attribute("rule", finding.rule);
+  json.attribute("severity", nameOf(finding.severity));
+  json.attributeArray("targets", [&] {
+    for (const Impact &impact : finding.impacts)
+      json.value(impact.target);
+  });
+  json.attribute("path", validUtf8(file.path));
+  writeIfSet(json, "message", finding.message);
+  writeIfSet(json, "op", finding.op);
+  writeIfSet(json, "nodes", finding.nodes);
+  writeIfSet(json, "dimension", finding.dimension);
+  if (finding.affected)
+    json.attribute("affected", *finding.affected);
+  if (finding.source) {
+    json.attributeObject("source", [&] {
+      json.attribute("path", validUtf8(finding.source->path));
+      json.attribute("line", finding.source->line);
+    });
+  }
+  writeIfSet(json, "module", finding.module);
+  if (!finding.chain.empty()) {
+    json.attributeArray("chain", [&] {
+      for (const Step &step : finding.chain)
+        json.object([&] {
+          json.attribute("role", step.role);
+          writeIfSet(json, "text", step.text);
+        });
+    });
+  }
+  json.attributeArray("impacts", [&] {
+    for (const Impact &impact : finding.impacts)
+      json.object([&] { writeImpact(json, impact); });
+  });
+  writeIfSet(json, "notes", finding.notes);
+  if (!finding.help.empty()) {
+    json.attributeObject("fix", [&] {
+      json.attribute("safety", "manual");
+      writeIfSet(json, "title", finding.help);
+    });
+  }
+}
+
+} // namespace
+
+void writeJson(const Report &report, llvm::raw_ostream &out) {
+  OStream json(out, 2);
+  json.object([&] {
+    json.attribute("schema", 1);
+    json.attributeArray("files", [&] {
+      for (const FileReport &file : report.files)
+        json.object([&] { writeFile(json, file); });
+    });
+    json.attributeArray("findings", [&] {
+      for (const FileReport &file : report.files)
+        for (const Finding &finding : file.findings)
+          json.object([&] { writeFinding(json, file, finding); });
+    });
+  });
+  out << '\n';
+}
+
+} // namespace tidy

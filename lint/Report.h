@@ -1,0 +1,21 @@
+// The formats in which `check` reports.
+#pragma once
+
+#include "lint/Finding.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+namespace tidy {
+
+struct Report {
+  std::vector<FileReport> files;
+  /// The command for the user to run next, quoted for a shell.
+  std::string nextCommand;
+};
+
+/// Both text formats use colour if the stream has it enabled.
+void writeText(const Report &report, llvm::raw_ostream &out);
+void writeConcise(const Report &report, llvm::raw_ostream &out);
+void writeJson(const Report &report, llvm::raw_ostream &out);
+
+} // namespace tidy

@@ -1,0 +1,243 @@
+#include "lint/Report.h"
+#include "lint/Text.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace tidy {
+namespace {
+
+using Colour = llvm::raw_ostream::Colors;
+
+constexpr Colour boldOnly = Colour::SAVEDCOLOR;
+constexpr size_t lineWidth = 100;
+
+Colour colourOf(Severity severity) {
+  constexpr std::array colours = {Colour::CYAN, Colour::YELLOW, Colour::RED};
+  return colours[static_cast<size_t>(severity)];
+}
+
+Colour colourOf(Verdict verdict) {
+  constexpr std::array colours = {Colour::GREEN, Colour::YELLOW, Colour::YELLOW, Colour::RED};
+  return colours[static_cast<size_t>(verdict)];
+}
+
+void paint(llvm::raw_ostream &out, Colour colour, llvm::StringRef text) {
+  out.changeColor(colour, /*Bold=*/true) << printable(text);
+  out.resetColor();
+}
+
+void writeLabel(llvm::raw_ostream &out, const Finding &finding) {
+  paint(out, colourOf(finding.severity),
+        fmt::format("{}[{}]", nameOf(finding.severity), finding.rule));
+}
+
+std::string placeOf(const Finding &finding) {
+  if (finding.nodes.empty())
+    return "";
+  std::string place = "node " + listed({finding.nodes.front()});
+  if (finding.nodes.size() > 1)
+    place += fmt::format(" and {} more", finding.nodes.size() - 1);
+  return finding.module.empty() ? place : fmt::format("{}, in module `{}`", place, finding.module);
+}
+
+/// One finding in rustc's layout: a headline, then details beside a gutter.
+class FindingWriter {
+public:
+  FindingWriter(const Finding &finding, llvm::raw_ostream &out)
+      : finding(finding), out(out),
+        gutter(std::max<size_t>(2, finding.source ? std::to_string(finding.source->line).size()
+                                                  : 0)) {}
+
+  void write(llvm::StringRef path) {
+    writeLabel(out, finding);
+    paint(out, boldOnly, ": " + finding.message);
+    out << '\n';
+    writePlace(path);
+    writeChain();
+    writeImpacts();
+    for (const std::string &note : finding.notes)
+      writeRemark("note", note);
+    if (!finding.help.empty())
+      writeRemark("help", finding.help);
+    out << '\n';
+  }
+
+private:
+  void writeMargin(llvm::StringRef mark) {
+    out.indent(gutter);
+    paint(out, Colour::BLUE, mark);
+  }
+
+  void writeGap() {
+    writeMargin(" |");
+    out << '\n';
+  }
+
+  void writePlace(llvm::StringRef path) {
+    std::string place = placeOf(finding);
+    writeMargin("--> ");
+    out << printable(path) << (place.empty() ? "" : ": ") << printable(place) << '\n';
+    if (!finding.source)
+      return;
+    writeMargin("::: ");
+    out << printable(finding.source->path) << ':' << finding.source->line << '\n';
+    if (finding.source->text.empty())
+      return;
+    writeGap();
+    paint(out, Colour::BLUE, fmt::format("{:>{}} | ", finding.source->line, gutter));
+    out << printable(finding.source->text) << '\n';
+  }
+
+  void writeChain() {
+    writeGap();
+    for (const Step &step : finding.chain) {
+      writeMargin(" | ");
+      paint(out, step.role == "cause" ? colourOf(finding.severity) : Colour::BLUE,
+            fmt::format("{:<7}", step.role));
+      out << printable(step.text) << '\n';
+    }
+    if (!finding.chain.empty())
+      writeGap();
+  }
+
+  void writeImpacts() {
+    // Targets that share a fact share a line.
+    std::vector<std::pair<const Behaviour *, std::vector<std::string>>> groups;
+    for (const Impact &impact : finding.impacts) {
+      auto group = llvm::find_if(groups, [&](const auto &candidate) {
+        return candidate.first->cost == impact.behaviour.cost &&
+               candidate.first->source.ref == impact.behaviour.source.ref;
+      });
+      if (group == groups.end())
+        groups.push_back({&impact.behaviour, {impact.target}});
+      else
+        group->second.push_back(impact.target);
+    }
+    for (const auto &[behaviour, targets] : groups) {
+      writeRemark("on " + llvm::join(targets, ", "), behaviour->cost);
+      if (!behaviour->source.ref.empty() && behaviour->source.evidence != "definition")
+        out.indent(gutter + 5) << "source: " << behaviour->source.ref << '\n';
+    }
+  }
+
+  /// Wraps between words, but never inside backticks, so that flags and names can be copied.
+  void writeRemark(llvm::StringRef label, llvm::StringRef text) {
+    writeMargin(" = ");
+    paint(out, boldOnly, label.str() + ":");
+    size_t column = gutter + 4 + label.size();
+    std::string word;
+    bool quoted = false;
+    for (char c : printable(text) + " ") {
+      quoted ^= c == '`';
+      if (c != ' ' || quoted) {
+        word += c;
+        continue;
+      }
+      // A wrapped line that began with "::" would be a command to GitHub Actions.
+      if (column + 1 + word.size() > lineWidth && !word.starts_with("::")) {
+        column = gutter + 4;
+        (out << '\n').indent(column);
+      }
+      out << ' ' << word;
+      column += 1 + word.size();
+      word.clear();
+    }
+    out << (word.empty() ? "" : " ") << llvm::StringRef(word).rtrim() << '\n';
+  }
+
+  const Finding &finding;
+  llvm::raw_ostream &out;
+  size_t gutter;
+};
+
+void writeVerdicts(llvm::raw_ostream &out,
+                   llvm::ArrayRef<std::pair<std::string, Verdict>> verdicts) {
+  llvm::ListSeparator separator;
+  for (const auto &[target, verdict] : verdicts) {
+    out << separator;
+    paint(out, colourOf(verdict), nameOf(verdict));
+    out << " on " << target;
+  }
+}
+
+std::string tally(const Report &report) {
+  std::array<size_t, 3> counts{};
+  size_t hidden = 0;
+  size_t unread = 0;
+  for (const FileReport &file : report.files) {
+    for (const Finding &finding : file.findings)
+      ++counts[static_cast<size_t>(finding.severity)];
+    hidden += file.hidden;
+    unread += !file.error.empty();
+  }
+  std::vector<std::string> parts;
+  for (Severity severity : {Severity::Error, Severity::Warning, Severity::Note})
+    if (size_t count = counts[static_cast<size_t>(severity)])
+      parts.push_back(counted(count, nameOf(severity)));
+  if (hidden > 0)
+    parts.push_back(counted(hidden, "finding") + " of rules switched off");
+  if (unread > 0)
+    parts.push_back(counted(unread, "file") + " not checked");
+  return parts.empty() ? "no findings" : llvm::join(parts, ", ");
+}
+
+/// Ends with one line that holds the verdict and the next command.
+void writeSummary(const Report &report, llvm::raw_ostream &out) {
+  std::vector<std::pair<std::string, Verdict>> worst;
+  for (const FileReport &file : report.files) {
+    if (!file.error.empty())
+      continue;
+    if (worst.empty())
+      worst = file.verdicts;
+    for (auto [total, own] : llvm::zip(worst, file.verdicts))
+      total.second = std::max(total.second, own.second);
+    if (report.files.size() > 1) {
+      out << printable(file.path) << ": ";
+      writeVerdicts(out, file.verdicts);
+      out << '\n';
+    }
+  }
+  paint(out, boldOnly, "Verdict: ");
+  if (worst.empty())
+    out << "none";
+  writeVerdicts(out, worst);
+  out << " (" << tally(report) << ").";
+  if (!report.nextCommand.empty()) {
+    paint(out, boldOnly, " Next: ");
+    out << printable(report.nextCommand);
+  }
+  out << '\n';
+}
+
+} // namespace
+
+void writeText(const Report &report, llvm::raw_ostream &out) {
+  for (const FileReport &file : report.files)
+    for (const Finding &finding : file.findings)
+      FindingWriter(finding, out).write(file.path);
+  writeSummary(report, out);
+}
+
+void writeConcise(const Report &report, llvm::raw_ostream &out) {
+  for (const FileReport &file : report.files) {
+    for (const Finding &finding : file.findings) {
+      paint(out, boldOnly, file.path + ": ");
+      writeLabel(out, finding);
+      std::vector<std::string> details;
+      if (!finding.nodes.empty())
+        details.push_back(placeOf(finding));
+      if (finding.source)
+        details.push_back(fmt::format("{}:{}", finding.source->path, finding.source->line));
+      if (finding.affected)
+        details.push_back("affects " + counted(*finding.affected, "tensor"));
+      auto targets = llvm::map_range(finding.impacts, [](const Impact &i) { return i.target; });
+      details.push_back("on " + llvm::join(targets, ", "));
+      out << printable(fmt::format(" {} ({})", finding.message, llvm::join(details, "; "))) << '\n';
+    }
+  }
+  writeSummary(report, out);
+}
+
+} // namespace tidy

@@ -1,0 +1,69 @@
+#include "onnx_import/DType.h"
+
+#include <array>
+
+namespace tidy {
+namespace {
+
+constexpr auto names = std::to_array<llvm::StringRef>({"?",
+                                                       "float32",
+                                                       "uint8",
+                                                       "int8",
+                                                       "uint16",
+                                                       "int16",
+                                                       "int32",
+                                                       "int64",
+                                                       "string",
+                                                       "bool",
+                                                       "float16",
+                                                       "float64",
+                                                       "uint32",
+                                                       "uint64",
+                                                       "complex64",
+                                                       "complex128",
+                                                       "bfloat16",
+                                                       "float8e4m3fn",
+                                                       "float8e4m3fnuz",
+                                                       "float8e5m2",
+                                                       "float8e5m2fnuz",
+                                                       "uint4",
+                                                       "int4",
+                                                       "float4e2m1",
+                                                       "float8e8m0",
+                                                       "uint2",
+                                                       "int2"});
+
+} // namespace
+
+DType dtypeFromCode(int64_t code) {
+  return code > 0 && code < std::ssize(names) ? static_cast<DType>(code) : DType::Unknown;
+}
+
+llvm::StringRef nameOf(DType dtype) { return names[static_cast<size_t>(dtype)]; }
+
+std::optional<IntegerLimits> integerLimits(DType dtype) {
+  switch (dtype) {
+  case DType::Bool:
+    return {{0, 1}};
+  case DType::UInt8:
+    return {{0, UINT8_MAX}};
+  case DType::Int8:
+    return {{INT8_MIN, INT8_MAX}};
+  case DType::UInt16:
+    return {{0, UINT16_MAX}};
+  case DType::Int16:
+    return {{INT16_MIN, INT16_MAX}};
+  case DType::UInt32:
+    return {{0, UINT32_MAX}};
+  case DType::Int32:
+    return {{INT32_MIN, INT32_MAX}};
+  case DType::UInt64:
+    return {{0, INT64_MAX}};
+  case DType::Int64:
+    return {{INT64_MIN, INT64_MAX}};
+  default:
+    return std::nullopt;
+  }
+}
+
+} // namespace tidy

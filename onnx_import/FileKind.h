@@ -1,0 +1,13 @@
+// Recognises the files that people pass by mistake for an ONNX model.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <optional>
+
+namespace tidy {
+
+/// What the bytes are and what to do about it, if they are something familiar that is not ONNX.
+std::optional<llvm::StringRef> explainForeignFile(llvm::StringRef bytes);
+
+} // namespace tidy

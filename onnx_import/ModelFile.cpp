@@ -1,0 +1,147 @@
+#include "onnx_import/ModelFile.h"
+
+#include "lint/Text.h"
+#include "onnx_import/FileKind.h"
+#include "onnx_import/Payloads.h"
+#include "onnx_import/Proto.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <onnx/defs/parser.h>
+
+namespace tidy {
+namespace {
+
+bool isTextSyntax(llvm::StringRef path) { return path.ends_with_insensitive(".onnxtxt"); }
+
+/// ONNX's parser recurses without a limit, so deep nesting has to be refused before it starts.
+bool nestsTooDeeply(llvm::StringRef text) {
+  unsigned depth = 0;
+  for (size_t index = 0; index < text.size() && depth <= maxMessageDepth; ++index) {
+    char c = text[index];
+    if (c == '#') {
+      index = std::min(text.find('\n', index), text.size());
+    } else if (c == '"') {
+      for (++index; index < text.size() && text[index] != '"'; ++index)
+        index += text[index] == '\\';
+    } else if (c == '(' || c == '{' || c == '<' || c == '[') {
+      ++depth;
+    } else if (c == ')' || c == '}' || c == ']' ||
+               (c == '>' && index > 0 && text[index - 1] != '=')) {
+      depth -= depth > 0;
+    }
+  }
+  return depth > maxMessageDepth;
+}
+
+/// Converts to the binary encoding, so that both kinds of file take one path from there.
+llvm::Expected<std::string> encodeText(llvm::StringRef text) {
+  text.consume_front("\xEF\xBB\xBF");
+  if (text.trim().empty())
+    return makeError("the file is empty");
+  if (nestsTooDeeply(text))
+    return makeError("brackets are nested more than {} deep", maxMessageDepth);
+
+  const std::string terminated = text.str();
+  onnx::OnnxParser parser(terminated.c_str());
+  onnx::ModelProto model;
+  std::string problem;
+  try {
+    onnx::Common::Status status = parser.Parse(model);
+    if (status.IsOK())
+      return model.SerializeAsString();
+    problem = llvm::StringRef(status.ErrorMessage()).rsplit('\n').second.rtrim('.');
+  } catch (const std::exception &) {
+    problem = "a number is malformed or out of range";
+  }
+  if (std::optional<llvm::StringRef> foreign = explainForeignFile(text))
+    if (!foreign->contains("text syntax") && !foreign->contains("text file"))
+      return makeError("{}", *foreign);
+  if (text.starts_with("\x08"))
+    return makeError("this is a binary model; give the file the extension .onnx");
+  return makeError("syntax error {}: {}", parser.GetCurrentPos(), problem);
+}
+
+llvm::Error parseBinary(llvm::StringRef bytes, onnx::ModelProto &model) {
+  llvm::Expected<std::string> skeleton = detachPayloads(bytes);
+  if (!skeleton)
+    return skeleton.takeError();
+  if (!model.ParseFromString(*skeleton))
+    return makeError("the file is corrupt or not ONNX: it does not parse as a model");
+  if (!model.has_graph())
+    return makeError("the file holds no graph: it is truncated, or some other protobuf message");
+  // Writers put the opsets after the graph, so a cut between the two still parses.
+  if (model.opset_import().empty() && model.ir_version() >= 3)
+    return makeError("the file imports no opset: it is truncated, or `opset_import` was left out");
+  return llvm::Error::success();
+}
+
+} // namespace
+
+bool ModelFile::hasModelExtension(llvm::StringRef path) {
+  return path.ends_with_insensitive(".onnx") || isTextSyntax(path);
+}
+
+llvm::Expected<ModelFile> ModelFile::open(llvm::StringRef path) {
+  llvm::sys::fs::file_status status;
+  if (std::error_code error = llvm::sys::fs::status(path, status))
+    return makeError("cannot read the file: {}", error.message());
+  if (!llvm::sys::fs::is_regular_file(status))
+    return makeError("this is {}", llvm::sys::fs::is_directory(status) ? "a folder, not a model"
+                                                                       : "not a regular file");
+  auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
+  if (!buffer)
+    return makeError("cannot read the file: {}", buffer.getError().message());
+
+  ModelFile file;
+  file.path = path;
+  file.bytes = std::move(*buffer);
+  if (isTextSyntax(path)) {
+    llvm::Expected<std::string> encoded = encodeText(file.bytes->getBuffer());
+    if (!encoded)
+      return encoded.takeError();
+    file.bytes = llvm::MemoryBuffer::getMemBufferCopy(*encoded);
+  }
+
+  google::protobuf::Arena arena;
+  auto &model = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
+  if (llvm::Error error = parseBinary(file.bytes->getBuffer(), model)) {
+    std::optional<llvm::StringRef> foreign = explainForeignFile(file.bytes->getBuffer());
+    if (!foreign)
+      return error;
+    llvm::consumeError(std::move(error));
+    return makeError("{}", *foreign);
+  }
+
+  file.context = std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
+  file.context->loadDialect<ir::OnnxDialect>();
+  file.root = importModel(model, *file.context);
+  return file;
+}
+
+llvm::Error ModelFile::write(llvm::raw_ostream &out) const {
+  return reattachPayloads(exportModel(*root).SerializeAsString(), Message::Model,
+                          bytes->getBuffer(), out);
+}
+
+NodeMetadata metadataOf(ir::NodeOp node) {
+  onnx::NodeProto proto;
+  restore(node.getRestAttr(), proto);
+  NodeMetadata metadata{proto.doc_string()};
+  for (const onnx::StringStringEntryProto &entry : proto.metadata_props())
+    metadata.properties[entry.key()] = entry.value();
+  return metadata;
+}
+
+bool escapesFolder(llvm::StringRef location) {
+  // Windows rules know both separators, and the model may be loaded on either system.
+  constexpr auto style = llvm::sys::path::Style::windows;
+  llvm::SmallString<128> normal(location);
+  llvm::sys::path::remove_dots(normal, /*remove_dot_dot=*/true, style);
+  return llvm::sys::path::has_root_path(location, style) ||
+         (!normal.empty() && *llvm::sys::path::begin(normal, style) == "..");
+}
+
+} // namespace tidy

@@ -1,0 +1,271 @@
+#include "onnx_import/Payloads.h"
+
+#include "lint/Text.h"
+
+#include "llvm/Support/Endian.h"
+#include "llvm/Support/LEB128.h"
+
+#include <array>
+#include <optional>
+
+namespace tidy {
+namespace {
+
+/// Protobuf reserves 19000 to 19999, so no version of ONNX can give this number a meaning.
+constexpr uint64_t markerField = 19000;
+constexpr size_t markerSize = 16;
+constexpr size_t largeTensorBytes = 1024;
+/// A string attribute this long is a compiled blob, as in an EPContext node.
+constexpr size_t largeStringBytes = 1 << 20;
+/// Lengths are written padded to this size, so that they can be filled in afterwards.
+constexpr unsigned lengthBytes = 5;
+
+enum WireType : uint8_t { Varint = 0, Fixed64 = 1, Delimited = 2, Fixed32 = 5 };
+
+struct Field {
+  uint64_t number = 0;
+  bool delimited = false;
+  llvm::StringRef tag;
+  llvm::StringRef body;
+  llvm::StringRef whole;
+};
+
+/// The fields that lead to a payload or to deeper nesting, by their numbers in onnx.proto.
+std::optional<Message> childOf(Message parent, const Field &field) {
+  using enum Message;
+  struct Edge {
+    Message parent;
+    uint64_t number;
+    Message child;
+  };
+  static constexpr auto edges = std::to_array<Edge>({
+      {Graph, 1, Node},
+      {Node, 5, Attribute},
+      {Graph, 5, Tensor},
+      {Graph, 11, ValueInfo},
+      {Graph, 12, ValueInfo},
+      {Graph, 13, ValueInfo},
+      {Graph, 15, SparseTensor},
+      {Model, 7, Graph},
+      {Model, 20, Training},
+      {Model, 25, Function},
+      {Training, 1, Graph},
+      {Training, 2, Graph},
+      {Function, 7, Node},
+      {Function, 11, Attribute},
+      {Function, 12, ValueInfo},
+      {Attribute, 5, Tensor},
+      {Attribute, 6, Graph},
+      {Attribute, 10, Tensor},
+      {Attribute, 11, Graph},
+      {Attribute, 14, Type},
+      {Attribute, 15, Type},
+      {Attribute, 22, SparseTensor},
+      {Attribute, 23, SparseTensor},
+      {SparseTensor, 1, Tensor},
+      {SparseTensor, 2, Tensor},
+      {ValueInfo, 2, Type},
+      {Type, 4, ElementType},
+      {Type, 9, ElementType},
+      {Type, 5, MapType},
+      {ElementType, 1, Type},
+      {MapType, 2, Type},
+  });
+  if (field.delimited)
+    for (const Edge &edge : edges)
+      if (edge.parent == parent && edge.number == field.number)
+        return edge.child;
+  return std::nullopt;
+}
+
+bool isPayload(Message message, size_t messageSize, const Field &field) {
+  if (message == Message::Attribute)
+    return field.number == 4 && field.body.size() > largeStringBytes;
+  // 4 to 7, 10 and 11 are the typed arrays; 9 is raw_data; 8 is the name.
+  return message == Message::Tensor && messageSize > largeTensorBytes && field.number >= 4 &&
+         field.number <= 11 && field.number != 8;
+}
+
+enum class Flaw { None, Truncated, Malformed };
+
+Flaw takeVarint(llvm::StringRef &bytes, uint64_t &value) {
+  unsigned size = 0;
+  const char *error = nullptr;
+  value = llvm::decodeULEB128(bytes.bytes_begin(), &size, bytes.bytes_end(), &error);
+  if (error)
+    return size >= bytes.size() ? Flaw::Truncated : Flaw::Malformed;
+  bytes = bytes.drop_front(size);
+  return Flaw::None;
+}
+
+Flaw takeField(llvm::StringRef &bytes, Field &field) {
+  llvm::StringRef start = bytes;
+  uint64_t tag = 0;
+  if (Flaw flaw = takeVarint(bytes, tag); flaw != Flaw::None)
+    return flaw;
+  field = {tag >> 3, (tag & 7) == Delimited, start.drop_back(bytes.size())};
+  uint64_t size = 0;
+  if (field.delimited || (tag & 7) == Varint) {
+    uint64_t value = 0;
+    if (Flaw flaw = takeVarint(bytes, value); flaw != Flaw::None)
+      return flaw;
+    size = field.delimited ? value : 0;
+  } else if ((tag & 7) == Fixed32 || (tag & 7) == Fixed64) {
+    size = (tag & 7) == Fixed32 ? 4 : 8;
+  } else {
+    return Flaw::Malformed;
+  }
+  if (field.number == 0)
+    return Flaw::Malformed;
+  if (size > bytes.size())
+    return Flaw::Truncated;
+  field.body = bytes.take_front(size);
+  bytes = bytes.drop_front(size);
+  field.whole = start.drop_back(bytes.size());
+  return Flaw::None;
+}
+
+class Detacher {
+public:
+  explicit Detacher(llvm::StringRef file) : file(file) {}
+
+  llvm::Error copy(llvm::StringRef bytes, Message message, unsigned depth) {
+    if (depth > maxMessageDepth)
+      return makeError("subgraphs or types are nested more than {} messages deep, which ONNX "
+                       "Runtime cannot read either",
+                       maxMessageDepth);
+    const size_t messageSize = bytes.size();
+    // Adjacent payload fields share a marker: an unpacked array has a field for each element.
+    llvm::StringRef run;
+    while (!bytes.empty()) {
+      size_t offset = bytes.data() - file.data();
+      Field field;
+      if (Flaw flaw = takeField(bytes, field); flaw != Flaw::None)
+        return describe(flaw, offset, depth);
+      if (isPayload(message, messageSize, field)) {
+        run = {run.empty() ? field.whole.data() : run.data(), run.size() + field.whole.size()};
+        continue;
+      }
+      appendMarker(std::exchange(run, {}));
+      if (std::optional<Message> child = childOf(message, field)) {
+        if (llvm::Error error = copyNested(field, *child, depth + 1))
+          return error;
+      } else if (skeleton.size() + field.whole.size() > INT32_MAX) {
+        return makeError("the graph takes more than 2 GiB without its weights");
+      } else {
+        skeleton += field.whole;
+      }
+    }
+    appendMarker(run);
+    return llvm::Error::success();
+  }
+
+  std::string skeleton;
+
+private:
+  llvm::Error copyNested(const Field &field, Message child, unsigned depth) {
+    skeleton += field.tag;
+    size_t start = skeleton.append(lengthBytes, 0).size();
+    if (llvm::Error error = copy(field.body, child, depth))
+      return error;
+    llvm::encodeULEB128(skeleton.size() - start,
+                        reinterpret_cast<uint8_t *>(&skeleton[start - lengthBytes]), lengthBytes);
+    return llvm::Error::success();
+  }
+
+  void appendMarker(llvm::StringRef payload) {
+    if (payload.empty())
+      return;
+    llvm::raw_string_ostream out(skeleton);
+    llvm::encodeULEB128(markerField << 3 | Delimited, out);
+    llvm::encodeULEB128(markerSize, out);
+    std::array<char, markerSize> place{};
+    llvm::support::endian::write64le(place.data(), payload.data() - file.data());
+    llvm::support::endian::write64le(place.data() + 8, payload.size());
+    out.write(place.data(), place.size());
+  }
+
+  llvm::Error describe(Flaw flaw, size_t offset, unsigned depth) const {
+    if (flaw == Flaw::Truncated && depth == 0)
+      return makeError("the file is truncated: it ends after {} bytes, inside the part that starts "
+                       "at byte {}; copy or export it again",
+                       file.size(), offset);
+    return makeError("the file is corrupt or not ONNX: byte {} does not start a protobuf field",
+                     offset);
+  }
+
+  llvm::StringRef file;
+};
+
+/// The output as a list of pieces, since a message's length must be written before its contents.
+class Reattacher {
+public:
+  explicit Reattacher(llvm::StringRef file) : file(file) {}
+
+  /// Returns the size of the message, or nothing if it is malformed.
+  std::optional<uint64_t> collect(llvm::StringRef bytes, Message message) {
+    uint64_t size = 0;
+    while (!bytes.empty()) {
+      Field field;
+      if (takeField(bytes, field) != Flaw::None)
+        return std::nullopt;
+      if (std::optional<Message> child = childOf(message, field)) {
+        size_t header = pieces.size();
+        pieces.push_back({field.tag});
+        pieces[header].length = collect(field.body, *child);
+        if (!pieces[header].length)
+          return std::nullopt;
+        size += field.tag.size() + llvm::getULEB128Size(*pieces[header].length) +
+                *pieces[header].length;
+        continue;
+      }
+      pieces.push_back({resolve(field)});
+      size += pieces.back().bytes.size();
+    }
+    return size;
+  }
+
+  void write(llvm::raw_ostream &out) const {
+    for (const Piece &piece : pieces) {
+      out << piece.bytes;
+      if (piece.length)
+        llvm::encodeULEB128(*piece.length, out);
+    }
+  }
+
+private:
+  struct Piece {
+    llvm::StringRef bytes;
+    std::optional<uint64_t> length;
+  };
+
+  llvm::StringRef resolve(const Field &field) const {
+    if (field.number != markerField || field.body.size() != markerSize)
+      return field.whole;
+    return file.substr(llvm::support::endian::read64le(field.body.data()),
+                       llvm::support::endian::read64le(field.body.data() + 8));
+  }
+
+  llvm::StringRef file;
+  std::vector<Piece> pieces;
+};
+
+} // namespace
+
+llvm::Expected<std::string> detachPayloads(llvm::StringRef file) {
+  Detacher detacher(file);
+  if (llvm::Error error = detacher.copy(file, Message::Model, 0))
+    return error;
+  return std::move(detacher.skeleton);
+}
+
+llvm::Error reattachPayloads(llvm::StringRef skeleton, Message message, llvm::StringRef file,
+                             llvm::raw_ostream &out) {
+  Reattacher reattacher(file);
+  if (!reattacher.collect(skeleton, message))
+    return makeError("the model holds a field that cannot be encoded");
+  reattacher.write(out);
+  return llvm::Error::success();
+}
+
+} // namespace tidy

@@ -1,0 +1,40 @@
+// Keeps weights out of protobuf, whose parser copies every byte and stops at 2 GiB.
+//
+// A skeleton is a model's encoding in which each large payload is replaced by a marker that holds
+// its offset and length in the file. To protobuf a marker is an unknown field, which it preserves.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <string>
+
+namespace tidy {
+
+/// Protobuf, and so ONNX Runtime, reads messages up to this depth: about 30 levels of subgraphs.
+inline constexpr unsigned maxMessageDepth = 100;
+
+/// The skeleton of an encoded `ModelProto`. The payloads are skipped without being read.
+llvm::Expected<std::string> detachPayloads(llvm::StringRef file);
+
+enum class Message {
+  Model,
+  Training,
+  Function,
+  Graph,
+  Node,
+  Attribute,
+  Tensor,
+  SparseTensor,
+  ValueInfo,
+  Type,
+  ElementType,
+  MapType
+};
+
+/// Writes a skeleton with the payloads from `file` in place of its markers.
+llvm::Error reattachPayloads(llvm::StringRef skeleton, Message message, llvm::StringRef file,
+                             llvm::raw_ostream &out);
+
+} // namespace tidy

@@ -1,0 +1,34 @@
+#include "onnx_import/Schema.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tidy {
+namespace {
+
+// Defines `schemas`, sorted by domain, name and version, and `newestOpsets`.
+#include "onnx_import/Schemas.inc"
+
+} // namespace
+
+const Schema *findSchema(llvm::StringRef domain, llvm::StringRef name, int64_t opset) {
+  auto versions = std::ranges::equal_range(
+      schemas, std::pair<std::string_view, std::string_view>(domain, name), {},
+      [](const Schema &schema) { return std::pair(schema.domain, schema.name); });
+  if (versions.empty())
+    return nullptr;
+  const Schema *selected = &versions.front();
+  for (const Schema &schema : versions)
+    if (schema.sinceVersion <= opset)
+      selected = &schema;
+  return selected;
+}
+
+int64_t newestOpset(llvm::StringRef domain) {
+  for (auto [name, version] : newestOpsets)
+    if (domain == llvm::StringRef(name))
+      return version;
+  return 0;
+}
+
+} // namespace tidy

@@ -1,0 +1,135 @@
+// Decodes the stored tensors that shapes depend on.
+
+#include "lint/Text.h"
+#include "onnx_import/DType.h"
+#include "onnx_import/ModelFile.h"
+#include "onnx_import/Payloads.h"
+#include "onnx_import/Proto.h"
+
+#include "llvm/ADT/APFloat.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <bit>
+
+namespace tidy {
+namespace {
+
+size_t bytesPerElement(DType dtype) {
+  switch (dtype) {
+  case DType::Bool:
+  case DType::Int8:
+  case DType::UInt8:
+    return 1;
+  case DType::Int16:
+  case DType::UInt16:
+  case DType::Float16:
+  case DType::BFloat16:
+    return 2;
+  case DType::Int32:
+  case DType::UInt32:
+  case DType::Float32:
+    return 4;
+  default:
+    return 8;
+  }
+}
+
+/// Each element's bits, from whichever field holds them.
+std::vector<uint64_t> bitPatterns(const onnx::TensorProto &proto, size_t width) {
+  std::vector<uint64_t> bits;
+  llvm::StringRef raw = proto.raw_data();
+  for (size_t offset = 0; offset + width <= raw.size(); offset += width) {
+    uint64_t &element = bits.emplace_back(0);
+    for (size_t byte = 0; byte < width; ++byte)
+      element |= uint64_t{raw.bytes_begin()[offset + byte]} << 8 * byte;
+  }
+  if (proto.has_raw_data())
+    return bits;
+  llvm::append_range(bits, proto.int32_data());
+  llvm::append_range(bits, proto.int64_data());
+  llvm::append_range(bits, proto.uint64_data());
+  for (float value : proto.float_data())
+    bits.push_back(std::bit_cast<uint32_t>(value));
+  for (double value : proto.double_data())
+    bits.push_back(std::bit_cast<uint64_t>(value));
+  return bits;
+}
+
+double toReal(uint64_t bits, DType dtype) {
+  if (dtype == DType::Float64)
+    return std::bit_cast<double>(bits);
+  if (dtype == DType::Float16)
+    return llvm::APFloat(llvm::APFloat::IEEEhalf(), llvm::APInt(16, bits & 0xFFFF))
+        .convertToDouble();
+  return std::bit_cast<float>(static_cast<uint32_t>(dtype == DType::BFloat16 ? bits << 16 : bits));
+}
+
+llvm::Error loadExternal(onnx::TensorProto &proto, llvm::StringRef location,
+                         llvm::StringRef modelPath, size_t size) {
+  uint64_t offset = 0;
+  for (const onnx::StringStringEntryProto &entry : proto.external_data())
+    if (entry.key() == "offset" && llvm::StringRef(entry.value()).getAsInteger(10, offset))
+      return makeError("its offset in `{}` is not a number", location);
+  if (escapesFolder(location))
+    return makeError("its file `{}` is outside the model's folder", location);
+
+  llvm::SmallString<256> path = llvm::sys::path::parent_path(modelPath);
+  llvm::sys::path::append(path, location);
+  llvm::sys::fs::file_status status;
+  if (llvm::sys::fs::status(path, status) || !llvm::sys::fs::is_regular_file(status))
+    return makeError("the weights file `{}` is missing", location);
+  if (offset > status.getSize() || size > status.getSize() - offset)
+    return makeError("the weights file `{}` is too short", location);
+  auto slice = llvm::MemoryBuffer::getFileSlice(path, size, offset);
+  if (!slice)
+    return makeError("the weights file `{}` cannot be read", location);
+  proto.set_raw_data((*slice)->getBuffer().str());
+  return llvm::Error::success();
+}
+
+} // namespace
+
+llvm::Expected<TensorValues> ModelFile::read(ir::TensorAttr tensor) const {
+  DType dtype = dtypeFromCode(tensor.getElementCode());
+  if (tensor.getSparse() || !(isIntegral(dtype) || isReal(dtype)))
+    return makeError("tensors of its kind are not decoded");
+  size_t count = 1;
+  for (int64_t dim : tensor.getDims().asArrayRef())
+    count *= dim;
+
+  std::string encoded;
+  llvm::raw_string_ostream stream(encoded);
+  if (llvm::Error error =
+          reattachPayloads(tensor.getProto(), Message::Tensor, bytes->getBuffer(), stream))
+    return error;
+  onnx::TensorProto proto;
+  if (!proto.ParseFromString(encoded))
+    return makeError("its data is corrupt");
+  const size_t width = bytesPerElement(dtype);
+  if (tensor.getExternalFile())
+    if (llvm::Error error = loadExternal(proto, tensor.getExternalFile(), path, count * width))
+      return error;
+
+  std::vector<uint64_t> bits = bitPatterns(proto, width);
+  if (bits.size() != count)
+    return makeError("it holds {} where its shape needs {}", counted(bits.size(), "value"), count);
+  if (isReal(dtype)) {
+    auto reals = llvm::map_range(bits, [&](uint64_t element) { return toReal(element, dtype); });
+    return std::vector<double>(reals.begin(), reals.end());
+  }
+  std::vector<int64_t> integers;
+  const bool isSigned = integerLimits(dtype)->lowest < 0;
+  for (uint64_t element : bits) {
+    if (!isSigned && element > INT64_MAX)
+      return makeError("it holds a value beyond the range of int64");
+    if (dtype == DType::Bool)
+      integers.push_back(element != 0);
+    else
+      integers.push_back(isSigned ? llvm::SignExtend64(element, 8 * width)
+                                  : static_cast<int64_t>(element));
+  }
+  return integers;
+}
+
+} // namespace tidy

@@ -1,0 +1,42 @@
+add_library(TidyDims STATIC
+  graph/dims/Bounds.cpp
+  graph/dims/Polynomial.cpp
+  graph/dims/Simplify.cpp
+  graph/dims/Syntax.cpp)
+target_link_libraries(TidyDims PUBLIC TidyLint)
+
+add_library(TidyGraphPasses STATIC
+  graph/facts/Cause.cpp
+  graph/facts/Fact.cpp
+  graph/facts/Scalar.cpp
+  graph/facts/Symbols.cpp
+  graph/operators/Attention.cpp
+  graph/operators/Branch.cpp
+  graph/operators/Contract.cpp
+  graph/operators/Decoding.cpp
+  graph/operators/Elementwise.cpp
+  graph/operators/Generate.cpp
+  graph/operators/Index.cpp
+  graph/operators/Loop.cpp
+  graph/operators/Normalize.cpp
+  graph/operators/Recurrent.cpp
+  graph/operators/Reduce.cpp
+  graph/operators/Registry.cpp
+  graph/operators/Regroup.cpp
+  graph/operators/Resample.cpp
+  graph/operators/Select.cpp
+  graph/operators/Sequence.cpp
+  graph/operators/Signature.cpp
+  graph/operators/Tabular.cpp
+  graph/operators/Window.cpp
+  graph/Describe.cpp
+  graph/Inliner.cpp
+  graph/Inputs.cpp
+  graph/Node.cpp
+  graph/Pins.cpp
+  graph/Provenance.cpp
+  graph/ShapeAnalysis.cpp
+  graph/Structure.cpp
+  graph/TypeRules.cpp
+  graph/Walker.cpp)
+target_link_libraries(TidyGraphPasses PUBLIC TidyDims TidyOnnxImport)

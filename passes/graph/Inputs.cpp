@@ -1,0 +1,320 @@
+#include "passes/graph/Inputs.h"
+
+#include "lint/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tidy {
+namespace {
+
+bool isReservedWord(llvm::StringRef word) {
+  constexpr llvm::StringRef words =
+      "False None True and as assert async await break class continue def del elif else except "
+      "finally for from global if import in is lambda nonlocal not or pass raise return try while "
+      "with yield min max";
+  return llvm::is_contained(llvm::split(words, ' '), word);
+}
+
+std::string identifierFrom(llvm::StringRef name) {
+  std::string id;
+  bool afterGap = false;
+  for (char c : name) {
+    bool isKept = llvm::isAlnum(c) || c == '_';
+    if (isKept)
+      id += afterGap && !id.empty() ? std::string{'_', c} : std::string{c};
+    afterGap = !isKept;
+  }
+  if (id.empty() || llvm::isDigit(id.front()))
+    id.insert(0, id.empty() ? "dim" : "_");
+  return isReservedWord(id) ? id + "_" : id;
+}
+
+/// Exporters write these where they mean "no name".
+bool isAnonymous(llvm::StringRef name) {
+  int64_t number = 0;
+  return name.empty() || name == "?" || (!name.getAsInteger(10, number) && number < 0);
+}
+
+class Binder {
+public:
+  Binder(ir::GraphOp graph, Pins &pins, const llvm::StringSet<> &mayBeEmpty, Symbols &symbols)
+      : graph(graph), pins(pins), mayBeEmpty(mayBeEmpty), symbols(symbols) {}
+
+  llvm::Expected<Inputs> run() {
+    collect();
+    assignIds();
+    for (Pins::Kind kind : {Pins::Dim, Pins::InputShape})
+      if (llvm::Error error = apply(kind))
+        return error;
+    for (size_t index = 0; index < inputs.dimensions.size(); ++index)
+      if (llvm::Error error = resolve(index))
+        return error;
+    if (llvm::Error error = fillShapes())
+      return error;
+    if (llvm::Error error = apply(Pins::InputValue))
+      return error;
+    return std::move(inputs);
+  }
+
+private:
+  struct Input {
+    llvm::StringRef name;
+    /// For each axis, its index among the dimensions, if it is one.
+    llvm::SmallDenseMap<size_t, size_t> dimensionAt;
+    const Pins::Pin *shapePin = nullptr;
+  };
+
+  struct Binding {
+    const Pins::Pin *pin = nullptr;
+    /// The size that the first `--input-shape` to cover the dimension gives it.
+    std::optional<int64_t> implied;
+    bool isResolving = false;
+  };
+
+  void collect() {
+    llvm::StringMap<size_t> byName;
+    for (mlir::BlockArgument argument : graph.getArguments()) {
+      Input &input = declared.emplace_back(ir::nameOf(argument).getValue());
+      pins.inputNames.insert(input.name.str());
+      mlir::Type type = argument.getType();
+      if (auto optional = dyn_cast<ir::OptionalType>(type))
+        type = optional.getElement();
+      Fact fact = declaredFact(argument.getType(), [&](size_t axis, llvm::StringRef name) {
+        if (!isa<ir::TensorType>(type))
+          return Expr::unknown();
+        size_t index = inputs.dimensions.size();
+        if (!isAnonymous(name))
+          index = byName.try_emplace(name, index).first->second;
+        if (index == inputs.dimensions.size())
+          inputs.dimensions.push_back({"", isAnonymous(name) ? "" : name.str()});
+        inputs.dimensions[index].axes.emplace_back(input.name, axis);
+        input.dimensionAt[axis] = index;
+        return Expr::unknown();
+      });
+      fact.dependence.onData = true;
+      inputs.facts.push_back(std::move(fact));
+    }
+    bindings.resize(inputs.dimensions.size());
+  }
+
+  /// A name that is an identifier already keeps it, whatever comes before it.
+  void assignIds() {
+    for (auto [index, dimension] : llvm::enumerate(inputs.dimensions))
+      if (dimension.name == identifierFrom(dimension.name))
+        lookup[dimension.id = dimension.name] = index;
+    for (auto [index, dimension] : llvm::enumerate(inputs.dimensions)) {
+      const auto &[input, axis] = dimension.axes.front();
+      const std::string base = identifierFrom(
+          dimension.name.empty() ? fmt::format("{}_dim{}", input, axis) : dimension.name);
+      for (size_t suffix = 1; dimension.id.empty();
+           suffix = std::max<size_t>(suffix + 1, lastSuffix[base]++)) {
+        std::string id = suffix == 1 ? base : fmt::format("{}_{}", base, suffix);
+        if (lookup.try_emplace(id, index).second)
+          dimension.id = id;
+      }
+      pins.dimensionIds.insert(dimension.id);
+    }
+    for (auto [index, dimension] : llvm::enumerate(inputs.dimensions))
+      if (!dimension.name.empty())
+        lookup.try_emplace(dimension.name, index);
+  }
+
+  static llvm::Error reject(const Pins::Pin &pin, const std::string &problem) {
+    return makeError("{}: {}", pin.spelling(), problem);
+  }
+
+  llvm::Error apply(Pins::Kind kind) {
+    for (Pins::Pin &pin : pins.pins) {
+      if (pin.kind != kind)
+        continue;
+      if (kind == Pins::Dim) {
+        auto found = lookup.find(pin.name);
+        if (found == lookup.end())
+          found = lookup.find(llvm::StringRef(pin.name).trim());
+        if (found != lookup.end())
+          bindings[found->second].pin = &pin;
+        pin.isUsed |= found != lookup.end();
+        continue;
+      }
+      auto input = llvm::find_if(declared, [&](const Input &i) { return i.name == pin.name; });
+      if (input == declared.end())
+        continue;
+      pin.isUsed = true;
+      Fact &fact = inputs.facts[input - declared.begin()];
+      if (fact.kind != Fact::Tensor)
+        return reject(pin, "the input is not a tensor");
+      if (llvm::Error error =
+              kind == Pins::InputShape ? pinShape(pin, *input, fact) : pinValue(pin, fact))
+        return error;
+    }
+    return llvm::Error::success();
+  }
+
+  llvm::Error pinShape(const Pins::Pin &pin, Input &input, Fact &fact) {
+    llvm::SmallVector<llvm::StringRef> words;
+    llvm::SplitString(pin.value, words, "xX,[]() ");
+    Shape shape;
+    for (llvm::StringRef word : words) {
+      int64_t size = 0;
+      if (word.getAsInteger(10, size) || size < 0)
+        return reject(pin,
+                      fmt::format("`{}` is not a size; write the shape as in 1x3x224x224", word));
+      shape.push_back(size);
+    }
+    if (fact.shape && fact.shape->size() != shape.size())
+      return reject(pin,
+                    fmt::format("the input has {} axes, not {}", fact.shape->size(), shape.size()));
+    for (auto [axis, size] : llvm::enumerate(shape)) {
+      if (auto found = input.dimensionAt.find(axis); found != input.dimensionAt.end()) {
+        std::optional<int64_t> &implied = bindings[found->second].implied;
+        implied = implied.value_or(size.offset);
+      } else if (fact.shape && !input.shapePin && (*fact.shape)[axis] != size) {
+        return reject(
+            pin, fmt::format("the model fixes axis {} at {}", axis, (*fact.shape)[axis].str()));
+      }
+    }
+    fact.shape = shape;
+    input.shapePin = &pin;
+    return llvm::Error::success();
+  }
+
+  static llvm::Error pinValue(const Pins::Pin &pin, Fact &fact) {
+    if (!isIntegral(fact.dtype) && !isReal(fact.dtype))
+      return reject(pin, fmt::format("an input of type {} cannot be pinned", nameOf(fact.dtype)));
+    std::vector<Scalar> values;
+    for (llvm::StringRef word : llvm::split(pin.value, ',')) {
+      word = word.trim();
+      int64_t integer = 0;
+      double real = 0;
+      Scalar value;
+      if (word.equals_insensitive("true") || word.equals_insensitive("false"))
+        value = Expr(word.equals_insensitive("true") ? 1 : 0);
+      else if (!word.getAsInteger(10, integer))
+        value = Expr(integer);
+      else if (isReal(fact.dtype) && llvm::to_float(word, real))
+        value = Scalar::ofReal(real);
+      if (!value.isKnown() || (isIntegral(fact.dtype) && value.storedAs(fact.dtype) != value))
+        return reject(pin, fmt::format("`{}` is not a value of type {}", word, nameOf(fact.dtype)));
+      values.push_back(value.storedAs(fact.dtype));
+    }
+    if (!fact.count())
+      return reject(pin, "the input's shape is not fixed; add `--input-shape` for it");
+    if (fact.count() != std::ssize(values))
+      return reject(pin, fmt::format("the input has {}; give that many values, separated by commas",
+                                     counted(*fact.count(), "element")));
+    fact.setValues(std::move(values));
+    fact.dependence = {};
+    return llvm::Error::success();
+  }
+
+  llvm::Expected<Expr> sizeNamed(llvm::StringRef name) {
+    auto found = lookup.find(name);
+    if (found == lookup.end() && name == "N")
+      return makeError("replace N with a size, such as 128");
+    if (found == lookup.end()) {
+      auto ids =
+          llvm::map_to_vector(inputs.dimensions, [](const InputDimension &d) { return d.id; });
+      return unknownName("dimension", name, ids);
+    }
+    if (bindings[found->second].isResolving)
+      return makeError("`{}` is tied to itself", name);
+    if (llvm::Error error = resolve(found->second))
+      return error;
+    return inputs.dimensions[found->second].size;
+  }
+
+  llvm::Error resolve(size_t index) {
+    InputDimension &dimension = inputs.dimensions[index];
+    Binding &binding = bindings[index];
+    if (dimension.size.isValid())
+      return llvm::Error::success();
+    if (!binding.pin && binding.implied) {
+      dimension.size = *binding.implied;
+    } else if (!binding.pin) {
+      dimension.size = symbols.addInput(dimension.id, mayBeEmpty.contains(dimension.id) ? 0 : 1);
+      dimension.cause = *symbols.dependenceOf(dimension.size.symbols()).causes.begin();
+    } else {
+      binding.isResolving = true;
+      llvm::StringRef text = binding.pin->value;
+      bool isName = lookup.contains(text) && !llvm::all_of(text, llvm::isDigit);
+      llvm::Expected<Expr> size =
+          isName ? sizeNamed(text)
+                 : parseExpr(text, [&](llvm::StringRef name) { return sizeNamed(name); });
+      binding.isResolving = false;
+      if (!size)
+        return reject(*binding.pin, llvm::toString(size.takeError()));
+      if (provablyAtMost(*size, -1))
+        return reject(*binding.pin, "a size cannot be negative");
+      dimension.size = *size;
+    }
+    return llvm::Error::success();
+  }
+
+  /// Two inputs may be given different sizes for one name, as runtimes allow; `--dim` may not.
+  llvm::Error fillShapes() {
+    for (auto [input, fact] : llvm::zip(declared, inputs.facts)) {
+      for (auto [axis, index] : input.dimensionAt) {
+        Expr &size = (*fact.shape)[axis];
+        const InputDimension &dimension = inputs.dimensions[index];
+        if (!input.shapePin)
+          size = dimension.size;
+        else if (bindings[index].pin && areEqual(size, dimension.size) == false)
+          return reject(*input.shapePin,
+                        fmt::format("this makes `{}` {}, but `{}` makes it {}", dimension.id,
+                                    size.str(), bindings[index].pin->spelling(),
+                                    dimension.size.str()));
+      }
+      if (fact.hasOpenShape())
+        fact.shapeCauses.add(symbols.causeAtInput(Cause::InputForm, input.name.str()));
+    }
+    return llvm::Error::success();
+  }
+
+  ir::GraphOp graph;
+  Pins &pins;
+  const llvm::StringSet<> &mayBeEmpty;
+  Symbols &symbols;
+  Inputs inputs;
+  std::vector<Input> declared;
+  std::vector<Binding> bindings;
+  /// Ids and names, to indices among the dimensions.
+  llvm::StringMap<size_t> lookup;
+  llvm::StringMap<size_t> lastSuffix;
+};
+
+} // namespace
+
+Fact declaredFact(mlir::Type type, llvm::function_ref<Expr(size_t, llvm::StringRef)> sizeOf) {
+  Fact fact;
+  if (auto tensor = dyn_cast<ir::TensorType>(type)) {
+    fact.dtype = dtypeFromCode(tensor.getElementCode());
+    if (!tensor.getDims())
+      return fact;
+    fact.shape.emplace();
+    for (auto [axis, dim] : llvm::enumerate(tensor.getDims())) {
+      auto number = dyn_cast<mlir::IntegerAttr>(dim);
+      auto name = dyn_cast<mlir::StringAttr>(dim);
+      fact.shape->push_back(number && number.getInt() >= 0
+                                ? number.getInt()
+                                : sizeOf(axis, name ? name.getValue() : ""));
+    }
+  } else if (auto sequence = dyn_cast<ir::SequenceType>(type)) {
+    fact = declaredFact(sequence.getElement(), sizeOf);
+    fact.kind = fact.kind == Fact::Map ? Fact::MapSequence : Fact::Sequence;
+    fact.length = Expr::unknown();
+  } else if (auto optional = dyn_cast<ir::OptionalType>(type)) {
+    fact = declaredFact(optional.getElement(), sizeOf);
+    fact.present = Expr::unknown();
+  } else if (auto map = dyn_cast<ir::MapType>(type)) {
+    fact.kind = Fact::Map;
+    fact.dtype = declaredFact(map.getValue(), sizeOf).dtype;
+  }
+  return fact;
+}
+
+llvm::Expected<Inputs> bindInputs(ir::GraphOp graph, Pins &pins,
+                                  const llvm::StringSet<> &mayBeEmpty, Symbols &symbols) {
+  return Binder(graph, pins, mayBeEmpty, symbols).run();
+}
+
+} // namespace tidy

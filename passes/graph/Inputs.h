@@ -1,0 +1,39 @@
+// The facts that an analysis starts from: the model's declared inputs, and the user's pins.
+#pragma once
+
+#include "onnx_import/Dialect.h"
+#include "passes/graph/Pins.h"
+#include "passes/graph/facts/Symbols.h"
+
+#include "llvm/ADT/StringSet.h"
+
+namespace tidy {
+
+/// A dimension of the inputs that the file does not give as a number.
+struct InputDimension {
+  /// A Python identifier, unique in the model.
+  std::string id;
+  /// As the file has it; empty if it has none.
+  std::string name;
+  std::vector<std::pair<std::string, size_t>> axes;
+  /// Its symbol if it is free, else what it is pinned or tied to.
+  Expr size = Expr::unknown();
+  /// Null unless it is free.
+  const Cause *cause = nullptr;
+};
+
+struct Inputs {
+  std::vector<InputDimension> dimensions;
+  /// One for each argument of the graph.
+  std::vector<Fact> facts;
+};
+
+/// A free dimension is at least 1, unless its id is in `mayBeEmpty`. Fails if a pin that names
+/// something in this model contradicts it.
+llvm::Expected<Inputs> bindInputs(ir::GraphOp graph, Pins &pins,
+                                  const llvm::StringSet<> &mayBeEmpty, Symbols &symbols);
+
+/// What a declared type says, with `sizeOf` for each axis that is not a plain number.
+Fact declaredFact(mlir::Type type, llvm::function_ref<Expr(size_t, llvm::StringRef)> sizeOf);
+
+} // namespace tidy

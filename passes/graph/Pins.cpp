@@ -1,0 +1,40 @@
+#include "passes/graph/Pins.h"
+
+#include "lint/Text.h"
+
+#include <array>
+
+namespace tidy {
+namespace {
+
+constexpr std::array flags = {"--dim", "--input-shape", "--input-value"};
+constexpr std::array examples = {"seq=128", "image=1x3x224x224", "sample_rate=16000"};
+
+} // namespace
+
+std::string Pins::Pin::spelling() const {
+  return fmt::format("{} {}", flags[kind], shellWord(name + "=" + value));
+}
+
+llvm::Error Pins::add(Kind kind, llvm::StringRef argument) {
+  auto [name, value] = argument.rsplit('=');
+  if (!argument.contains('=') || name.empty())
+    return makeError("`{} {}` needs a name and a value, as in `{} {}`", flags[kind],
+                     shellWord(argument), flags[kind], examples[kind]);
+  pins.push_back({kind, name.str(), value.trim().str()});
+  return llvm::Error::success();
+}
+
+llvm::Error Pins::requireAllUsed() const {
+  for (const Pin &pin : pins) {
+    if (pin.isUsed)
+      continue;
+    const std::set<std::string> &valid = pin.kind == Dim ? dimensionIds : inputNames;
+    return makeError("{}: {}", pin.spelling(),
+                     llvm::toString(unknownName(pin.kind == Dim ? "dimension" : "input", pin.name,
+                                                std::vector(valid.begin(), valid.end()))));
+  }
+  return llvm::Error::success();
+}
+
+} // namespace tidy

@@ -1,0 +1,39 @@
+// What the user says about a model's inputs.
+#pragma once
+
+#include "llvm/Support/Error.h"
+
+#include <set>
+#include <string>
+#include <vector>
+
+namespace tidy {
+
+/// One set of pins serves all the models of a run, and a pin need apply to only one of them.
+class Pins {
+public:
+  enum Kind : uint8_t { Dim, InputShape, InputValue };
+
+  struct Pin {
+    Kind kind;
+    std::string name;
+    std::string value;
+    bool isUsed = false;
+
+    /// As the user wrote it.
+    std::string spelling() const;
+  };
+
+  /// Takes `NAME=VALUE`, split at the last `=`.
+  llvm::Error add(Kind kind, llvm::StringRef argument);
+
+  /// Fails if a pin has matched nothing in the models analysed so far.
+  llvm::Error requireAllUsed() const;
+
+  std::vector<Pin> pins;
+  /// The valid names seen so far, for suggestions.
+  std::set<std::string> dimensionIds;
+  std::set<std::string> inputNames;
+};
+
+} // namespace tidy

@@ -1,0 +1,61 @@
+// The type, shape and origin of every value of a model that can be reached with the given inputs.
+#pragma once
+
+#include "onnx_import/ModelFile.h"
+#include "passes/graph/Inputs.h"
+#include "passes/graph/Structure.h"
+#include "passes/graph/operators/Node.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace tidy {
+
+/// A free dimension that meets an expression over others where the two have to agree.
+struct Tie {
+  Expr size;
+  ir::NodeOp node;
+};
+
+class ShapeAnalysis {
+public:
+  /// Inlines the model's local functions, then analyses it. Fails if the model is past a limit or
+  /// contradicts a pin; what is wrong with the model itself ends up in `defects`.
+  static llvm::Expected<std::unique_ptr<ShapeAnalysis>> run(ModelFile &file, Pins &pins);
+
+  /// Null for an absent input, and in a branch that is never taken.
+  const Fact *factOf(mlir::Value value) const { return facts.lookup(value); }
+
+  /// The results of nodes whose shapes the cause keeps from being numeric, in the order of `nodes`.
+  llvm::ArrayRef<mlir::Value> affectedBy(const Cause *cause) const;
+  /// The causes that affect anything, in the order of discovery.
+  std::vector<const Cause *> causes(Cause::Kind kind) const;
+
+  /// Whether tensor values decide the size, directly or by how long a loop runs.
+  bool followsData(const Cause *cause) const;
+
+  /// The version at which the model uses the default domain, if it uses and imports it.
+  std::optional<int64_t> opset() const;
+
+  ir::GraphOp graph;
+  Symbols symbols;
+  std::vector<InputDimension> dimensions;
+  /// The nodes that may run, each after those that it reads.
+  std::vector<ir::NodeOp> nodes;
+  std::vector<Defect> defects;
+  /// For each node whose subgraphs may or may not run, or repeat.
+  llvm::MapVector<mlir::Operation *, Steering> steering;
+  llvm::DenseMap<SymbolId, Tie> ties;
+  /// Why the values of a stored tensor could not be read, by the operation that holds it.
+  llvm::DenseMap<mlir::Operation *, std::string> unreadable;
+  bool hasPins = false;
+
+private:
+  friend class Walker;
+  void traceCauses();
+
+  std::deque<Fact> storage;
+  llvm::DenseMap<mlir::Value, Fact *> facts;
+  llvm::MapVector<const Cause *, std::vector<mlir::Value>> affected;
+};
+
+} // namespace tidy

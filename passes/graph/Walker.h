@@ -1,0 +1,81 @@
+// The forward walk that fills a ShapeAnalysis. It knows the IR but no operator; `Node` is its face
+// towards the operator rules.
+#pragma once
+
+#include "passes/graph/ShapeAnalysis.h"
+
+#include "llvm/ADT/DenseSet.h"
+
+namespace tidy {
+
+struct OperatorRule;
+struct Schema;
+
+/// What one round of the analysis tells the next.
+struct Hints {
+  /// The ids of the dimensions that belong to a cache.
+  llvm::StringSet<> mayBeEmpty;
+  /// The operations whose values a size is waiting for.
+  llvm::DenseSet<mlir::Operation *> foldsDeeply;
+
+  size_t size() const { return mayBeEmpty.size() + foldsDeeply.size(); }
+};
+
+class Walker {
+public:
+  Walker(const ModelFile &file, ShapeAnalysis &analysis, Hints &hints);
+
+  void run(std::vector<Fact> inputs);
+
+private:
+  friend class Node;
+  using Operands = llvm::ArrayRef<const Fact *>;
+
+  struct Operator {
+    const OperatorRule *rule = nullptr;
+    const Schema *schema = nullptr;
+    int64_t opset = 0;
+    /// Whether the schema is the one that the model asked for, and not a stand-in.
+    bool isExact = false;
+  };
+
+  std::vector<Fact> walk(ir::GraphOp graph, std::vector<Fact> arguments);
+  void visit(ir::NodeOp op);
+  void visit(ir::ConstantOp op);
+  void infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> outputs);
+  void trustDeclarations(ir::NodeOp op, Node &node);
+  const Operator &operatorOf(ir::NodeOp op);
+
+  /// Restores the invariants of a fact after a rule: everything open gets a symbol and a cause.
+  void settle(Fact &fact, mlir::Operation *op, Operands inputs);
+  void settleSize(Expr &size, const Causes &causes, mlir::Operation *op, Operands inputs);
+  void settleValues(Fact &fact);
+  void blame(Expr size, mlir::Operation *op, Operands inputs);
+
+  Fact storedFact(ir::TensorAttr tensor, mlir::Operation *owner);
+  bool mayFold(mlir::Operation *op, int64_t count);
+  void noteTie(Expr a, Expr b, mlir::Operation *op);
+  void noteConflict(ir::NodeOp op, std::string message);
+  Fact invalidFact(mlir::Operation *op);
+  /// Returns whether the value is new.
+  bool store(mlir::Value value, Fact fact);
+
+  const ModelFile &file;
+  ShapeAnalysis &analysis;
+  Symbols &symbols;
+  Hints &hints;
+
+  llvm::DenseMap<std::tuple<mlir::Attribute, mlir::Attribute, mlir::Attribute>, Operator> operators;
+  llvm::DenseMap<mlir::Operation *, std::unique_ptr<Schedule>> schedules;
+  llvm::DenseSet<mlir::Operation *> conflicted;
+  llvm::StringMap<Expr> sizesByName;
+  /// Stands for an operand that has no fact: one that is undefined, or comes round a cycle.
+  Fact missing;
+  /// Set inside a subgraph that may not run; receives its first conflict.
+  std::string *tentativeConflict = nullptr;
+  size_t depth = 0;
+  size_t steps = 0;
+  int64_t deepElements = 0;
+};
+
+} // namespace tidy

@@ -1,0 +1,199 @@
+// Interning, and the ring operations.
+
+#include "passes/graph/dims/Polynomial.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
+
+namespace tidy {
+namespace {
+
+const Polynomial overflowTag;
+const Polynomial unknownTag;
+
+bool isNewer(const Atom *a, const Atom *b) { return a->id > b->id; }
+
+/// Graded lexicographic order, which multiplication preserves, as exact division requires.
+bool leads(const Term &a, const Term &b) {
+  if (a.factors.size() != b.factors.size())
+    return a.factors.size() > b.factors.size();
+  return std::ranges::lexicographical_compare(a.factors, b.factors, isNewer);
+}
+
+void mergeSymbols(llvm::SmallVectorImpl<SymbolId> &into, llvm::ArrayRef<SymbolId> more) {
+  llvm::append_range(into, more);
+  llvm::sort(into);
+  into.erase(llvm::unique(into), into.end());
+}
+
+ExprStorage &storageOf(Expr a, Expr b) { return *(a.polynomial ? a : b).polynomial->storage; }
+
+} // namespace
+
+Expr Expr::overflow() { return {&overflowTag, 0}; }
+Expr Expr::unknown() { return {&unknownTag, 0}; }
+bool Expr::isValid() const { return !polynomial || polynomial->storage; }
+
+llvm::ArrayRef<SymbolId> Expr::symbols() const {
+  return polynomial ? llvm::ArrayRef(polynomial->symbols) : llvm::ArrayRef<SymbolId>();
+}
+
+std::optional<SymbolId> Expr::symbol() const {
+  const Atom *atom = loneAtom(*this);
+  return atom && atom->kind == Atom::Symbol ? std::optional(atom->symbols[0]) : std::nullopt;
+}
+
+const Atom *loneAtom(Expr expr) {
+  if (!expr.polynomial || expr.offset != 0 || expr.polynomial->terms.size() != 1)
+    return nullptr;
+  const Term &term = expr.polynomial->terms.front();
+  return term.coefficient == 1 && term.factors.size() == 1 ? term.factors.front() : nullptr;
+}
+
+Terms termsOf(Expr expr) {
+  Terms terms = expr.polynomial ? expr.polynomial->terms : Terms();
+  if (expr.offset != 0)
+    terms.push_back({expr.offset, {}});
+  return terms;
+}
+
+Expr ExprStorage::intern(Terms terms) {
+  llvm::sort(terms, leads);
+  Terms merged;
+  for (Term &term : terms) {
+    if (merged.empty() || merged.back().factors != term.factors)
+      merged.push_back(std::move(term));
+    else if (llvm::AddOverflow(merged.back().coefficient, term.coefficient,
+                               merged.back().coefficient))
+      return Expr::unknown();
+  }
+  llvm::erase_if(merged, [](const Term &term) { return term.coefficient == 0; });
+  int64_t offset = 0;
+  if (!merged.empty() && merged.back().factors.empty())
+    offset = merged.pop_back_val().coefficient;
+  if (merged.empty())
+    return offset;
+
+  Key key;
+  size_t size = 0;
+  for (const Term &term : merged) {
+    key.append({term.coefficient, std::ssize(term.factors)});
+    for (const Atom *atom : term.factors) {
+      key.push_back(atom->id);
+      size += atom->size;
+    }
+    // Keeps negation, and so division, free of special cases.
+    if (term.coefficient == INT64_MIN || size > maxExprSize)
+      return Expr::unknown();
+  }
+  auto [entry, isNew] = polynomials.try_emplace(std::move(key));
+  Polynomial &polynomial = entry->second;
+  if (isNew) {
+    polynomial = {this, static_cast<uint32_t>(polynomials.size()), std::move(merged), {}, size};
+    for (const Term &term : polynomial.terms)
+      for (const Atom *atom : term.factors)
+        mergeSymbols(polynomial.symbols, atom->symbols);
+  }
+  return {&polynomial, offset};
+}
+
+Expr ExprStorage::intern(Atom::Kind kind, llvm::ArrayRef<Expr> operands) {
+  auto rank = [](Expr operand) {
+    return std::pair(operand.polynomial ? operand.polynomial->id : UINT32_MAX, operand.offset);
+  };
+  Atom atom{kind, static_cast<uint32_t>(atoms.size()), llvm::to_vector<2>(operands)};
+  if (kind != Atom::FloorDiv) {
+    llvm::sort(atom.operands, [&](Expr a, Expr b) { return rank(a) < rank(b); });
+    atom.operands.erase(llvm::unique(atom.operands), atom.operands.end());
+  }
+  Key key = {kind};
+  for (Expr operand : atom.operands) {
+    key.append({rank(operand).first, rank(operand).second});
+    atom.size += operand.polynomial ? operand.polynomial->size : 1;
+    mergeSymbols(atom.symbols, operand.symbols());
+  }
+  if (kind == Atom::Broadcast)
+    atom.size *= 2; // Its operands are printed twice.
+  if (atom.size > maxExprSize)
+    return Expr::unknown();
+  const Atom *&known = atomIndex[key];
+  if (!known) {
+    atom.range = initialRange(atom);
+    known = &atoms.emplace_back(std::move(atom));
+  }
+  return known->range.low == known->range.high ? Expr(known->range.low) : exprOf(*known);
+}
+
+ExprContext::ExprContext() : storage(std::make_unique<ExprStorage>()) {}
+ExprContext::~ExprContext() = default;
+
+Expr ExprContext::addSymbol(std::string name, Interval range, std::optional<Expr> bound) {
+  Atom atom{Atom::Symbol, static_cast<uint32_t>(storage->atoms.size())};
+  atom.name = std::move(name);
+  atom.symbols = {storage->symbolCount++};
+  atom.range = range;
+  if (bound && bound->isValid()) {
+    atom.operands = {*bound};
+    atom.range.high = std::max(range.low, std::min(range.high, rangeOf(*bound).high));
+  }
+  return storage->exprOf(storage->atoms.emplace_back(std::move(atom)));
+}
+
+Expr operator+(Expr a, Expr b) {
+  if (!a.isValid() || !b.isValid())
+    return a.isValid() ? b : a;
+  if (a.polynomial && b.polynomial) {
+    Terms terms = termsOf(a);
+    terms.append(termsOf(b));
+    return storageOf(a, b).intern(std::move(terms));
+  }
+  Expr sum(a.polynomial ? a.polynomial : b.polynomial, 0);
+  if (llvm::AddOverflow(a.offset, b.offset, sum.offset))
+    return sum.isConstant() ? Expr::overflow() : Expr::unknown();
+  return sum;
+}
+
+Expr operator-(Expr a, Expr b) {
+  int64_t difference = 0;
+  if (a.isValid() && a.polynomial == b.polynomial)
+    return llvm::SubOverflow(a.offset, b.offset, difference) ? Expr::overflow() : difference;
+  Expr result = a + -b;
+  return a.isValid() && b.isValid() && !result.isValid() ? Expr::unknown() : result;
+}
+
+Expr operator*(Expr a, Expr b) {
+  if (a == 0 || b == 0)
+    return 0;
+  if (!a.isValid() || b == 1)
+    return a;
+  if (!b.isValid() || a == 1)
+    return b;
+  int64_t coefficient = 0;
+  if (a.isConstant() && b.isConstant())
+    return llvm::MulOverflow(a.offset, b.offset, coefficient) ? Expr::overflow() : coefficient;
+
+  const Terms left = termsOf(a);
+  const Terms right = termsOf(b);
+  if (left.size() * right.size() > maxExprSize)
+    return Expr::unknown();
+  Terms terms;
+  for (const Term &x : left) {
+    for (const Term &y : right) {
+      if (llvm::MulOverflow(x.coefficient, y.coefficient, coefficient))
+        return Expr::unknown();
+      Monomial factors;
+      std::ranges::merge(x.factors, y.factors, std::back_inserter(factors), isNewer);
+      terms.push_back({coefficient, std::move(factors)});
+    }
+  }
+  return storageOf(a, b).intern(std::move(terms));
+}
+
+Expr product(llvm::ArrayRef<Expr> factors) {
+  Expr result = 1;
+  for (Expr factor : factors)
+    result = result * factor;
+  return result;
+}
+
+} // namespace tidy

@@ -1,0 +1,165 @@
+// Operators that sum over an axis that two inputs share.
+
+#include "passes/graph/operators/Registry.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <map>
+
+namespace tidy {
+namespace {
+
+/// As NumPy's `matmul`.
+Shape matrixProduct(Node &node, llvm::ArrayRef<Expr> a, llvm::ArrayRef<Expr> b) {
+  node.same(a.back(), b[b.size() == 1 ? 0 : b.size() - 2], "the axis to sum over");
+  auto batchOf = [](llvm::ArrayRef<Expr> shape) {
+    return shape.drop_back(std::min<size_t>(shape.size(), 2));
+  };
+  Shape shape = node.broadcast(batchOf(a), batchOf(b));
+  if (a.size() > 1)
+    shape.push_back(a[a.size() - 2]);
+  if (b.size() > 1)
+    shape.push_back(b.back());
+  return shape;
+}
+
+Inference matMul(size_t right = 1) {
+  return [=](Node &node) {
+    node.out().shape =
+        matrixProduct(node, node.shapeOfAtLeast(0, 1), node.shapeOfAtLeast(right, 1));
+  };
+}
+
+Shape transposedIf(const Node &node, Shape shape, llvm::StringRef side) {
+  if (shape.size() > 2 && node.intAttr("transBatch" + side.str(), 0) != 0)
+    std::rotate(shape.begin(), shape.begin() + 1, shape.end() - 1);
+  if (shape.size() > 1 && node.intAttr("trans" + side.str(), 0) != 0)
+    std::swap(shape.back(), shape[shape.size() - 2]);
+  return shape;
+}
+
+void inferFusedMatMul(Node &node) {
+  node.out().shape = matrixProduct(node, transposedIf(node, node.shapeOfAtLeast(0, 1), "A"),
+                                   transposedIf(node, node.shapeOfAtLeast(1, 1), "B"));
+}
+
+Inference gemm(size_t right = 1) {
+  return [=](Node &node) {
+    // ONNX Runtime takes a vector as a single row.
+    Shape left = node.shape(0).size() == 1 ? Shape{1, node.dim(0, 0)} : node.shapeOfRank(0, 2);
+    node.out().shape = matrixProduct(node, transposedIf(node, left, "A"),
+                                     transposedIf(node, node.shapeOfRank(right, 2), "B"));
+  };
+}
+
+class Einsum {
+public:
+  explicit Einsum(Node &node) : node(node) {}
+
+  void bind(size_t input, llvm::StringRef term) {
+    auto [before, after] = term.split("...");
+    const size_t labelled = before.size() + after.size();
+    llvm::ArrayRef<Expr> shape = term.contains("...") ? node.shapeOfAtLeast(input, labelled)
+                                                      : node.shapeOfRank(input, labelled);
+    bindLabels(before, shape.take_front(before.size()));
+    bindLabels(after, shape.take_back(after.size()));
+    batch = node.broadcast(batch, shape.drop_front(before.size()).drop_back(after.size()));
+  }
+
+  /// With no arrow, the result has the labels that occur once, in alphabetical order.
+  std::string implicitResult() const {
+    std::string term = "...";
+    for (const auto &[label, use] : labels)
+      if (use.count == 1)
+        term += label;
+    return term;
+  }
+
+  Shape build(llvm::StringRef term) const {
+    Shape shape;
+    while (!term.empty()) {
+      if (term.consume_front("...")) {
+        shape.append(batch);
+        continue;
+      }
+      auto found = labels.find(term.front());
+      if (found == labels.end())
+        node.fail("has `{}` in its result but in no input", term.take_front());
+      shape.push_back(found->second.size);
+      term = term.drop_front();
+    }
+    return shape;
+  }
+
+private:
+  void bindLabels(llvm::StringRef names, llvm::ArrayRef<Expr> sizes) {
+    for (auto [label, size] : llvm::zip(names, sizes)) {
+      Use &use = labels[label];
+      use = {node.broadcast(use.size, size).front(), use.count + 1};
+    }
+  }
+
+  struct Use {
+    Expr size = 1;
+    int count = 0;
+  };
+  Node &node;
+  std::map<char, Use> labels;
+  Shape batch;
+};
+
+void inferEinsum(Node &node) {
+  std::string equation = node.textAttr("equation").str();
+  llvm::erase(equation, ' ');
+  auto [terms, result] = llvm::StringRef(equation).split("->");
+  if (terms.count(',') + 1 != node.inputCount())
+    node.fail("has {}, but its equation has {}", counted(node.inputCount(), "input"),
+              terms.count(',') + 1);
+  Einsum einsum(node);
+  for (size_t input = 0; input < node.inputCount(); ++input) {
+    einsum.bind(input, terms.split(',').first);
+    terms = terms.split(',').second;
+  }
+  node.out().shape = einsum.build(
+      llvm::StringRef(equation).contains("->") ? result.str() : einsum.implicitResult());
+}
+
+void typeQuantizedGemm(Node &node) {
+  node.out().dtype = node.has(8) ? node.in(8).dtype : DType::Float32;
+}
+
+void inferBnb4(Node &node) {
+  relate(node, node.intAttr("transB", 1) != 0 ? "... @K -> ... @N" : "... @N -> ... @K");
+}
+
+} // namespace
+
+void addContract(Registry &registry) {
+  registry.add(onnxDomain, "MatMul MatMulInteger", {matMul()});
+  registry.add(onnxDomain, "QLinearMatMul", {matMul(3)});
+  registry.add(onnxDomain, "Gemm", {gemm()});
+  registry.add(onnxDomain, "Einsum", {inferEinsum});
+
+  registry.add(ortDomain, "DynamicQuantizeMatMul GemmFastGelu", {matMul()});
+  registry.add(ortDomain, "MatMulIntegerToFloat", {matMul(), typeOfInput(2)});
+  registry.add(ortDomain, "MatMulInteger16",
+               {matMul(), [](Node &node) {
+                  bool isUnsigned =
+                      node.in(0).dtype == DType::UInt16 && node.in(1).dtype == DType::UInt16;
+                  node.out().dtype = isUnsigned ? DType::UInt32 : DType::Int32;
+                }});
+  registry.add(ortDomain, "FusedMatMul FusedMatMulActivation TransposeMatMul", {inferFusedMatMul});
+  registry.add(ortDomain, "FusedGemm", {gemm()});
+  registry.add(ortDomain, "GemmFloat8", {gemm(), typeFromAttr("dtype", DType::Float32)});
+  registry.add(ortDomain, "QGemm", {gemm(3), typeQuantizedGemm});
+  registry.add(ortDomain, "MatMulNBits", {signature("... @K -> ... @N")});
+  registry.add(ortDomain, "MatMulBnb4", {inferBnb4});
+  registry.add(ortDomain, "MatMulNBitsMlp", {signature("... k -> ... @N, ... k")});
+  registry.add(ortDomain, "MatMulNBitsQkv",
+               {signature("... k -> ... @Nq, ... @Nkv, ... @Nkv, ... k")});
+  registry.add(ortDomain, "CDist", {signature("m k, n k -> m n")});
+  registry.add(ortDomain, "Inverse MoE QMoE", {keepShape});
+}
+
+} // namespace tidy

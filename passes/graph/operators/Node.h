@@ -1,0 +1,144 @@
+// A node as its operator's rule sees it: facts in, facts out, and nothing of the IR.
+// Inference throws `Conflict` where a node cannot run, so rules need no error paths of their own.
+#pragma once
+
+#include "lint/Text.h"
+#include "passes/graph/facts/Symbols.h"
+
+namespace tidy {
+
+class Walker;
+
+/// A proof that a node cannot run. The message continues a sentence that starts with the operator.
+struct Conflict {
+  std::string message;
+};
+
+/// What decides which subgraphs of a node run, and how often.
+struct Steering {
+  enum Role : uint8_t { Condition, TripCount, Exit, Decoding };
+  Role role;
+  Dependence dependence;
+  /// The operand that steers, or -1 for a value that the subgraph computes.
+  int operand = -1;
+  std::optional<Expr> maxTrips;
+  /// Whether every iteration was followed, so that each has numeric shapes.
+  bool unrolled = false;
+};
+
+class Node {
+public:
+  Node(Walker &walker, mlir::Operation *op, int64_t opset, llvm::ArrayRef<const Fact *> inputs,
+       llvm::MutableArrayRef<Fact> outputs);
+
+  /// Outside ONNX's own domains, newer than any.
+  int64_t opset() const { return version; }
+
+  template <typename... Args>
+  [[noreturn]] void fail(fmt::format_string<Args...> pattern, Args &&...args) const {
+    throw Conflict{fmt::format(pattern, std::forward<Args>(args)...)};
+  }
+
+  // Inputs and outputs.
+
+  size_t inputCount() const { return inputs.size(); }
+  size_t outputCount() const { return outputs.size(); }
+  bool has(size_t input) const { return input < inputs.size() && inputs[input]; }
+  const Fact &in(size_t input) const;
+  /// An output that the node leaves out may be written all the same.
+  Fact &out(size_t output = 0) { return output < outputs.size() ? outputs[output] : unused; }
+
+  const Shape &shape(size_t input) const;
+  const Shape &shapeOfRank(size_t input, size_t rank) const;
+  const Shape &shapeOfAtLeast(size_t input, size_t rank) const;
+  /// Counts from the end if negative.
+  Expr dim(size_t input, int64_t axis) const;
+  size_t axisIn(int64_t axis, size_t rank) const;
+  /// Each of them once, in the order given.
+  Integers axesIn(llvm::ArrayRef<int64_t> axes, size_t rank) const;
+
+  // Attributes.
+
+  bool hasAttr(llvm::StringRef name) const;
+  int64_t intAttr(llvm::StringRef name, int64_t fallback) const;
+  int64_t intAttr(llvm::StringRef name) const;
+  int64_t positiveAttr(llvm::StringRef name) const;
+  std::optional<llvm::ArrayRef<int64_t>> intsAttr(llvm::StringRef name) const;
+  /// A single float counts as a list of one.
+  std::vector<double> floatsAttr(llvm::StringRef name) const;
+  llvm::StringRef textAttr(llvm::StringRef name, llvm::StringRef fallback = "") const;
+  /// The length of a list of any kind; 0 if it is not there.
+  int64_t lengthOfAttr(llvm::StringRef name) const;
+  /// A tensor attribute's fact, or a type attribute's kind and element type.
+  std::optional<Fact> factAttr(llvm::StringRef name) const;
+
+  // The values of inputs.
+
+  /// The elements, with a new size for each that has no expression. Empty if their number is not
+  /// known.
+  std::optional<Shape> sizes(size_t input);
+  Expr size(size_t input);
+  std::optional<Integers> integers(size_t input) const;
+  /// The same, for what was an attribute before it became an input. Empty lists if there is
+  /// neither.
+  std::optional<Shape> sizesOrAttr(size_t input, llvm::StringRef name);
+  std::optional<Integers> integersOrAttr(size_t input, llvm::StringRef name) const;
+
+  // Relations between sizes.
+
+  /// Two sizes that have to be equal; returns the simpler.
+  Expr same(Expr a, Expr b, llvm::StringRef what);
+  Shape broadcast(llvm::ArrayRef<Expr> a, llvm::ArrayRef<Expr> b);
+  /// Notes that a size is that of a cache, which starts empty.
+  void mayBeEmpty(Expr size);
+
+  // What cannot be expressed.
+
+  /// A size that the values of an input decide.
+  Expr sizeFromValues(size_t input, std::optional<Expr> bound = std::nullopt);
+  /// Makes the rank of every output depend on the values of an input.
+  void rankFromValues(size_t input);
+  /// A size that follows from another in a way that has no expression.
+  Expr sizeLike(Expr other, std::optional<Expr> bound = std::nullopt);
+
+  // Following values.
+
+  bool mayFold(int64_t count);
+  /// Fills in an output's values, if its shape is numeric and small and an input's are known.
+  void fold(llvm::function_ref<Scalar(llvm::ArrayRef<int64_t>)> elementAt, size_t output = 0);
+
+  // Subgraphs.
+
+  Symbols &symbols();
+  const Cause *cause(Cause::Kind kind);
+  Causes blame(const Dependence &dependence, int operand);
+  void steer(Steering steering);
+  /// Analyses a subgraph that certainly runs.
+  std::vector<Fact> run(llvm::StringRef subgraph, std::vector<Fact> arguments);
+  /// Analyses a subgraph that may not run. A conflict in it is returned, not reported.
+  llvm::Expected<std::vector<Fact>> tryRun(llvm::StringRef subgraph);
+  /// Analyses every subgraph with the inputs that it declares, blaming open sizes on `cause`.
+  void runAsDeclared(const Cause *cause);
+  /// The number that a subgraph declares for an axis of one of its outputs, or unknown.
+  Expr declaredDim(llvm::StringRef subgraph, size_t output, size_t axis) const;
+  std::optional<size_t> declaredInputRank(llvm::StringRef subgraph, size_t input) const;
+  /// Gives a symbol to each size and small integer of a fact that has no expression.
+  void settle(Fact &fact);
+  /// Nodes analysed so far, counting repeats.
+  size_t steps() const;
+  /// Whether so much has been repeated that loops should settle for knowing nothing.
+  bool isOverBudget() const;
+
+private:
+  Walker &walker;
+  mlir::Operation *op;
+  int64_t version;
+  llvm::ArrayRef<const Fact *> inputs;
+  llvm::MutableArrayRef<Fact> outputs;
+  Fact unused;
+};
+
+/// "[2, seq]".
+std::string textOf(llvm::ArrayRef<Expr> shape);
+
+} // namespace tidy

@@ -1,0 +1,85 @@
+// Every operator that has a shape rule, filed by how its axes relate.
+#pragma once
+
+#include "passes/graph/operators/Node.h"
+
+#include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <functional>
+
+namespace tidy {
+
+using Inference = std::function<void(Node &)>;
+
+struct OperatorRule {
+  /// Sets the shapes of the outputs, and their values where it can.
+  Inference shapes;
+  /// Sets the element types that ONNX's schema leaves open. Outside ONNX's own domains, every
+  /// output starts with the type of the first input.
+  Inference types;
+  /// Otherwise every input must be a tensor, and `shapes` runs only if each has a known rank.
+  bool takesAnything = false;
+  /// The input, if any, whose shape or type matters but not its values.
+  int shapeOnlyInput = -1;
+  bool isRandom = false;
+};
+
+class Registry {
+public:
+  static const Registry &get();
+
+  /// Names are `Conv`, or `com.microsoft.Gelu` outside the default domain.
+  const OperatorRule *find(llvm::StringRef name) const;
+  std::vector<std::string> names() const;
+
+  /// `names` is separated by spaces.
+  void add(llvm::StringRef domain, llvm::StringRef names, const OperatorRule &rule);
+
+private:
+  Registry();
+  llvm::StringMap<OperatorRule> rules;
+};
+
+inline constexpr llvm::StringRef onnxDomain = "";
+inline constexpr llvm::StringRef mlDomain = "ai.onnx.ml";
+inline constexpr llvm::StringRef ortDomain = "com.microsoft";
+inline constexpr llvm::StringRef nchwcDomain = "com.microsoft.nchwc";
+
+/// A shape rule written as a signature, such as "n c ..., r 4, r -> r c @height @width".
+///
+/// Inputs and outputs are separated by commas. An axis is a name, which stands for the same size
+/// everywhere; a number; `@attribute`; or `_`, which matches anything. `...` stands for any number
+/// of axes, and broadcasts between inputs. An input written `*`, left out, or past the end of the
+/// list is not looked at. An output written `*` is not set.
+Inference signature(llvm::StringRef text);
+void relate(Node &node, llvm::StringRef text);
+
+/// The first output has the shape of the first input.
+void keepShape(Node &node);
+
+Inference typeIs(DType dtype, size_t output = 0);
+Inference typeOfInput(size_t input, size_t output = 0);
+/// The type named by an attribute; failing that `fallback`, or failing that the first input's.
+Inference typeFromAttr(llvm::StringRef name, DType fallback = DType::Unknown);
+
+// One function for each family, in the file of that name.
+void addAttention(Registry &registry);
+void addBranch(Registry &registry);
+void addContract(Registry &registry);
+void addDecoding(Registry &registry);
+void addElementwise(Registry &registry);
+void addGenerate(Registry &registry);
+void addIndex(Registry &registry);
+void addLoop(Registry &registry);
+void addNormalize(Registry &registry);
+void addRecurrent(Registry &registry);
+void addReduce(Registry &registry);
+void addRegroup(Registry &registry);
+void addResample(Registry &registry);
+void addSelect(Registry &registry);
+void addSequence(Registry &registry);
+void addTabular(Registry &registry);
+void addWindow(Registry &registry);
+
+} // namespace tidy

@@ -1,0 +1,100 @@
+// Runs single passes on a model and prints the result, for tests and for debugging.
+
+#include "passes/graph/Inliner.h"
+#include "passes/graph/ShapeAnalysis.h"
+#include "passes/graph/operators/Registry.h"
+#include "tools/common/ShapeReport.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/Support/CommandLine.h"
+
+namespace {
+
+namespace cl = llvm::cl;
+using namespace tidy;
+
+enum class Pass : uint8_t { InlineFunctions, PrintSchedule, PrintShapes, PrintDefects };
+
+struct Options {
+  cl::OptionCategory category{"tensor-tidy-opt"};
+  cl::opt<std::string> input{cl::Positional, cl::desc("<model>"), cl::cat(category)};
+  cl::opt<std::string> output{"o", cl::desc("Output file"), cl::init("-"), cl::cat(category)};
+  cl::list<std::string> dims{"dim", cl::desc("Pin a dimension: NAME=SIZE"), cl::cat(category)};
+  cl::opt<bool> emitOnnx{"emit-onnx", cl::desc("Write binary ONNX instead of the IR"),
+                         cl::cat(category)};
+  cl::opt<bool> listOperators{
+      "list-operators", cl::desc("List the operators that have a shape rule"), cl::cat(category)};
+  cl::list<Pass> passes{
+      cl::desc("Passes, run in the order given. If one prints, the model is not written:"),
+      cl::cat(category),
+      cl::values(
+          clEnumValN(Pass::InlineFunctions, "inline-functions", "Inline local functions"),
+          clEnumValN(Pass::PrintSchedule, "print-schedule",
+                     "Print the nodes in an order that runs"),
+          clEnumValN(Pass::PrintShapes, "print-shapes", "Print shapes, with the values followed"),
+          clEnumValN(Pass::PrintDefects, "print-defects", "Print what makes the model invalid"))};
+};
+
+llvm::Error runPass(Pass pass, ModelFile &file, Pins &pins, llvm::raw_ostream &out) {
+  if (pass == Pass::InlineFunctions)
+    return inlineFunctions(file.model());
+  if (pass == Pass::PrintSchedule) {
+    for (mlir::Operation *op : scheduleOf(file.model().getGraph()).order)
+      if (auto node = dyn_cast<ir::NodeOp>(op))
+        out << printable(node.getLabel()) << '\n';
+    return llvm::Error::success();
+  }
+  auto analysis = ShapeAnalysis::run(file, pins);
+  if (!analysis)
+    return analysis.takeError();
+  if (pass == Pass::PrintShapes)
+    writeShapesText(**analysis, out, /*showsValues=*/true);
+  else
+    for (Defect defect : (*analysis)->defects)
+      out << printable(defect.node ? defect.node.getLabel() : "model") << ": "
+          << printable(defect.message) << '\n';
+  return pins.requireAllUsed();
+}
+
+llvm::Error run(const Options &options, llvm::raw_ostream &out) {
+  if (options.listOperators) {
+    for (const std::string &name : Registry::get().names())
+      out << name << '\n';
+    return llvm::Error::success();
+  }
+  Pins pins;
+  for (const std::string &dim : options.dims)
+    if (llvm::Error error = pins.add(Pins::Dim, dim))
+      return error;
+  llvm::Expected<ModelFile> file = ModelFile::open(options.input);
+  if (!file)
+    return file.takeError();
+  for (Pass pass : options.passes)
+    if (llvm::Error error = runPass(pass, *file, pins, out))
+      return error;
+  if (failed(mlir::verify(file->model())))
+    return makeError("the IR does not verify");
+
+  if (llvm::any_of(options.passes, [](Pass pass) { return pass != Pass::InlineFunctions; }))
+    return llvm::Error::success();
+  if (options.emitOnnx)
+    return file->write(out);
+  file->model()->print(out, mlir::OpPrintingFlags().useLocalScope());
+  out << '\n';
+  return llvm::Error::success();
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  Options options;
+  cl::HideUnrelatedOptions(options.category);
+  cl::ParseCommandLineOptions(argc, argv, "Runs tensor-tidy's passes on an ONNX model\n");
+  llvm::Error error = llvm::writeToOutput(
+      options.output, [&](llvm::raw_ostream &out) { return run(options, out); });
+  if (!error)
+    return 0;
+  llvm::errs() << "error: " << printable(options.input + ": " + llvm::toString(std::move(error)))
+               << '\n';
+  return 2;
+}

@@ -1,0 +1,32 @@
+// The commands of `tensor-tidy`, apart from the parsing of their arguments.
+#pragma once
+
+#include "passes/graph/Pins.h"
+
+#include <string>
+#include <vector>
+
+namespace tidy {
+
+enum class ExitCode : uint8_t { Clean = 0, Findings = 1, Failed = 2 };
+
+struct Options {
+  std::vector<std::string> paths;
+  std::vector<std::string> targets;
+  std::vector<std::string> select;
+  std::vector<std::string> ignore;
+  Pins pins;
+  std::string format = "text";
+  std::string colour = "auto";
+  std::string output = "-";
+  /// The target or rule to explain; empty to list them all.
+  std::string name;
+};
+
+/// An error means that the call was wrong, and that nothing was reported.
+llvm::Expected<ExitCode> runCheck(Options &options);
+llvm::Expected<ExitCode> runShapes(Options &options);
+llvm::Expected<ExitCode> runTargets(Options &options);
+llvm::Expected<ExitCode> runRule(Options &options);
+
+} // namespace tidy

@@ -1,0 +1,65 @@
+#include "tools/tensor-tidy/Console.h"
+
+#include "lint/Text.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Process.h"
+
+namespace tidy {
+namespace {
+
+bool wantsColour(const Options &options, const llvm::raw_ostream &out) {
+  if (options.colour != "auto")
+    return options.colour == "always";
+  return out.has_colors() && llvm::sys::Process::GetEnv("NO_COLOR").value_or("").empty();
+}
+
+/// An error that is left in a stream aborts the program when the stream is destroyed.
+llvm::Error writeTo(llvm::raw_fd_ostream &out, const Options &options,
+                    llvm::function_ref<void(llvm::raw_ostream &)> write) {
+  out.enable_colors(wantsColour(options, out));
+  write(out);
+  out.flush();
+  std::error_code error = out.error();
+  out.clear_error();
+  return llvm::errorCodeToError(error);
+}
+
+llvm::Error replaceFile(const Options &options,
+                        llvm::function_ref<void(llvm::raw_ostream &)> write) {
+  namespace fs = llvm::sys::fs;
+  // A device or a pipe must be written, not replaced.
+  if (fs::exists(options.output) && !fs::is_regular_file(options.output)) {
+    std::error_code error;
+    llvm::raw_fd_ostream out(options.output, error);
+    return error ? llvm::errorCodeToError(error) : writeTo(out, options, write);
+  }
+  llvm::Expected<fs::TempFile> temporary = fs::TempFile::create(options.output + ".%%%%%%.tmp");
+  if (!temporary)
+    return temporary.takeError();
+  llvm::raw_fd_ostream out(temporary->FD, /*shouldClose=*/false);
+  if (llvm::Error error = writeTo(out, options, write))
+    return llvm::joinErrors(std::move(error), temporary->discard());
+  return temporary->keep(options.output);
+}
+
+} // namespace
+
+llvm::Error writeReport(const Options &options,
+                        llvm::function_ref<void(llvm::raw_ostream &)> write) {
+  const bool isStandard = options.output == "-";
+  if (llvm::Error error =
+          isStandard ? writeTo(llvm::outs(), options, write) : replaceFile(options, write))
+    return makeError("cannot write {}: {}", isStandard ? "the report" : options.output,
+                     llvm::toString(std::move(error)));
+  return llvm::Error::success();
+}
+
+void printError(const Options &options, llvm::StringRef message) {
+  llvm::raw_ostream &out = llvm::errs();
+  out.enable_colors(wantsColour(options, out));
+  out.changeColor(llvm::raw_ostream::RED, /*Bold=*/true) << "error";
+  out.resetColor() << ": " << printable(message) << '\n';
+}
+
+} // namespace tidy

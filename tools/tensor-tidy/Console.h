@@ -1,0 +1,16 @@
+// Where reports and errors go.
+#pragma once
+
+#include "tools/tensor-tidy/Commands.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+namespace tidy {
+
+/// Writes to standard output, or to the file that `-o` names, which appears whole or not at all.
+llvm::Error writeReport(const Options &options,
+                        llvm::function_ref<void(llvm::raw_ostream &)> write);
+
+void printError(const Options &options, llvm::StringRef message);
+
+} // namespace tidy

@@ -1,0 +1,161 @@
+#include "lint/Text.h"
+#include "tools/tensor-tidy/Console.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <CLI/CLI.hpp>
+
+namespace {
+
+using namespace tidy;
+using Names = std::vector<std::string>;
+
+class CommandLine {
+public:
+  CommandLine() {
+    app.set_version_flag("--version", "tensor-tidy " TENSOR_TIDY_VERSION);
+    app.require_subcommand(0, 1);
+    app.footer("Exit status: 0 clean; 1 errors or warnings; 2 a wrong call, or a file that cannot "
+               "be read.");
+
+    CLI::App &check = addCommand("check", "Find what stops models on an accelerator", runCheck,
+                                 {"text", "concise", "json"});
+    check.add_option("paths", options.paths, "Models, or folders to search (default: .)")
+        ->type_name("PATH");
+    addList(check, "--target", options.targets, "CHIP[:STACK]",
+            "See `tensor-tidy targets` (default: generic-static)")
+        .delimiter(',');
+    addPins(check);
+    addList(check, "--select", options.select, "RULE", "Report only these rules").delimiter(',');
+    addList(check, "--ignore", options.ignore, "RULE", "Do not report these rules").delimiter(',');
+    check.add_option("-o,--output", options.output, "Write the report to a file")
+        ->type_name("FILE");
+
+    CLI::App &shapes = addCommand("shapes", "Print every tensor's shape, and where it comes from",
+                                  runShapes, {"text", "concise", "json"});
+    shapes.add_option("model", options.paths, "The model")
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false)
+        ->type_name("PATH");
+    addPins(shapes);
+
+    addCommand("targets", "List the targets, or explain one", runTargets, {"text", "json"})
+        .add_option("name", options.name);
+    addCommand("rule", "List the rules, or explain one", runRule, {"text", "json"})
+        .add_option("name", options.name);
+  }
+
+  llvm::Expected<ExitCode> run(int argc, char **argv) {
+    if (argc > 1 && argv[1][0] != '-' && !app.get_subcommand_no_throw(argv[1]))
+      return unknownCommand(argv[1]);
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::Success &request) {
+      app.exit(request);
+      return ExitCode::Clean;
+    } catch (const CLI::ParseError &error) {
+      return makeError("{}; see `tensor-tidy --help`", error.what());
+    }
+    const auto command = llvm::find_if(commands, [](const Command &c) { return c.app->parsed(); });
+    if (command == commands.end()) {
+      llvm::errs() << app.help();
+      return ExitCode::Failed;
+    }
+    if (llvm::Error error = validate(*command))
+      return error;
+    return command->run(options);
+  }
+
+  Options options;
+
+private:
+  using Run = llvm::Expected<ExitCode> (*)(Options &);
+  struct Command {
+    CLI::App *app;
+    Run run;
+    Names formats;
+  };
+
+  CLI::App &addCommand(const std::string &name, const std::string &summary, Run run,
+                       const Names &formats) {
+    CLI::App *command = app.add_subcommand(name, summary)->allow_extras();
+    command->add_option("--format", options.format, "The form of the report (default: text)")
+        ->type_name(CLI::detail::join(formats, "|"))
+        ->take_last();
+    command
+        ->add_option("--color", options.colour,
+                     "Use colour (default: on a terminal, unless NO_COLOR is set)")
+        ->type_name("auto|always|never")
+        ->take_last();
+    commands.push_back({command, run, formats});
+    return *command;
+  }
+
+  /// A repeatable option with one value each time, so that a path may follow it.
+  static CLI::Option &addList(CLI::App &command, const std::string &flag, Names &values,
+                              const std::string &form, const std::string &help) {
+    return *command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
+  }
+
+  void addPins(CLI::App &command) {
+    addList(command, "--dim", pins[Pins::Dim], "NAME=N",
+            "Fix a dimension, or tie it to others: 'total=past+seq'");
+    addList(command, "--input-shape", pins[Pins::InputShape], "INPUT=1x3x224x224",
+            "Fix an input's shape");
+    addList(command, "--input-value", pins[Pins::InputValue], "INPUT=V",
+            "Fix a scalar input's value");
+  }
+
+  llvm::Error unknownCommand(llvm::StringRef word) const {
+    if (word.contains('.') || word.contains('/'))
+      return makeError("a command must come first, as in `tensor-tidy check {}`", shellWord(word));
+    Names names;
+    for (const Command &command : commands)
+      names.push_back(command.app->get_name());
+    return unknownName("command", word, names);
+  }
+
+  llvm::Error validate(const Command &command) {
+    for (llvm::StringRef extra : command.app->remaining()) {
+      if (extra == "--")
+        continue;
+      if (!extra.starts_with("-"))
+        return makeError("`{}` takes no further argument, but got `{}`", command.app->get_name(),
+                         extra);
+      Names flags;
+      for (const CLI::Option *option : command.app->get_options())
+        for (const std::string &name : option->get_lnames())
+          flags.push_back("--" + name);
+      return unknownName("option", extra.split('=').first, flags);
+    }
+    if (!llvm::is_contained(command.formats, options.format))
+      return unknownName("format", options.format, command.formats);
+    if (const Names choices = {"auto", "always", "never"};
+        !llvm::is_contained(choices, options.colour))
+      return unknownName("colour setting", std::exchange(options.colour, "auto"), choices);
+    for (Pins::Kind kind : {Pins::Dim, Pins::InputShape, Pins::InputValue})
+      for (const std::string &argument : pins[kind])
+        if (llvm::Error error = options.pins.add(kind, argument))
+          return error;
+    return llvm::Error::success();
+  }
+
+  CLI::App app{"Finds what stops a model on an AI accelerator, and why.", "tensor-tidy"};
+  std::vector<Command> commands;
+  std::array<Names, 3> pins;
+};
+
+} // namespace
+
+int main(int argc, char **argv) try {
+  CommandLine commandLine;
+  llvm::Expected<ExitCode> code = commandLine.run(argc, argv);
+  if (code)
+    return static_cast<int>(*code);
+  printError(commandLine.options, llvm::toString(code.takeError()));
+  return static_cast<int>(ExitCode::Failed);
+} catch (const std::exception &error) {
+  llvm::errs() << "error: " << error.what() << '\n';
+  return static_cast<int>(ExitCode::Failed);
+}

@@ -1,0 +1,35 @@
+#include "passes/graph/ShapeAnalysis.h"
+#include "tools/common/ShapeReport.h"
+#include "tools/tensor-tidy/Console.h"
+
+namespace tidy {
+
+llvm::Expected<ExitCode> runShapes(Options &options) {
+  const std::string &path = options.paths.front();
+  auto inFile = [&](llvm::Error error) {
+    return makeError("{}: {}", path, llvm::toString(std::move(error)));
+  };
+  llvm::Expected<ModelFile> file = ModelFile::open(path);
+  if (!file)
+    return inFile(file.takeError());
+  auto analysis = ShapeAnalysis::run(*file, options.pins);
+  if (!analysis)
+    return inFile(analysis.takeError());
+  if (llvm::Error error = options.pins.requireAllUsed())
+    return error;
+
+  if (llvm::Error error = writeReport(options, [&](llvm::raw_ostream &out) {
+        if (options.format == "json")
+          writeShapesJson(**analysis, out);
+        else
+          writeShapesText(**analysis, out);
+      }))
+    return error;
+  for (Defect defect : (*analysis)->defects)
+    printError(options,
+               fmt::format("{}: invalid-model: {}{}", path, defect.message,
+                           defect.node ? fmt::format(" (node `{}`)", defect.node.getLabel()) : ""));
+  return (*analysis)->defects.empty() ? ExitCode::Clean : ExitCode::Findings;
+}
+
+} // namespace tidy
