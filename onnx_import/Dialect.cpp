@@ -8,6 +8,12 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace tidy::ir {
+
+// The code generated for properties leaves these unqualified.
+using llvm::SmallVector;
+using llvm::StringRef;
+using mlir::Attribute;
+
 namespace {
 
 void printDType(mlir::AsmPrinter &printer, int32_t code) {
@@ -64,9 +70,9 @@ std::string NodeOp::getQualifiedType() {
 }
 
 llvm::StringRef NodeOp::getLabel() {
-  if (!getNodeName().value_or("").empty())
-    return *getNodeName();
-  for (llvm::StringRef name : getOutputNames().getAsValueRange<mlir::StringAttr>())
+  if (!getNodeName().empty())
+    return getNodeName();
+  for (llvm::StringRef name : getOutputNames())
     if (!name.empty())
       return name;
   return getOpType();
@@ -89,14 +95,14 @@ GraphOp NodeOp::findSubgraph(llvm::StringRef attributeName) {
   return getSubgraph(cast<mlir::IntegerAttr>(attribute.getValue()).getInt());
 }
 
-mlir::StringAttr nameOf(mlir::Value value) {
+llvm::StringRef nameOf(mlir::Value value) {
   if (auto argument = dyn_cast<mlir::BlockArgument>(value)) {
     auto graph = cast<GraphOp>(argument.getOwner()->getParentOp());
     return cast<mlir::StringAttr>(graph.getArgNames()[argument.getArgNumber()]);
   }
   auto result = cast<mlir::OpResult>(value);
   if (auto node = dyn_cast<NodeOp>(result.getOwner()))
-    return cast<mlir::StringAttr>(node.getOutputNames()[result.getResultNumber()]);
+    return node.getOutputNames()[result.getResultNumber()];
   if (auto constant = dyn_cast<ConstantOp>(result.getOwner()))
     return constant.getTensorNameAttr();
   return cast<UndefinedOp>(result.getOwner()).getTensorNameAttr();

@@ -27,7 +27,7 @@ inline llvm::StringRef canonicalDomain(llvm::StringRef domain) {
 }
 
 /// The tensor name by which the model refers to a value.
-mlir::StringAttr nameOf(mlir::Value value);
+llvm::StringRef nameOf(mlir::Value value);
 
 /// Whether the value stands for an optional input that was left out.
 bool isAbsent(mlir::Value value);

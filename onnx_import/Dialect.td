@@ -1,5 +1,6 @@
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
+include "mlir/IR/Properties.td"
 include "mlir/IR/RegionKindInterface.td"
 
 def Onnx_Dialect : Dialect {
@@ -121,15 +122,17 @@ def Onnx_NodeOp : Onnx_Op<"node", [NoTerminator, SingleBlock]> {
   let summary = "Any operator. Each region holds one subgraph, as for If, Loop and Scan";
   let description = [{
     `opset` is the version at which the model or function imports the domain, or 0 if it does not.
+    Names are properties: each is unique, so interning them would cost a third of a run for nothing.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs, StrAttr:$opType, OptionalAttr<StrAttr>:$domain,
                        I64Attr:$opset, OptionalAttr<StrAttr>:$overload,
-                       OptionalAttr<StrAttr>:$nodeName, StrArrayAttr:$outputNames,
+                       StringProp:$nodeName, ArrayProp<StringProp>:$outputNames,
                        OptionalAttr<Onnx_NodeAttrs>:$attrs, OptionalAttr<StrAttr>:$rest);
   let results = (outs Variadic<AnyType>:$outputs);
   let regions = (region VariadicRegion<SizedRegion<1>>:$subgraphs);
   let assemblyFormat = [{
-    $opType `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs) $subgraphs
+    $opType $nodeName `(` $inputs `)` `to` $outputNames attr-dict
+    `:` functional-type($inputs, $outputs) $subgraphs
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{

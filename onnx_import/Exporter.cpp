@@ -77,8 +77,8 @@ void exportNode(ir::NodeOp node, onnx::NodeProto &proto) {
   restore(node.getRestAttr(), proto);
   proto.set_op_type(node.getOpType().str());
   exportDomain(node, proto);
-  if (node.getNodeName())
-    proto.set_name(node.getNodeName()->str());
+  if (!node.getNodeName().empty())
+    proto.set_name(node.getNodeName().str());
   for (mlir::Value input : node.getInputs())
     proto.add_input(ir::nameOf(input).str());
   for (mlir::Value output : node.getOutputs())

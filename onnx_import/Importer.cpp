@@ -5,6 +5,7 @@
 #include "onnx_import/Schema.h"
 
 #include "mlir/IR/Builders.h"
+#include "llvm/ADT/CachedHashString.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringMap.h"
 
@@ -14,6 +15,7 @@ namespace {
 using google::protobuf::RepeatedPtrField;
 using mlir::StringAttr;
 using mlir::Value;
+using Name = llvm::CachedHashStringRef;
 
 static_assert(graphAttributeKind == onnx::AttributeProto::GRAPH);
 
@@ -21,8 +23,9 @@ static_assert(graphAttributeKind == onnx::AttributeProto::GRAPH);
 struct Scope {
   Scope *outer = nullptr;
   ir::GraphOp graph;
-  llvm::DenseMap<StringAttr, Value> values;
-  llvm::DenseMap<StringAttr, mlir::Type> declared;
+  /// The keys point into the IR.
+  llvm::DenseMap<Name, Value> values;
+  llvm::DenseMap<Name, mlir::Type> declared;
   /// Stand-ins for names used before their definition, here or in a subgraph.
   std::vector<ir::UndefinedOp> pending;
   Value absent;
@@ -31,7 +34,8 @@ struct Scope {
 class Importer {
 public:
   explicit Importer(mlir::MLIRContext &context)
-      : builder(&context), location(builder.getUnknownLoc()), undeclared(builder.getNoneType()) {}
+      : builder(&context), location(builder.getUnknownLoc()), undeclared(builder.getNoneType()),
+        nodeOperation(ir::NodeOp::getOperationName(), &context) {}
 
   mlir::OwningOpRef<ir::ModelOp> run(onnx::ModelProto &proto) {
     auto model = builder.create<ir::ModelOp>(location, StringAttr());
@@ -50,6 +54,12 @@ public:
 private:
   StringAttr text(const std::string &value) {
     return builder.getStringAttr(llvm::StringRef(value));
+  }
+
+  /// For operator types and domains, which a small table finds faster than the context does.
+  StringAttr repeatedText(const std::string &value) {
+    StringAttr &known = repeatedTexts[value];
+    return known ? known : known = text(value);
   }
 
   StringAttr textIf(bool present, const std::string &value) {
@@ -112,8 +122,8 @@ private:
       auto [type, isWhole] = known->second;
       if (isWhole)
         info.clear_type();
-      if (type != undeclared)
-        scope.declared.try_emplace(name, type);
+      if (name && type != undeclared)
+        scope.declared.try_emplace(Name(name), type);
       declarations.push_back(
           ir::DeclarationAttr::get(builder.getContext(), name, type, restOf(info)));
     }
@@ -189,17 +199,18 @@ private:
     return ir::NodeAttr::get(builder.getContext(), name, kind, value, reference, restOf(proto));
   }
 
-  Value standIn(StringAttr name, Scope &scope) {
+  Value standIn(llvm::StringRef name, Scope &scope) {
     mlir::OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(scope.graph.getBody());
     return builder.create<ir::UndefinedOp>(location, undeclared, name);
   }
 
-  Value lookUp(StringAttr name, Scope &scope) {
+  Value lookUp(llvm::StringRef name, Scope &scope) {
     if (name.empty())
       return scope.absent ? scope.absent : scope.absent = standIn(name, scope);
+    const Name key(name);
     for (Scope *visible = &scope; visible; visible = visible->outer)
-      if (Value value = visible->values.lookup(name))
+      if (Value value = visible->values.lookup(key))
         return value;
     Value value = standIn(name, scope);
     scope.pending.push_back(value.getDefiningOp<ir::UndefinedOp>());
@@ -208,7 +219,7 @@ private:
 
   void resolvePending(Scope &scope) {
     for (ir::UndefinedOp undefined : scope.pending) {
-      if (Value value = scope.values.lookup(undefined.getTensorNameAttr())) {
+      if (Value value = scope.values.lookup(Name(undefined.getTensorName()))) {
         undefined.replaceAllUsesWith(value);
         undefined.erase();
       } else if (scope.outer) {
@@ -217,35 +228,37 @@ private:
     }
   }
 
-  mlir::Type declaredType(StringAttr name, const Scope &scope) const {
-    return scope.declared.lookup_or(name, undeclared);
+  mlir::Type declaredType(llvm::StringRef name, const Scope &scope) const {
+    return scope.declared.lookup_or(Name(name), undeclared);
   }
 
-  static void define(StringAttr name, Value value, mlir::Operation *owner, Scope &scope) {
-    if (!name.empty() && !scope.values.try_emplace(name, value).second)
-      owner->setDiscardableAttr(ir::redefinesMark, name);
+  void define(llvm::StringRef name, Value value, mlir::Operation *owner, Scope &scope) {
+    if (!name.empty() && !scope.values.try_emplace(Name(name), value).second)
+      owner->setDiscardableAttr(ir::redefinesMark, builder.getStringAttr(name));
   }
 
   void importNode(onnx::NodeProto &proto, Scope &scope) {
-    llvm::SmallVector<Value, 4> inputs;
+    mlir::OperationState state(location, nodeOperation);
     for (const std::string &name : proto.input())
-      inputs.push_back(lookUp(text(name), scope));
-    llvm::SmallVector<mlir::Attribute, 2> names;
-    llvm::SmallVector<mlir::Type, 2> types;
-    for (const std::string &name : proto.output()) {
-      names.push_back(text(name));
-      types.push_back(declaredType(cast<StringAttr>(names.back()), scope));
-    }
+      state.addOperands(lookUp(name, scope));
+    for (const std::string &name : proto.output())
+      state.addTypes(declaredType(name, scope));
     auto holdsGraph = [](const onnx::AttributeProto &attribute) {
       return attribute.type() == onnx::AttributeProto::GRAPH && attribute.has_g();
     };
-    mlir::IntegerAttr opset = opsets.lookup(ir::canonicalDomain(proto.domain()));
-    auto node = builder.create<ir::NodeOp>(
-        location, types, inputs, text(proto.op_type()), textIf(proto.has_domain(), proto.domain()),
-        opset ? opset : builder.getI64IntegerAttr(0),
-        textIf(proto.has_overload(), proto.overload()), textIf(proto.has_name(), proto.name()),
-        builder.getArrayAttr(names), mlir::ArrayAttr(), StringAttr(),
-        llvm::count_if(proto.attribute(), holdsGraph));
+    for (const onnx::AttributeProto &attribute : proto.attribute())
+      if (holdsGraph(attribute))
+        state.addRegion();
+    auto node = cast<ir::NodeOp>(builder.create(state));
+    ir::NodeOp::Properties &properties = node.getProperties();
+    properties.opType = repeatedText(proto.op_type());
+    properties.domain = proto.has_domain() ? repeatedText(proto.domain()) : StringAttr();
+    properties.opset = opsets.lookup(ir::canonicalDomain(proto.domain()));
+    if (!properties.opset)
+      properties.opset = builder.getI64IntegerAttr(0);
+    properties.overload = textIf(proto.has_overload(), proto.overload());
+    properties.nodeName = proto.name();
+    properties.outputNames.assign(proto.output().begin(), proto.output().end());
 
     llvm::SmallVector<mlir::Attribute> attributes;
     unsigned region = 0;
@@ -268,17 +281,18 @@ private:
     proto.clear_op_type();
     proto.clear_domain();
     proto.clear_overload();
-    proto.clear_name();
+    if (!proto.name().empty())
+      proto.clear_name();
     proto.clear_attribute();
-    node.getProperties().rest = restOf(proto);
-    for (auto [name, result] : llvm::zip(names, node.getOutputs()))
-      define(cast<StringAttr>(name), result, node, scope);
+    properties.rest = restOf(proto);
+    for (auto [name, result] : llvm::zip(properties.outputNames, node.getOutputs()))
+      define(name, result, node, scope);
   }
 
   void addConstant(const std::string &name, ir::TensorAttr tensor, Scope &scope) {
     StringAttr key = text(name);
     // Of two initializers with one name, ONNX Runtime takes the last.
-    scope.values[key] =
+    scope.values[Name(key)] =
         builder.create<ir::ConstantOp>(location, declaredType(key, scope), key, tensor);
   }
 
@@ -286,7 +300,7 @@ private:
     llvm::SmallVector<mlir::Attribute> names;
     for (auto input : scope.graph.getInputs().getAsRange<ir::DeclarationAttr>()) {
       StringAttr name = input.getName() ? input.getName() : text("");
-      if (Value value = scope.values.lookup(name); value && value.getDefiningOp())
+      if (Value value = scope.values.lookup(Name(name)); value && value.getDefiningOp())
         continue;
       names.push_back(name);
       define(name, scope.graph.getBody()->addArgument(input.getDeclared(), location), scope.graph,
@@ -363,6 +377,8 @@ private:
   mlir::OpBuilder builder;
   mlir::Location location;
   mlir::Type undeclared;
+  mlir::OperationName nodeOperation;
+  llvm::StringMap<StringAttr> repeatedTexts;
   llvm::StringMap<mlir::IntegerAttr> opsets;
   llvm::StringMap<std::pair<mlir::Type, bool>> types;
 };

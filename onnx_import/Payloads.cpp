@@ -71,11 +71,14 @@ std::optional<Message> childOf(Message parent, const Field &field) {
       {ElementType, 1, Type},
       {MapType, 2, Type},
   });
-  if (field.delimited)
+  static constexpr auto table = [] {
+    std::array<std::array<std::optional<Message>, 32>, static_cast<size_t>(MapType) + 1> byParent;
     for (const Edge &edge : edges)
-      if (edge.parent == parent && edge.number == field.number)
-        return edge.child;
-  return std::nullopt;
+      byParent[static_cast<size_t>(edge.parent)][edge.number] = edge.child;
+    return byParent;
+  }();
+  const auto &children = table[static_cast<size_t>(parent)];
+  return field.delimited && field.number < children.size() ? children[field.number] : std::nullopt;
 }
 
 bool isPayload(Message message, size_t messageSize, const Field &field) {
@@ -146,7 +149,8 @@ public:
         run = {run.empty() ? field.whole.data() : run.data(), run.size() + field.whole.size()};
         continue;
       }
-      appendMarker(std::exchange(run, {}));
+      if (!run.empty())
+        appendMarker(std::exchange(run, {}));
       if (std::optional<Message> child = childOf(message, field)) {
         if (llvm::Error error = copyNested(field, *child, depth + 1))
           return error;
@@ -156,7 +160,8 @@ public:
         skeleton += field.whole;
       }
     }
-    appendMarker(run);
+    if (!run.empty())
+      appendMarker(run);
     return llvm::Error::success();
   }
 
@@ -174,8 +179,7 @@ private:
   }
 
   void appendMarker(llvm::StringRef payload) {
-    if (payload.empty())
-      return;
+
     llvm::raw_string_ostream out(skeleton);
     llvm::encodeULEB128(markerField << 3 | Delimited, out);
     llvm::encodeULEB128(markerSize, out);

@@ -48,8 +48,8 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
       findingAt("data-dependent-control-flow", nodes, messageFor(node, steering.role));
   std::optional<std::string> pinning =
       explainDataSource(analysis,
-                        steering.operand >= 0 ? node.getOperand(steering.operand)
-                                              : node.findSubgraph("body").getYielded()[0],
+                        {steering.operand >= 0 ? node.getOperand(steering.operand)
+                                               : node.findSubgraph("body").getYielded()[0]},
                         finding);
   // A loop's own state can be a scalar input, and pinning its start is no remedy.
   if (steering.role == Steering::Exit || steering.role == Steering::Decoding) {
@@ -63,7 +63,7 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
     for (ir::NodeOp repeat : nodes)
       *finding.affected += repeat.getNumResults();
     finding.chain.push_back(
-        {"effect", fmt::format("{} on it; no shape does",
+        {"effect", fmt::format("{} on the path that is taken",
                                *finding.affected == 1
                                    ? "1 result depends"
                                    : fmt::format("{} results depend", *finding.affected))});

@@ -47,17 +47,20 @@ Advice adviceFor(llvm::StringRef op) {
 void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
             llvm::ArrayRef<const Cause *> causes, Reporter &reporter) {
   ir::NodeOp node = nodes.front();
-  const int operand = causes.front()->operand;
+  std::vector<mlir::Value> operands;
+  std::vector<std::string> names;
+  for (int operand : causes.front()->operands) {
+    operands.push_back(node.getOperand(operand));
+    names.push_back(operandName(node, operand));
+  }
   const Advice advice = adviceFor(node.getOpType());
   std::string size = advice.size.str();
   if (size.empty())
-    size = operand < 0 ? "tensor values" : "the values of its " + operandName(node, operand);
+    size = names.empty() ? "tensor values" : "the values of its " + listed(names);
   Finding finding =
       findingAt("data-dependent-shape", nodes,
                 fmt::format("the size of {}'s result depends on {}", node.getOpType(), size));
-  std::optional<std::string> pinning;
-  if (operand >= 0)
-    pinning = explainDataSource(analysis, node.getOperand(operand), finding);
+  std::optional<std::string> pinning = explainDataSource(analysis, operands, finding);
   explainCause(analysis, node, finding);
   explainEffect(analysis, causes, finding);
   finding.help = pinning.value_or(advice.remedy.str());

@@ -41,6 +41,13 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
   finding.chain.push_back({"cause", placesOf(dimension)});
   explainEffect(analysis, dimension.cause, finding);
   noteSteeredNodes(analysis, dimension.cause, finding);
+  auto lacksRank = [&](mlir::Value value) {
+    return !analysis.factOf(value)->shape && analysis.factOf(value)->kind == Fact::Tensor;
+  };
+  if (size_t count = llvm::count_if(analysis.affectedBy(dimension.cause), lacksRank))
+    finding.notes.push_back(fmt::format(
+        "it leaves even the rank of {} open, so fixing it may bring more findings to light",
+        counted(count, "tensor")));
 
   auto tie = analysis.ties.find(*dimension.size.symbol());
   if (tie != analysis.ties.end()) {

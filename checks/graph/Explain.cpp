@@ -85,16 +85,16 @@ std::string operandName(ir::NodeOp node, int operand) {
   const Schema *schema =
       findSchema(node.getCanonicalDomain(), node.getOpType(), node.getOpsetAttr().getInt());
   if (schema && !schema->inputs.empty())
-    return fmt::format("`{}`", schema->input(operand).name);
-  return fmt::format("input `{}`", ir::nameOf(node.getOperand(operand)).getValue());
+    return std::string(schema->input(operand).name);
+  return ir::nameOf(node.getOperand(operand)).str();
 }
 
-std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis, mlir::Value value,
-                                             Finding &finding) {
-  if (!analysis.factOf(value))
+std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis,
+                                             llvm::ArrayRef<mlir::Value> values, Finding &finding) {
+  if (values.empty() || !llvm::all_of(values, [&](mlir::Value v) { return analysis.factOf(v); }))
     return std::nullopt;
   Lineage lineage =
-      traceBack(analysis, value, [](const Fact &fact) { return fact.dependence.followsData(); });
+      traceBack(analysis, values, [](const Fact &fact) { return fact.dependence.followsData(); });
   mlir::Value root = lineage.path.front();
   const Cause *size = analysis.factOf(root)->dependence.causes.find(Cause::Data);
   if (isModelInput(analysis, root))
@@ -119,9 +119,8 @@ std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis, mlir
     flags.push_back(finding.arguments.back());
   }
   return fmt::format(
-      "if {} always {} the same value, make it a constant when you export; `{}` checks the model "
-      "with the value V",
-      listed(names), names.size() == 1 ? "has" : "have", llvm::join(flags, " "));
+      "if {} never {}, export the model with a constant there; `{}` checks it with the value V",
+      listed(names), names.size() == 1 ? "changes" : "change", llvm::join(flags, " "));
 }
 
 void explainCause(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding) {

@@ -17,13 +17,13 @@ void forEachRepeatedCause(
 /// A finding about some nodes, placed at the first of them.
 Finding findingAt(llvm::StringRef rule, llvm::ArrayRef<ir::NodeOp> nodes, std::string message);
 
-/// The name that ONNX gives to an input of the node, such as "`ends`", or else "input 2".
+/// The name that ONNX gives to an input of the node, such as `ends`, or else the tensor's own.
 std::string operandName(ir::NodeOp node, int operand);
 
 /// Adds the way from the model's inputs to a value that depends on data. If those inputs are all
 /// small enough to pin, adds the arguments that do so, and returns the advice.
-std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis, mlir::Value value,
-                                             Finding &finding);
+std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis,
+                                             llvm::ArrayRef<mlir::Value> values, Finding &finding);
 
 /// Adds the node as the cause, with the first of its results that is not numeric.
 void explainCause(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding);

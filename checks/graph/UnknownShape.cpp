@@ -37,16 +37,16 @@ void reportMissingRules(const ShapeAnalysis &analysis, Reporter &reporter) {
 }
 
 /// A stored tensor that the size waits for and that could not be read, and why.
-std::optional<std::string> unreadableSource(const ShapeAnalysis &analysis, ir::NodeOp node,
-                                            int operand) {
-  if (operand < 0)
+std::optional<std::string> unreadableSource(const ShapeAnalysis &analysis, const Cause &cause) {
+  if (!isa_and_present<ir::NodeOp>(cause.node) || analysis.unreadable.empty())
     return std::nullopt;
   auto isConstant = [](const Fact &fact) { return fact.dependence.isConstant(); };
-  for (mlir::Value root : traceBack(analysis, node.getOperand(operand), isConstant).roots)
-    if (auto found = analysis.unreadable.find(root.getDefiningOp());
-        found != analysis.unreadable.end())
-      return fmt::format("the constant `{}` cannot be read: {}", ir::nameOf(root).getValue(),
-                         found->second);
+  for (int operand : cause.operands)
+    for (mlir::Value root :
+         traceBack(analysis, {cause.node->getOperand(operand)}, isConstant).roots)
+      if (auto found = analysis.unreadable.find(root.getDefiningOp());
+          found != analysis.unreadable.end())
+        return fmt::format("the constant `{}` cannot be read: {}", ir::nameOf(root), found->second);
   return std::nullopt;
 }
 
@@ -56,9 +56,7 @@ void reportUnfolded(const ShapeAnalysis &analysis, Reporter &reporter) {
   std::vector<const Cause *> others;
   std::string firstReason;
   for (const Cause *cause : analysis.causes(Cause::Unfolded)) {
-    auto node = dyn_cast_if_present<ir::NodeOp>(cause->node);
-    std::optional<std::string> reason =
-        node ? unreadableSource(analysis, node, cause->operand) : std::nullopt;
+    std::optional<std::string> reason = unreadableSource(analysis, *cause);
     (reason ? starved : others).push_back(cause);
     if (reason && firstReason.empty())
       firstReason = *reason;

@@ -70,8 +70,7 @@ std::string typeText(const ShapeAnalysis &analysis, const Fact &fact) {
 
 std::string valueText(const ShapeAnalysis &analysis, mlir::Value value) {
   const Fact *fact = analysis.factOf(value);
-  return fmt::format("`{}`: {}", ir::nameOf(value).getValue(),
-                     fact ? typeText(analysis, *fact) : "undefined");
+  return fmt::format("`{}`: {}", ir::nameOf(value), fact ? typeText(analysis, *fact) : "undefined");
 }
 
 } // namespace tidy

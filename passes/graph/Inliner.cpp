@@ -5,6 +5,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <map>
 
@@ -101,18 +102,16 @@ private:
   }
 
   /// Names are as TorchScript's scopes: the call, a slash, the name inside.
-  StringAttr scopedName(ir::NodeOp call, llvm::StringRef name) {
+  static std::string scopedName(ir::NodeOp call, llvm::StringRef name) {
     constexpr size_t maxPartLength = 200;
-    return builder.getStringAttr(call.getLabel().take_back(maxPartLength) + "/" +
-                                 name.take_back(maxPartLength));
+    return (call.getLabel().take_back(maxPartLength) + "/" + name.take_back(maxPartLength)).str();
   }
 
-  StringAttr freshTensorName(ir::NodeOp call, llvm::StringRef name) {
-    StringAttr base = scopedName(call, name);
-    StringAttr fresh = base;
+  std::string freshTensorName(ir::NodeOp call, llvm::StringRef name) {
+    const std::string base = scopedName(call, name);
+    std::string fresh = base;
     while (!takenNames.insert(fresh).second)
-      fresh =
-          builder.getStringAttr(base.getValue() + "_" + llvm::Twine(takenNames.size() + ++clashes));
+      fresh = fmt::format("{}_{}", base, ++clashes);
     return fresh;
   }
 
@@ -141,11 +140,9 @@ private:
     size_t position = 0;
     copy.walk([&](ir::NodeOp node) {
       bindAttributes(node, call, function);
-      node.setNodeNameAttr(scopedName(call, node.getLabel()));
-      llvm::SmallVector<mlir::Attribute> names;
-      for (auto name : node.getOutputNames().getAsRange<StringAttr>())
-        names.push_back(name.empty() ? name : freshTensorName(call, name));
-      node.setOutputNamesAttr(builder.getArrayAttr(names));
+      node.setNodeName(scopedName(call, node.getLabel()));
+      for (std::string &name : node.getProperties().outputNames)
+        name = name.empty() ? name : freshTensorName(call, name);
       if (!node.getRestAttr())
         node.setRestAttr(call.getRestAttr());
       node->setDiscardableAttr(
@@ -156,20 +153,20 @@ private:
   }
 
   /// The body's result under the name that the call gave it.
-  mlir::Value named(mlir::Value value, StringAttr name, ir::NodeOp call, bool mayRename) {
+  mlir::Value named(mlir::Value value, const std::string &name, ir::NodeOp call, bool mayRename) {
     if (name.empty())
       return value;
     if (!mayRename) {
-      auto identity = builder.create<ir::NodeOp>(
-          call.getLoc(), value.getType(), value, builder.getStringAttr("Identity"), StringAttr(),
-          builder.getI64IntegerAttr(0), StringAttr(), StringAttr(), builder.getArrayAttr(name),
-          mlir::ArrayAttr(), StringAttr(), 0);
+      auto identity =
+          builder.create<ir::NodeOp>(call.getLoc(), value.getType(), value, "Identity",
+                                     StringAttr(), /*opset=*/0, StringAttr(),
+                                     /*nodeName=*/"", llvm::ArrayRef(name), mlir::ArrayAttr(),
+                                     StringAttr(), /*subgraphsCount=*/0);
       return identity.getResult(0);
     }
-    auto node = value.getDefiningOp<ir::NodeOp>();
-    auto names = llvm::to_vector(node.getOutputNames());
-    names[cast<mlir::OpResult>(value).getResultNumber()] = name;
-    node.setOutputNamesAttr(builder.getArrayAttr(names));
+    value.getDefiningOp<ir::NodeOp>()
+        .getProperties()
+        .outputNames[cast<mlir::OpResult>(value).getResultNumber()] = name;
     return value;
   }
 
@@ -198,8 +195,7 @@ private:
     auto &operations = copy.getBody()->getOperations();
     call->getBlock()->getOperations().splice(call->getIterator(), operations, operations.begin(),
                                              std::prev(operations.end()));
-    for (auto [index, result, name] :
-         llvm::enumerate(call.getOutputs(), call.getOutputNames().getAsRange<StringAttr>())) {
+    for (auto [index, result, name] : llvm::enumerate(call.getOutputs(), call.getOutputNames())) {
       mlir::Value value = copy.getYielded()[index];
       value = named(value, name, call, renameable.erase(value));
       if (!isa<mlir::NoneType>(result.getType()))
@@ -220,7 +216,7 @@ private:
   mlir::OpBuilder builder;
   std::map<std::tuple<llvm::StringRef, llvm::StringRef, llvm::StringRef>, Callee> functions;
   llvm::SmallVector<ir::NodeOp> calls;
-  llvm::DenseSet<mlir::Attribute> takenNames;
+  llvm::StringSet<> takenNames;
   size_t clashes = 0;
 };
 

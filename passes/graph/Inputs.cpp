@@ -74,7 +74,7 @@ private:
   void collect() {
     llvm::StringMap<size_t> byName;
     for (mlir::BlockArgument argument : graph.getArguments()) {
-      Input &input = declared.emplace_back(ir::nameOf(argument).getValue());
+      Input &input = declared.emplace_back(ir::nameOf(argument));
       pins.inputNames.insert(input.name.str());
       mlir::Type type = argument.getType();
       if (auto optional = dyn_cast<ir::OptionalType>(type))

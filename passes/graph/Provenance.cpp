@@ -106,7 +106,7 @@ NodeOrigin originOf(ir::NodeOp node) {
     origin.source = parseDocString(metadata.docString);
   auto inlinedFrom =
       dyn_cast_if_present<mlir::StringAttr>(node->getDiscardableAttr(inlinedFromMark));
-  llvm::StringRef name = node.getNodeName().value_or("");
+  llvm::StringRef name = node.getNodeName();
   origin.module = moduleFromScopes(metadata.properties.lookup("pkg.torch.onnx.name_scopes"));
   if (origin.module.empty() && !inlinedFrom)
     origin.module = moduleFromName(name);
@@ -120,12 +120,15 @@ NodeOrigin originOf(ir::NodeOp node) {
   return origin;
 }
 
-Lineage traceBack(const ShapeAnalysis &analysis, mlir::Value value,
+Lineage traceBack(const ShapeAnalysis &analysis, llvm::ArrayRef<mlir::Value> values,
                   llvm::function_ref<bool(const Fact &)> follow) {
   constexpr size_t maxVisited = 2000;
   Lineage lineage;
-  std::vector<mlir::Value> queue = {value};
-  llvm::DenseMap<mlir::Value, mlir::Value> reachedFrom = {{value, nullptr}};
+  std::vector<mlir::Value> queue;
+  llvm::DenseMap<mlir::Value, mlir::Value> reachedFrom;
+  for (mlir::Value value : values)
+    if (reachedFrom.try_emplace(value).second)
+      queue.push_back(value);
   size_t next = 0;
   for (; next < queue.size() && next < maxVisited; ++next) {
     const mlir::Value current = queue[next];
@@ -141,7 +144,7 @@ Lineage traceBack(const ShapeAnalysis &analysis, mlir::Value value,
     if (isRoot)
       lineage.roots.push_back(current);
   }
-  for (mlir::Value step = lineage.roots.empty() ? value : lineage.roots.front(); step;
+  for (mlir::Value step = lineage.roots.empty() ? values.front() : lineage.roots.front(); step;
        step = reachedFrom[step])
     lineage.path.push_back(step);
   if (next < queue.size())

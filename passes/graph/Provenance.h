@@ -25,7 +25,7 @@ struct Lineage {
   std::vector<mlir::Value> roots;
 };
 
-Lineage traceBack(const ShapeAnalysis &analysis, mlir::Value value,
+Lineage traceBack(const ShapeAnalysis &analysis, llvm::ArrayRef<mlir::Value> values,
                   llvm::function_ref<bool(const Fact &)> follow);
 
 } // namespace tidy

@@ -72,12 +72,14 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
 }
 
 void ShapeAnalysis::traceCauses() {
+  if (!hasOpenShapes)
+    return;
   for (mlir::Value input : graph.getArguments())
     for (const Cause *cause : symbols.shapeCausesOf(*factOf(input)))
       affected[cause];
   for (ir::NodeOp node : nodes)
     for (auto [result, name] : llvm::zip(node.getOutputs(), node.getOutputNames()))
-      if (const Fact *fact = factOf(result); fact && !cast<mlir::StringAttr>(name).empty())
+      if (const Fact *fact = factOf(result); fact && !name.empty())
         for (const Cause *cause : symbols.shapeCausesOf(*fact))
           affected[cause].push_back(result);
 }

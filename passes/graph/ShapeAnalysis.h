@@ -53,6 +53,7 @@ private:
   friend class Walker;
   void traceCauses();
 
+  bool hasOpenShapes = false;
   std::deque<Fact> storage;
   llvm::DenseMap<mlir::Value, Fact *> facts;
   llvm::MapVector<const Cause *, std::vector<mlir::Value>> affected;

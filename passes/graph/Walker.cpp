@@ -19,6 +19,19 @@ constexpr int64_t maxDeepElementsInAll = 1 << 21;
 constexpr int64_t maxSymbolicElements = 16;
 constexpr size_t maxRank = 128;
 
+/// A rule cannot run without ranks, but a size that is read from data is a finding all the same.
+void blameSizeInputs(const OperatorRule &rule, Node &node) {
+  for (int input : rule.sizeInputs) {
+    if (!node.has(input) || !node.in(input).dependence.onData)
+      continue;
+    for (size_t output = 0; output < node.outputCount(); ++output) {
+      Causes &causes = node.out(output).shapeCauses;
+      causes.add(node.blame(node.in(input).dependence, input));
+      causes.add(node.symbols().shapeCausesOf(node.in(0)));
+    }
+  }
+}
+
 } // namespace
 
 Walker::Walker(const ModelFile &file, ShapeAnalysis &analysis, Hints &hints)
@@ -34,8 +47,8 @@ void Walker::run(std::vector<Fact> inputs) {
     try {
       settle(fact, nullptr, {});
     } catch (const Conflict &conflict) {
-      noteConflict(nullptr, fmt::format("the input `{}` {}", ir::nameOf(argument).getValue(),
-                                        conflict.message));
+      noteConflict(nullptr,
+                   fmt::format("the input `{}` {}", ir::nameOf(argument), conflict.message));
       fact = missing;
     }
   }
@@ -67,6 +80,7 @@ std::vector<Fact> Walker::walk(ir::GraphOp graph, std::vector<Fact> arguments) {
 }
 
 bool Walker::store(mlir::Value value, Fact fact) {
+  analysis.hasOpenShapes = analysis.hasOpenShapes || !fact.count();
   Fact *&slot = analysis.facts[value];
   if (slot) {
     *slot = std::move(fact);
@@ -104,7 +118,7 @@ void Walker::visit(ir::NodeOp op) {
   try {
     infer(op, inputs, outputs);
     for (auto [fact, name] : llvm::zip(outputs, op.getOutputNames()))
-      if (!cast<mlir::StringAttr>(name).empty())
+      if (!name.empty())
         settle(fact, op, inputs);
   } catch (const Conflict &conflict) {
     noteConflict(op, op.getQualifiedType() + " " + conflict.message);
@@ -172,7 +186,7 @@ void Walker::infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> o
     if (input->kind != Fact::Tensor)
       node.fail("takes a tensor as input {}, not a sequence or a map", index);
     if (!input->shape)
-      return;
+      return blameSizeInputs(*rule, node);
   }
   rule->shapes(node);
 }

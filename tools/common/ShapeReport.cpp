@@ -14,7 +14,7 @@ using llvm::json::OStream;
 /// name, the outermost and first tensor keeps it.
 void forEachTensor(const ShapeAnalysis &analysis,
                    llvm::function_ref<void(llvm::StringRef, const Fact &)> visit) {
-  llvm::DenseSet<mlir::Attribute> seen;
+  llvm::DenseSet<llvm::StringRef> seen;
   std::vector<ir::GraphOp> graphs = {analysis.graph};
   auto visitValue = [&](mlir::Value value) {
     const Fact *fact = analysis.factOf(value);

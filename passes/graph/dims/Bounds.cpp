@@ -124,14 +124,15 @@ public:
       return expr;
     Expr sum = expr.offset;
     for (const Term &term : expr.polynomial->terms) {
+      // A product grows with each factor only if none is negative.
+      auto mayBeNegative = [](const Atom *factor) { return factor->range.low < 0; };
       Expr bounded = term.coefficient;
-      for (const Atom *factor : term.factors) {
-        bool isMonotonic = term.factors.size() == 1 || factor->range.low >= 0;
-        bounded = bounded * (isMonotonic ? boundOf(*factor, upper == (term.coefficient > 0),
-                                                   *expr.polynomial->storage)
-                                         : Expr::unknown());
-      }
-      sum = sum + bounded;
+      for (const Atom *factor : term.factors)
+        bounded =
+            bounded * boundOf(*factor, upper == (term.coefficient > 0), *expr.polynomial->storage);
+      sum = sum + (term.factors.size() > 1 && llvm::any_of(term.factors, mayBeNegative)
+                       ? Expr::unknown()
+                       : bounded);
     }
     Interval range = rangeOf(expr);
     return tighter(sum, upper ? range.high : range.low, upper);

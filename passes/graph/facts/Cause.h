@@ -35,8 +35,8 @@ struct Cause {
   size_t index = 0;
   /// Null for the kinds that start at an input.
   mlir::Operation *node = nullptr;
-  /// The operand of `node` whose values decide the size, or -1.
-  int operand = -1;
+  /// The operands of `node` whose values decide the size, where that is known.
+  llvm::SmallVector<int, 2> operands;
   /// For the kinds that start at an input: the dimension's id, or the input's name.
   std::string label;
 };

@@ -17,14 +17,17 @@ Expr Symbols::add(Dependence dependence, Interval range, std::optional<Expr> bou
 }
 
 const Cause *Symbols::causeAt(Cause::Kind kind, mlir::Operation *node, int operand) {
-  const Cause *&known = causeIndex[{node, kind}];
+  Cause *&known = causeIndex[{node, kind}];
   if (!known)
-    known = &causes.emplace_back(kind, causes.size(), node, operand);
+    known = &causes.emplace_back(kind, causes.size(), node);
+  if (operand >= 0 && !llvm::is_contained(known->operands, operand))
+    known->operands.insert(llvm::upper_bound(known->operands, operand), operand);
   return known;
 }
 
 const Cause *Symbols::causeAtInput(Cause::Kind kind, std::string label) {
-  return &causes.emplace_back(kind, causes.size(), nullptr, -1, std::move(label));
+  return &causes.emplace_back(kind, causes.size(), nullptr, llvm::SmallVector<int, 2>(),
+                              std::move(label));
 }
 
 Causes Symbols::blame(const Dependence &dependence, mlir::Operation *node, int operand) {

@@ -49,7 +49,7 @@ private:
   ExprContext context;
   std::deque<Entry> entries;
   std::deque<Cause> causes;
-  llvm::DenseMap<std::pair<void *, unsigned>, const Cause *> causeIndex;
+  llvm::DenseMap<std::pair<void *, unsigned>, Cause *> causeIndex;
 };
 
 } // namespace tidy

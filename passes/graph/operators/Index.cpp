@@ -303,7 +303,7 @@ void inferCrop(Node &node) {
 } // namespace
 
 void addIndex(Registry &registry) {
-  registry.add(onnxDomain, "Slice DynamicSlice", {inferSlice});
+  registry.add(onnxDomain, "Slice DynamicSlice", {.shapes = inferSlice, .sizeInputs = {1, 2}});
   registry.add(onnxDomain, "CenterCropPad", {inferCenterCropPad});
   registry.add(onnxDomain, "Crop", {inferCrop});
   registry.add(onnxDomain, "Gather", {inferGather});
@@ -313,7 +313,7 @@ void addIndex(Registry &registry) {
   registry.add(onnxDomain, "TensorScatter", {keepShape});
   registry.add(onnxDomain, "OneHot", {inferOneHot});
   for (llvm::StringRef domain : {onnxDomain, ortDomain}) {
-    registry.add(domain, "Pad", {inferPad});
+    registry.add(domain, "Pad", {.shapes = inferPad, .sizeInputs = {1}});
     registry.add(domain, "GatherND", {inferGatherNd});
     registry.add(domain, "Trilu", {inferTrilu});
   }

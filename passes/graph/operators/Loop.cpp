@@ -87,6 +87,9 @@ Fixpoint findFixpoint(Node &node, Facts state, size_t offset,
 Fact finalValue(const Fixpoint &pass, size_t index, const Fact &initial, const Fact &result,
                 Expr trips) {
   Fact fact = pass.state[index];
+  // A body may take an optional and give back what it holds.
+  if (!result.present)
+    fact.present.reset();
   const Fact &argument = pass.arguments[index];
   auto close = [&](Expr &size, Expr first, Expr before, Expr after) {
     Expr step = after - before;

@@ -23,6 +23,8 @@ struct OperatorRule {
   /// The input, if any, whose shape or type matters but not its values.
   int shapeOnlyInput = -1;
   bool isRandom = false;
+  /// The inputs whose values decide a size, for when `shapes` cannot run.
+  std::vector<int> sizeInputs;
 };
 
 class Registry {

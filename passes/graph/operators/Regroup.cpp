@@ -277,9 +277,9 @@ void addRegroup(Registry &registry) {
   registry.add(onnxDomain, "Concat", {[](Node &node) { concatenate(node, 0, 1); }});
   registry.add(ortDomain, "QLinearConcat",
                {[](Node &node) { concatenate(node, 2, 3); }, typeOfInput(1)});
-  registry.add(onnxDomain, "Split", {inferSplit});
-  registry.add(onnxDomain, "Expand", {inferExpand});
-  registry.add(onnxDomain, "Tile", {inferTile});
+  registry.add(onnxDomain, "Split", {.shapes = inferSplit, .sizeInputs = {1}});
+  registry.add(onnxDomain, "Expand", {.shapes = inferExpand, .sizeInputs = {1}});
+  registry.add(onnxDomain, "Tile", {.shapes = inferTile, .sizeInputs = {1}});
   registry.add(onnxDomain, "DepthToSpace", {inferDepthToSpace});
   registry.add(onnxDomain, "SpaceToDepth", {inferSpaceToDepth});
   registry.add(onnxDomain, "ReverseSequence", {keepShape});

@@ -148,7 +148,7 @@ void inferImageDecoder(Node &node) {
 } // namespace
 
 void addResample(Registry &registry) {
-  registry.add(onnxDomain, "Resize", {inferResize});
+  registry.add(onnxDomain, "Resize", {.shapes = inferResize, .sizeInputs = {2, 3}});
   registry.add(onnxDomain, "Upsample", {inferUpsample});
   registry.add(nchwcDomain, "Upsample", {inferUpsample});
   registry.add(onnxDomain, "AffineGrid", {inferAffineGrid});

@@ -127,11 +127,12 @@ void inferStringSplit(Node &node) {
 } // namespace
 
 void addSelect(Registry &registry) {
-  registry.add(onnxDomain, "NonZero", {inferNonZero});
-  registry.add(onnxDomain, "Compress", {inferCompress});
-  registry.add(onnxDomain, "Unique", {inferUnique});
-  registry.add(onnxDomain, "NonMaxSuppression", {inferNonMaxSuppression});
-  registry.add(onnxDomain, "TopK", {inferTopK});
+  registry.add(onnxDomain, "NonZero", {.shapes = inferNonZero, .sizeInputs = {0}});
+  registry.add(onnxDomain, "Compress", {.shapes = inferCompress, .sizeInputs = {1}});
+  registry.add(onnxDomain, "Unique", {.shapes = inferUnique, .sizeInputs = {0}});
+  registry.add(onnxDomain, "NonMaxSuppression",
+               {.shapes = inferNonMaxSuppression, .sizeInputs = {1}});
+  registry.add(onnxDomain, "TopK", {.shapes = inferTopK, .sizeInputs = {1}});
   registry.add(onnxDomain, "StringNormalizer", {inferStringNormalizer});
   registry.add(onnxDomain, "StringSplit", {inferStringSplit});
   registry.add(ortDomain, "Tokenizer", {inferStringSplit});

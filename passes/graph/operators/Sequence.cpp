@@ -128,7 +128,9 @@ void inferSplitToSequence(Node &node) {
   const size_t axis = node.axisIn(node.intAttr("axis", 0), input.shape->size());
   const Expr total = (*input.shape)[axis];
   const bool isList = node.has(1) && !node.shape(1).empty();
-  const Expr chunk = node.has(1) && !isList ? node.size(1) : 1;
+  // A list of equal sizes cuts as one size does.
+  const bool isUniform = !isList || node.in(1).uniform().integer().isValid();
+  const Expr chunk = node.has(1) && isUniform ? node.size(1) : 1;
   auto piece = [&](Expr size) {
     Fact fact{Fact::Tensor, input.dtype, input.shape, {}, result.dependence};
     (*fact.shape)[axis] = size;
@@ -139,7 +141,7 @@ void inferSplitToSequence(Node &node) {
 
   const Expr length = isList ? node.dim(1, 0) : ceilDiv(total, chunk);
   if (!length.isConstant() || length.offset > maxItems || length.offset < 0) {
-    bool isEven = !isList && floorMod(total, chunk) == 0;
+    bool isEven = isUniform && (isList || floorMod(total, chunk) == 0);
     result = asSequence(piece(isEven   ? chunk
                               : isList ? node.sizeFromValues(1, total)
                                        : node.sizeLike(length, total)),

@@ -1,0 +1,28 @@
+# ruff: noqa: F821 (lit defines `config` and `lit_config`)
+import os
+from pathlib import Path
+
+import lit.formats
+
+root = Path(__file__).resolve().parent.parent
+build = Path(lit_config.params.get("build", root / "build"))
+llvm_tools = Path(os.environ["TENSOR_TIDY_TOOLCHAIN"]) / "libexec" / "llvm"
+
+config.name = "tensor-tidy"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".onnxtxt", ".test"]
+config.excludes = ["oracle", "unit"]
+config.test_source_root = str(root / "test")
+config.test_exec_root = str(build / "test" / "lit")
+config.environment["PATH"] = os.pathsep.join(
+    [str(build / "bin"), str(llvm_tools), os.environ["PATH"]]
+)
+config.substitutions += [
+    ("%root", str(root)),
+    # Any finding that the test does not name fails it.
+    (
+        "%findings",
+        "FileCheck %s '--implicit-check-not={{(error|warning|note)[[]}}'",
+    ),
+    ("%exits", f"python {root}/test/expect_exit.py"),
+]
