@@ -51,8 +51,10 @@ struct Finding {
   std::vector<Impact> impacts;
   std::vector<std::string> notes;
   std::string help;
-  /// Arguments that settle the finding. N, V and AxB stand for values that the user must choose.
+  /// Arguments that settle the finding.
   std::vector<std::string> arguments;
+  /// Whether those hold a placeholder, so that they do not run as they are.
+  bool needsValues = false;
 };
 
 struct FileReport {
@@ -63,6 +65,8 @@ struct FileReport {
   std::vector<Finding> findings;
   /// Findings of rules that were switched off. They still count towards the verdicts.
   size_t hidden = 0;
+  /// The pins that applied to this file, as the user wrote them.
+  std::vector<std::string> pins;
 };
 
 /// Turns a fault into findings: one for each group of targets that agree on its severity.
@@ -73,6 +77,8 @@ public:
   llvm::ArrayRef<Target> targets() const { return allTargets; }
   void report(const Finding &finding, llvm::function_ref<Behaviour(const Target &)> behaviourOn);
   void report(const Finding &finding, Situation situation);
+  /// Whether there are more findings than anyone reads, so that costly detail can be left out.
+  bool isFlooded() const { return file.findings.size() > 500; }
 
 private:
   llvm::ArrayRef<Target> allTargets;

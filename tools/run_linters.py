@@ -23,6 +23,12 @@ def succeeds(command: list[str]) -> bool:
     return done.returncode == 0
 
 
+def tidy_command(build: str, path: str) -> list[str]:
+    # clang-tidy is installed apart from the compiler, and has none of its built-in headers.
+    (resources,) = (Path(os.environ["TENSOR_TIDY_TOOLCHAIN"]) / "lib" / "clang").iterdir()
+    return ["clang-tidy", "--quiet", "-p", build, f"--extra-arg=-resource-dir={resources}", path]
+
+
 def main() -> int:
     cxx, python = sources(".cpp", ".h"), sources(".py")
     if "--reformat" in sys.argv:
@@ -33,7 +39,7 @@ def main() -> int:
             ["ruff", "format", "--check", *python],
             ["ruff", "check", *python],
             ["mypy", *(path for path in python if not path.startswith("test/"))],
-            *(["clang-tidy", "--quiet", "-p", sys.argv[1], path] for path in sources(".cpp")),
+            *(tidy_command(sys.argv[1], path) for path in sources(".cpp")),
         ]
     results = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -46,11 +46,12 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
 
   Finding finding =
       findingAt("data-dependent-control-flow", nodes, messageFor(node, steering.role));
-  std::optional<std::string> pinning =
-      explainDataSource(analysis,
-                        {steering.operand >= 0 ? node.getOperand(steering.operand)
-                                               : node.findSubgraph("body").getYielded()[0]},
-                        finding);
+  std::optional<std::string> pinning;
+  if (!reporter.isFlooded())
+    pinning = explainDataSource(analysis,
+                                {steering.operand >= 0 ? node.getOperand(steering.operand)
+                                                       : node.findSubgraph("body").getYielded()[0]},
+                                finding);
   // A loop's own state can be a scalar input, and pinning its start is no remedy.
   if (steering.role == Steering::Exit || steering.role == Steering::Decoding) {
     pinning.reset();

@@ -60,7 +60,9 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
   Finding finding =
       findingAt("data-dependent-shape", nodes,
                 fmt::format("the size of {}'s result depends on {}", node.getOpType(), size));
-  std::optional<std::string> pinning = explainDataSource(analysis, operands, finding);
+  std::optional<std::string> pinning;
+  if (!reporter.isFlooded())
+    pinning = explainDataSource(analysis, operands, finding);
   explainCause(analysis, node, finding);
   explainEffect(analysis, causes, finding);
   finding.help = pinning.value_or(advice.remedy.str());

@@ -30,8 +30,7 @@ void noteSteeredNodes(const ShapeAnalysis &analysis, const Cause *cause, Finding
 
 void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimension,
                      Reporter &reporter) {
-  const bool isBatch =
-      llvm::all_of(dimension.axes, [](const auto &place) { return place.second == 0; });
+  const bool isBatch = dimension.isBatch();
   const bool isRenamed = !dimension.name.empty() && dimension.name != dimension.id;
   Finding finding =
       findingAt(rule, {},
@@ -41,13 +40,6 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
   finding.chain.push_back({"cause", placesOf(dimension)});
   explainEffect(analysis, dimension.cause, finding);
   noteSteeredNodes(analysis, dimension.cause, finding);
-  auto lacksRank = [&](mlir::Value value) {
-    return !analysis.factOf(value)->shape && analysis.factOf(value)->kind == Fact::Tensor;
-  };
-  if (size_t count = llvm::count_if(analysis.affectedBy(dimension.cause), lacksRank))
-    finding.notes.push_back(fmt::format(
-        "it leaves even the rank of {} open, so fixing it may bring more findings to light",
-        counted(count, "tensor")));
 
   auto tie = analysis.ties.find(*dimension.size.symbol());
   if (tie != analysis.ties.end()) {
@@ -55,13 +47,12 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
     std::string text = size.str();
     llvm::erase(text, ' ');
     finding.arguments = {"--dim " + shellWord(dimension.id + "=" + text)};
-    finding.help = fmt::format(
-        "it meets `{}` at {} `{}`; if the two are always equal, say so with `{}`, and "
-        "otherwise choose a size with `--dim {}=N`",
-        size.str(), node.getOpType(), node.getLabel(), finding.arguments[0], dimension.id);
+    finding.help = fmt::format("it meets `{}` at {} `{}`; if the two are always equal, say so with "
+                               "`{}`, and otherwise give it a size of its own",
+                               size.str(), node.getOpType(), node.getLabel(), finding.arguments[0]);
   } else {
-    finding.arguments = {fmt::format("--dim {}={}", dimension.id, isBatch ? "1" : "N")};
-    finding.help = fmt::format("export or compile with one size, and check that with `{}`{}",
+    finding.arguments = {fmt::format("--dim {}={}", dimension.id, isBatch ? 1 : 128)};
+    finding.help = fmt::format("export or compile with one size, and check it with, say, `{}`{}",
                                finding.arguments[0],
                                isBatch ? ""
                                        : "; if inputs are padded up to it, mask the padding out of "
@@ -81,6 +72,7 @@ void reportShapelessInput(const ShapeAnalysis &analysis, const Cause *cause, Rep
                             isTensor ? "declares no shape" : "is a sequence of any length"));
   finding.chain.push_back({"cause", valueText(analysis, input)});
   explainEffect(analysis, cause, finding);
+  finding.needsValues = true;
   if (isTensor)
     finding.arguments = {"--input-shape " + shellWord(cause->label + "=AxB")};
   finding.help = isTensor ? fmt::format("give its sizes with `{}`", finding.arguments[0])

@@ -112,6 +112,7 @@ std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis,
     return std::nullopt;
   std::vector<std::string> names;
   std::vector<std::string> flags;
+  finding.needsValues = true;
   for (mlir::Value input : lineage.roots) {
     names.push_back(ir::nameOf(input).str());
     std::string pin = names.back() + (analysis.factOf(input)->count() == 1 ? "=V" : "=V,V");
@@ -142,9 +143,10 @@ void explainEffect(const ShapeAnalysis &analysis, llvm::ArrayRef<const Cause *> 
   if (affected.empty())
     return;
   ir::GraphOp graph = analysis.graph;
-  auto output = llvm::find_if(graph.getYielded(),
-                              [&](mlir::Value value) { return affected.contains(value); });
-  const bool reachesOutput = output != graph.getYielded().end();
+  auto output = llvm::find_if(affected, [&](mlir::Value value) {
+    return llvm::is_contained(value.getUsers(), graph.getBody()->getTerminator());
+  });
+  const bool reachesOutput = output != affected.end();
   finding.chain.push_back(
       {"effect",
        fmt::format("{} {} no fixed shape, {}{}{}", counted(affected.size(), "tensor"),

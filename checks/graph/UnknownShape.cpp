@@ -25,13 +25,21 @@ void reportMissingRules(const ShapeAnalysis &analysis, Reporter &reporter) {
   for (const auto &[name, causes] : byOperator) {
     auto nodes = llvm::map_to_vector(
         causes, [](const Cause *cause) { return cast<ir::NodeOp>(cause->node); });
-    Finding finding =
-        findingAt(rule, nodes, fmt::format("the shapes that `{}` gives are not known", name));
+    const bool isOwnShape =
+        analysis.affectedBy(causes.front()).front().getDefiningOp() == causes.front()->node;
+    Finding finding = findingAt(
+        rule, nodes,
+        isOwnShape
+            ? fmt::format("the shapes that `{}` gives are not known", name)
+            : fmt::format("sizes are made from the values that `{}` gives, which are not known",
+                          name));
     explainCause(analysis, nodes.front(), finding);
     explainEffect(analysis, causes, finding);
-    finding.help =
-        "declare its results in the model's `value_info`, with the inputs' names for the sizes "
-        "that vary; or define it as a local function of standard operators";
+    finding.help = !isOwnShape
+                       ? "compute those sizes with standard operators"
+                       : "declare its results in the model's `value_info`, with the inputs' names "
+                         "for the sizes "
+                         "that vary; or define it as a local function of standard operators";
     reporter.report(finding, cannotTell);
   }
 }
@@ -85,6 +93,35 @@ void reportUnfolded(const ShapeAnalysis &analysis, Reporter &reporter) {
   forEachRepeatedCause(others, [&](auto nodes, auto causes) { report(nodes, causes, false); });
 }
 
+/// Nothing past a tensor of unknown rank is checked, which a mere note about the dimension would
+/// hide.
+void reportOpenRanks(const ShapeAnalysis &analysis, Reporter &reporter) {
+  llvm::DenseSet<mlir::Value> reported;
+  for (const InputDimension &dimension : analysis.dimensions) {
+    std::vector<mlir::Value> open;
+    for (mlir::Value value : analysis.affectedBy(dimension.cause))
+      if (const Fact *fact = analysis.factOf(value);
+          fact->kind == Fact::Tensor && !fact->shape && reported.insert(value).second)
+        open.push_back(value);
+    if (open.empty())
+      continue;
+    auto node = open.front().getDefiningOp<ir::NodeOp>();
+    Finding finding =
+        findingAt(rule, node,
+                  fmt::format("the rank of {}'s result is not known while `{}` is free",
+                              node.getOpType(), dimension.id));
+    finding.affected = open.size();
+    finding.chain.push_back(
+        {"effect", fmt::format("{} of unknown rank", counted(open.size(), "tensor"))});
+    finding.help = fmt::format("give `{}` a size with `--dim`, and check again", dimension.id);
+    reporter.report(finding, [&](const Target &target) {
+      const Situation situation =
+          dimension.isBatch() ? Situation::DynamicBatch : Situation::DynamicShape;
+      return target.stack.on(situation).effect > Effect::Advises ? Behaviour() : cannotTell(target);
+    });
+  }
+}
+
 void reportNewerOpset(const ShapeAnalysis &analysis, Reporter &reporter) {
   const int64_t newest = newestOpset("");
   const int64_t opset = analysis.opset().value_or(newest);
@@ -105,6 +142,7 @@ void reportNewerOpset(const ShapeAnalysis &analysis, Reporter &reporter) {
 void checkUnknownShape(const ShapeAnalysis &analysis, Reporter &reporter) {
   reportMissingRules(analysis, reporter);
   reportUnfolded(analysis, reporter);
+  reportOpenRanks(analysis, reporter);
   reportNewerOpset(analysis, reporter);
 }
 

@@ -127,19 +127,21 @@ private:
     for (Pins::Pin &pin : pins.pins) {
       if (pin.kind != kind)
         continue;
+      pin.isUsedByLast = false;
       if (kind == Pins::Dim) {
         auto found = lookup.find(pin.name);
         if (found == lookup.end())
           found = lookup.find(llvm::StringRef(pin.name).trim());
         if (found != lookup.end())
           bindings[found->second].pin = &pin;
-        pin.isUsed |= found != lookup.end();
+        pin.isUsedByLast = found != lookup.end();
+        pin.isUsed |= pin.isUsedByLast;
         continue;
       }
       auto input = llvm::find_if(declared, [&](const Input &i) { return i.name == pin.name; });
       if (input == declared.end())
         continue;
-      pin.isUsed = true;
+      pin.isUsed = pin.isUsedByLast = true;
       Fact &fact = inputs.facts[input - declared.begin()];
       if (fact.kind != Fact::Tensor)
         return reject(pin, "the input is not a tensor");
@@ -209,8 +211,7 @@ private:
 
   llvm::Expected<Expr> sizeNamed(llvm::StringRef name) {
     auto found = lookup.find(name);
-    if (found == lookup.end() && name == "N")
-      return makeError("replace N with a size, such as 128");
+
     if (found == lookup.end()) {
       auto ids =
           llvm::map_to_vector(inputs.dimensions, [](const InputDimension &d) { return d.id; });

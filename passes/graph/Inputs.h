@@ -20,6 +20,11 @@ struct InputDimension {
   Expr size = Expr::unknown();
   /// Null unless it is free.
   const Cause *cause = nullptr;
+
+  /// Whether it is only ever axis 0.
+  bool isBatch() const {
+    return llvm::all_of(axes, [](const auto &place) { return place.second == 0; });
+  }
 };
 
 struct Inputs {

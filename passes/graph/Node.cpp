@@ -257,6 +257,11 @@ Expr Node::sizeLike(Expr other, std::optional<Expr> bound) {
 
 bool Node::mayFold(int64_t count) { return walker.mayFold(op, count); }
 
+bool Node::mayKeepItems(size_t count) {
+  constexpr size_t maxItemsInAll = 200'000;
+  return (walker.keptItems += count) <= maxItemsInAll;
+}
+
 void Node::fold(llvm::function_ref<Scalar(llvm::ArrayRef<int64_t>)> elementAt, size_t output) {
   Fact &result = out(output);
   if (llvm::none_of(inputs, [](const Fact *input) { return input && input->values; }) ||
@@ -324,12 +329,11 @@ void Node::runAsDeclared(const Cause *cause) {
   }
 }
 
-Expr Node::declaredDim(llvm::StringRef subgraph, size_t output, size_t axis) const {
+Fact Node::declaredOutput(llvm::StringRef subgraph, size_t output) const {
   mlir::ArrayAttr declared = subgraphOf(*this, op, subgraph).getOutputs();
-  if (output >= declared.size())
-    return Expr::unknown();
-  Fact fact = declaredNumbers(cast<ir::DeclarationAttr>(declared[output]).getDeclared());
-  return fact.shape && axis < fact.shape->size() ? (*fact.shape)[axis] : Expr::unknown();
+  return output < declared.size()
+             ? declaredNumbers(cast<ir::DeclarationAttr>(declared[output]).getDeclared())
+             : Fact();
 }
 
 std::optional<size_t> Node::declaredInputRank(llvm::StringRef subgraph, size_t input) const {

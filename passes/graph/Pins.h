@@ -18,7 +18,9 @@ public:
     Kind kind;
     std::string name;
     std::string value;
+    /// In any model so far, and in the last one.
     bool isUsed = false;
+    bool isUsedByLast = false;
 
     /// As the user wrote it.
     std::string spelling() const;

@@ -59,7 +59,8 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
     if (!inputs)
       return inputs.takeError();
     analysis->dimensions = std::move(inputs->dimensions);
-    analysis->hasPins = llvm::any_of(pins.pins, [](const Pins::Pin &pin) { return pin.isUsed; });
+    analysis->hasPins =
+        llvm::any_of(pins.pins, [](const Pins::Pin &pin) { return pin.isUsedByLast; });
     analysis->defects = findStructuralDefects(analysis->graph);
 
     const size_t knownHints = hints.size();

@@ -23,7 +23,7 @@ public:
   static llvm::Expected<std::unique_ptr<ShapeAnalysis>> run(ModelFile &file, Pins &pins);
 
   /// Null for an absent input, and in a branch that is never taken.
-  const Fact *factOf(mlir::Value value) const { return facts.lookup(value); }
+  const Fact *factOf(mlir::Value value) const { return facts.lookup(value.getAsOpaquePointer()); }
 
   /// The results of nodes whose shapes the cause keeps from being numeric, in the order of `nodes`.
   llvm::ArrayRef<mlir::Value> affectedBy(const Cause *cause) const;
@@ -55,7 +55,8 @@ private:
 
   bool hasOpenShapes = false;
   std::deque<Fact> storage;
-  llvm::DenseMap<mlir::Value, Fact *> facts;
+  /// A pointer's hash keeps neighbours close, where a `Value`'s costs a cache miss for each lookup.
+  llvm::DenseMap<void *, Fact *> facts;
   llvm::MapVector<const Cause *, std::vector<mlir::Value>> affected;
 };
 

@@ -22,8 +22,7 @@ std::optional<size_t> inputOfType(const Node &node, const Schema &schema, int va
 } // namespace
 
 void checkAgainstSchema(const Node &node, const Schema &schema) {
-  if (node.inputCount() < schema.minInputs)
-    node.fail("has {}, but needs {}", counted(node.inputCount(), "input"), schema.minInputs);
+
   if (node.inputCount() > schema.maxInputs)
     node.fail("has {}, but takes at most {} at opset {}", counted(node.inputCount(), "input"),
               schema.maxInputs, node.opset());

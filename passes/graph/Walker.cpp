@@ -14,9 +14,12 @@ constexpr int64_t maxFoldedElements = 64;
 /// The same where a size is waiting for the result: in one tensor, and in all of them.
 constexpr int64_t maxDeepElements = 1 << 18;
 constexpr int64_t maxDeepElementsInAll = 1 << 21;
-/// An integer tensor up to this size gets a symbol for each unknown element, so that all the sizes
+/// An integer vector up to this size gets a symbol for each unknown element, so that all the sizes
 /// that are made from one element are known to be equal, and share a cause.
 constexpr int64_t maxSymbolicElements = 16;
+/// Most such elements never become sizes, so their number and their arithmetic are capped.
+constexpr size_t maxSymbolicElementsInAll = 20'000;
+constexpr size_t maxDataExprSize = 12;
 constexpr size_t maxRank = 128;
 
 /// A rule cannot run without ranks, but a size that is read from data is a finding all the same.
@@ -52,7 +55,22 @@ void Walker::run(std::vector<Fact> inputs) {
       fact = missing;
     }
   }
-  walk(analysis.graph, std::move(inputs));
+  const std::vector<Fact> results = walk(analysis.graph, std::move(inputs));
+  // ONNX Runtime forgives a stale shape on an output, but not a wrong element type.
+  for (auto [value, result, output] :
+       llvm::zip(analysis.graph.getYielded(), results,
+                 analysis.graph.getOutputs().getAsRange<ir::DeclarationAttr>())) {
+    auto tensor = dyn_cast<ir::TensorType>(output.getDeclared());
+    const DType declared = tensor ? dtypeFromCode(tensor.getElementCode()) : DType::Unknown;
+    auto node = value.getDefiningOp<ir::NodeOp>();
+    if (node && operatorOf(node).isExact && !conflicted.contains(node) &&
+        declared != DType::Unknown && result.dtype != DType::Unknown && declared != result.dtype)
+      analysis.defects.push_back(
+          {node,
+           fmt::format("the output `{}` is declared as {}, but {} gives {}", ir::nameOf(value),
+                       nameOf(declared), node.getOpType(), nameOf(result.dtype)),
+           "correct the declaration, or add a Cast"});
+  }
 }
 
 std::vector<Fact> Walker::walk(ir::GraphOp graph, std::vector<Fact> arguments) {
@@ -66,7 +84,7 @@ std::vector<Fact> Walker::walk(ir::GraphOp graph, std::vector<Fact> arguments) {
 
   for (auto [argument, fact] : llvm::zip(graph.getArguments(), arguments))
     store(argument, std::move(fact));
-  ++steps;
+  steps += 1 + arguments.size();
   for (mlir::Operation *op : schedule.order) {
     if (auto node = dyn_cast<ir::NodeOp>(op))
       visit(node);
@@ -81,7 +99,7 @@ std::vector<Fact> Walker::walk(ir::GraphOp graph, std::vector<Fact> arguments) {
 
 bool Walker::store(mlir::Value value, Fact fact) {
   analysis.hasOpenShapes = analysis.hasOpenShapes || !fact.count();
-  Fact *&slot = analysis.facts[value];
+  Fact *&slot = analysis.facts[value.getAsOpaquePointer()];
   if (slot) {
     *slot = std::move(fact);
     return false;
@@ -174,6 +192,8 @@ void Walker::infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> o
       output.dtype = node.in(0).dtype;
   }
 
+  if (schema && node.inputCount() < schema->minInputs)
+    node.fail("has {}, but needs {}", counted(node.inputCount(), "input"), schema->minInputs);
   if (isExact)
     checkAgainstSchema(node, *schema);
   if (schema)
@@ -211,6 +231,12 @@ void Walker::trustDeclarations(ir::NodeOp op, Node &node) {
     if (fact.hasOpenShape())
       fact.shapeCauses.add(cause);
     fact.dependence.causes.add(cause);
+    // A few integers may be sizes, which need not follow from the inputs' values. Anything else
+    // does.
+    if (!isIntegral(fact.dtype) || fact.dtype == DType::Bool ||
+        fact.count().value_or(0) > maxSymbolicElements)
+      for (size_t input = 0; input < node.inputCount(); ++input)
+        fact.dependence.add({node.has(input) && node.in(input).dependence.onData});
   }
   node.runAsDeclared(cause);
 }
@@ -289,6 +315,16 @@ void Walker::settleValues(Fact &fact) {
                       (fact.values->size() != 1 && count != std::ssize(*fact.values))))
     fact.values = nullptr;
 
+  auto isTooInvolved = [&](const Scalar &element) {
+    return element.size() > maxDataExprSize && symbols.dependenceOf(element.symbols()).onData;
+  };
+  if (fact.values && llvm::any_of(*fact.values, isTooInvolved)) {
+    std::vector<Scalar> elements = *fact.values;
+    std::ranges::replace_if(elements, isTooInvolved, Scalar());
+    fact.setValues(std::move(elements));
+    return settleValues(fact);
+  }
+
   const bool isWhole = fact.values && llvm::all_of(*fact.values, isKnown);
   if (isWhole || count == 0) {
     fact.dependence = {};
@@ -296,7 +332,9 @@ void Walker::settleValues(Fact &fact) {
       fact.dependence.add(symbols.dependenceOf(element.symbols()));
     if (!count)
       fact.dependence.add({false, symbols.shapeCausesOf(fact)});
-  } else if (isInteger && count && *count <= maxSymbolicElements) {
+  } else if (isInteger && count && *count <= maxSymbolicElements &&
+             (fact.shape->size() <= 1 || count == 1) &&
+             (namedElements += *count) <= maxSymbolicElementsInAll) {
     std::vector<Scalar> elements = fact.values ? *fact.values : std::vector<Scalar>(*count);
     for (Scalar &element : elements)
       if (!element.isKnown())

@@ -76,6 +76,8 @@ private:
   size_t depth = 0;
   size_t steps = 0;
   int64_t deepElements = 0;
+  size_t namedElements = 0;
+  size_t keptItems = 0;
 };
 
 } // namespace tidy

@@ -57,6 +57,7 @@ llvm::Error runPass(Pass pass, ModelFile &file, Pins &pins, llvm::raw_ostream &o
 }
 
 llvm::Error run(const Options &options, llvm::raw_ostream &out) {
+  out.enable_colors(false);
   if (options.listOperators) {
     for (const std::string &name : Registry::get().names())
       out << name << '\n';

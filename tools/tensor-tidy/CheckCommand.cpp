@@ -74,6 +74,9 @@ llvm::Error checkFile(FileReport &report, llvm::ArrayRef<Target> targets, Pins &
   auto analysis = ShapeAnalysis::run(*file, pins);
   if (!analysis)
     return analysis.takeError();
+  for (const Pins::Pin &pin : pins.pins)
+    if (pin.isUsedByLast)
+      report.pins.push_back(pin.spelling());
   Reporter reporter(targets, report);
   checkGraph(**analysis, reporter);
   // Taking a large graph apart costs a fifth of the run, and the process is about to end.
@@ -87,14 +90,17 @@ llvm::Error checkFile(FileReport &report, llvm::ArrayRef<Target> targets, Pins &
 std::string commandFor(llvm::StringRef verb, const FileReport &file, const Options &options,
                        llvm::ArrayRef<std::string> more = {}) {
   std::vector<std::string> words = {"tensor-tidy", verb.str(), shellWord(file.path)};
-  for (const std::string &target : verb == "check" ? options.targets : std::vector<std::string>())
-    words.push_back("--target " + shellWord(target));
-  for (const Pins::Pin &pin : options.pins.pins)
-    if (options.paths.size() == 1 && options.paths.front() == file.path)
-      words.push_back(pin.spelling());
-  for (const std::string &argument : more)
-    if (!llvm::is_contained(words, argument))
-      words.push_back(argument);
+  auto addEach = [&](const std::string &flag, llvm::ArrayRef<std::string> values) {
+    for (const std::string &value : values)
+      words.push_back(flag + " " + shellWord(value));
+  };
+  if (verb == "check") {
+    addEach("--target", options.targets);
+    addEach("--select", options.select);
+    addEach("--ignore", options.ignore);
+  }
+  llvm::append_range(words, file.pins);
+  llvm::append_range(words, more);
   return llvm::join(words, " ");
 }
 
@@ -114,11 +120,18 @@ std::string nextCommand(const Report &report, const Options &options) {
   }
   if (!worstFile)
     return "";
-  std::vector<std::string> arguments;
-  for (const Finding &finding : worstFile->findings)
-    llvm::append_range(arguments, finding.arguments);
-  if (!arguments.empty())
-    return commandFor("check", *worstFile, options, arguments);
+  // A command that runs as printed comes before one with placeholders.
+  for (bool needsValues : {false, true}) {
+    constexpr size_t maxArguments = 32;
+    std::vector<std::string> arguments;
+    for (const Finding &finding : worstFile->findings)
+      for (const std::string &argument : finding.arguments)
+        if (finding.needsValues == needsValues && arguments.size() < maxArguments &&
+            !llvm::is_contained(arguments, argument))
+          arguments.push_back(argument);
+    if (!arguments.empty())
+      return commandFor("check", *worstFile, options, arguments);
+  }
   if (worst && worst->severity != Severity::Note)
     return "tensor-tidy rule " + worst->rule;
   if (options.targets.empty())

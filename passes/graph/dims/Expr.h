@@ -47,6 +47,9 @@ public:
   /// Every symbol in the expression, in order of creation.
   llvm::ArrayRef<SymbolId> symbols() const;
 
+  /// Its leaves and operations, written out in full.
+  size_t size() const;
+
   /// Python syntax.
   std::string str() const;
 

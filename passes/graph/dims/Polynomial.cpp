@@ -34,6 +34,8 @@ Expr Expr::overflow() { return {&overflowTag, 0}; }
 Expr Expr::unknown() { return {&unknownTag, 0}; }
 bool Expr::isValid() const { return !polynomial || polynomial->storage; }
 
+size_t Expr::size() const { return polynomial ? polynomial->size : 1; }
+
 llvm::ArrayRef<SymbolId> Expr::symbols() const {
   return polynomial ? llvm::ArrayRef(polynomial->symbols) : llvm::ArrayRef<SymbolId>();
 }
@@ -109,7 +111,7 @@ Expr ExprStorage::intern(Atom::Kind kind, llvm::ArrayRef<Expr> operands) {
   Key key = {kind};
   for (Expr operand : atom.operands) {
     key.append({rank(operand).first, rank(operand).second});
-    atom.size += operand.polynomial ? operand.polynomial->size : 1;
+    atom.size += operand.size();
     mergeSymbols(atom.symbols, operand.symbols());
   }
   if (kind == Atom::Broadcast)

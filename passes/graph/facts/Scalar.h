@@ -22,6 +22,7 @@ public:
   /// Whether the value is not zero, as a condition.
   Expr truth() const;
   llvm::SmallVector<SymbolId, 4> symbols() const;
+  size_t size() const { return numerator.size() + denominator.size(); }
 
   /// As ONNX's Cast.
   Scalar castTo(DType dtype) const;

@@ -50,6 +50,8 @@ Inference gemm(size_t right = 1) {
     Shape left = node.shape(0).size() == 1 ? Shape{1, node.dim(0, 0)} : node.shapeOfRank(0, 2);
     node.out().shape = matrixProduct(node, transposedIf(node, left, "A"),
                                      transposedIf(node, node.shapeOfRank(right, 2), "B"));
+    if (right == 1 && node.has(2))
+      node.broadcast(*node.out().shape, node.shape(2));
   };
 }
 

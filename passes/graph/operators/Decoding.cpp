@@ -14,7 +14,8 @@ Expr vocabularySize(const Node &node) {
   int64_t size = node.intAttr("vocab_size", -1);
   if (size > 0)
     return size;
-  return node.declaredDim("decoder", /*output=*/0, /*axis=*/2);
+  const Fact logits = node.declaredOutput("decoder", 0);
+  return logits.shape && !logits.shape->empty() ? logits.shape->back() : Expr::unknown();
 }
 
 void inferBeamSearch(Node &node) {

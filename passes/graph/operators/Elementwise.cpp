@@ -189,6 +189,12 @@ void inferGradient(Node &node) {
   }
 }
 
+void inferDropout(Node &node) {
+  relate(node, "... -> ..., ...");
+  if (node.has(2) && node.in(2).uniform().integer() != 0) // Training makes it random.
+    node.out(0).dependence = node.out(1).dependence = {.onData = true};
+}
+
 void inferSplitActivation(Node &node) {
   Shape shape = node.shapeOfAtLeast(0, 1);
   shape.back() = floorDiv(shape.back(), 2);
@@ -202,13 +208,13 @@ void addElementwise(Registry &registry) {
   addQuantizing(registry);
   registry.add(onnxDomain,
                "Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Gelu "
-               "HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish PRelu RegexFullMatch Selu "
+               "HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish RegexFullMatch Selu "
                "Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh ThresholdedRelu",
                {keepShape});
-  registry.add(onnxDomain, "BitShift BitwiseAnd BitwiseOr BitwiseXor Mean StringConcat",
+  registry.add(onnxDomain, "BitShift BitwiseAnd BitwiseOr BitwiseXor Mean PRelu StringConcat",
                {broadcastInputs});
   registry.add(onnxDomain, "BitCast", {keepShape, typeFromAttr("to")});
-  registry.add(onnxDomain, "Dropout", {signature("... -> ..., ...")});
+  registry.add(onnxDomain, "Dropout", {inferDropout});
 
   // ONNX Runtime defines these in the default domain.
   registry.add(onnxDomain,

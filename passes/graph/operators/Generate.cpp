@@ -119,8 +119,10 @@ void inferMelWeights(Node &node) {
 void addGenerate(Registry &registry) {
   registry.add(onnxDomain, "Constant", {inferConstant});
   registry.add(onnxDomain, "ConstantOfShape",
-               {inferConstantOfShape, [](Node &node) { node.out().dtype = fillOf(node).dtype; }});
-  registry.add(onnxDomain, "Range", {inferRange});
+               {.shapes = inferConstantOfShape,
+                .types = [](Node &node) { node.out().dtype = fillOf(node).dtype; },
+                .sizeInputs = {0}});
+  registry.add(onnxDomain, "Range", {.shapes = inferRange, .sizeInputs = {1, 0, 2}});
   registry.add(ortDomain, "Range", {inferRange});
   registry.add(onnxDomain, "Shape",
                {.shapes = inferShape, .takesAnything = true, .shapeOnlyInput = 0});

@@ -311,7 +311,7 @@ void addIndex(Registry &registry) {
   registry.add(onnxDomain, "ScatterND", {inferScatterNd});
   registry.add(onnxDomain, "Scatter ScatterElements", {inferScatterElements});
   registry.add(onnxDomain, "TensorScatter", {keepShape});
-  registry.add(onnxDomain, "OneHot", {inferOneHot});
+  registry.add(onnxDomain, "OneHot", {.shapes = inferOneHot, .sizeInputs = {1}});
   for (llvm::StringRef domain : {onnxDomain, ortDomain}) {
     registry.add(domain, "Pad", {.shapes = inferPad, .sizeInputs = {1}});
     registry.add(domain, "GatherND", {inferGatherNd});

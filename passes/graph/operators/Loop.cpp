@@ -128,6 +128,8 @@ public:
   }
 
   void infer() {
+    if (starts == 0 || limit == 0)
+      return skip();
     Fixpoint pass = generalPass();
     Steering steering = steeringOf(pass);
     if (isWorthUnrolling(pass, steering)) {
@@ -155,6 +157,20 @@ public:
   }
 
 private:
+  /// A body that never runs may well be unable to. ONNX Runtime shapes the empty scan outputs by
+  /// what the body declares, with 0 for each size that is not a number.
+  void skip() {
+    for (size_t index = 0; index < node.outputCount(); ++index) {
+      if (index < initial.size()) {
+        node.out(index) = initial[index];
+        continue;
+      }
+      Fact &output = node.out(index) = stacked(node, node.declaredOutput("body", index + 1), 0);
+      if (output.shape)
+        llvm::replace(*output.shape, Expr::unknown(), Expr(0));
+    }
+  }
+
   Facts runBody(Fact trip, const Facts &carried) {
     Facts arguments = {std::move(trip), Fact::scalar(DType::Bool, Expr(1))};
     // ONNX Runtime hands on the shapes that it was given, and exporters give [1] at times.
@@ -232,13 +248,15 @@ private:
       std::copy_n(results.begin() + 1, carried.size(), carried.begin());
       for (auto [list, result] :
            llvm::zip(scanned, llvm::drop_begin(results, carried.size() + 1))) {
-        if (trips > maxTripsForValues)
-          list.clear();
         list.push_back(result);
+        if (trips > maxTripsForValues) {
+          for (const Fact &earlier : llvm::drop_end(list))
+            list.back().dependence.add(earlier.dependence);
+          list.erase(list.begin(), list.end() - 1);
+        }
       }
     }
-    if (trips == 0 && !scanned.empty())
-      return false;
+
     for (auto [index, fact] : llvm::enumerate(carried))
       node.out(index) = fact;
     for (auto [index, list] : llvm::enumerate(scanned))
@@ -257,14 +275,12 @@ private:
     }
     if (fact.count() == std::ssize(elements))
       fact.setValues(std::move(elements));
-    else
-      fact.dependence.add(node.out(0).dependence);
+
     return fact;
   }
 
   Expr tripCount(const Fixpoint &pass, const Steering &steering) {
-    if (starts == 0 || limit == 0)
-      return 0;
+
     if (neverExitsEarly(pass) && limit && (starts * *limit).isValid())
       return starts * *limit;
     Dependence dependence{false, node.blame(steering.dependence, steering.operand)};

@@ -104,6 +104,8 @@ public:
   // Following values.
 
   bool mayFold(int64_t count);
+  /// Takes from the budget for elements of sequences that are told apart.
+  bool mayKeepItems(size_t count);
   /// Fills in an output's values, if its shape is numeric and small and an input's are known.
   void fold(llvm::function_ref<Scalar(llvm::ArrayRef<int64_t>)> elementAt, size_t output = 0);
 
@@ -119,8 +121,8 @@ public:
   llvm::Expected<std::vector<Fact>> tryRun(llvm::StringRef subgraph);
   /// Analyses every subgraph with the inputs that it declares, blaming open sizes on `cause`.
   void runAsDeclared(const Cause *cause);
-  /// The number that a subgraph declares for an axis of one of its outputs, or unknown.
-  Expr declaredDim(llvm::StringRef subgraph, size_t output, size_t axis) const;
+  /// What a subgraph declares for an output, with each size that is no number unknown.
+  Fact declaredOutput(llvm::StringRef subgraph, size_t output) const;
   std::optional<size_t> declaredInputRank(llvm::StringRef subgraph, size_t input) const;
   /// Gives a symbol to each size and small integer of a fact that has no expression.
   void settle(Fact &fact);

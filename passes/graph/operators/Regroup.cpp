@@ -31,18 +31,26 @@ Expr remainingSize(Node &node, Shape input, llvm::ArrayRef<Expr> others) {
   return floorDiv(dividend, divisor);
 }
 
-/// An entry that is read from data may be 0 or -1, so it is not itself the size.
-Expr sizeOfEntry(Node &node, Expr entry) {
-  auto isSize = [&](SymbolId symbol) { return node.symbols().isBlamed(symbol); };
-  bool isPlain =
-      node.symbols().isExpressible(entry) ? rangeOf(entry).high > 0 : provablyAtMost(0, entry);
-  if (isPlain || (!node.symbols().isExpressible(entry) && !entry.symbol() &&
-                  llvm::all_of(entry.symbols(), isSize)))
+/// The size that a symbolic entry of a Reshape stands for: it might be 0, which copies the input's
+/// size, or -1.
+Expr sizeOfEntry(Node &node, Expr entry, size_t axis, bool hasRemainder) {
+  const std::optional<Shape> &input = node.in(0).shape;
+  const Expr total = input ? product(*input) : Expr::unknown();
+  // A factor of the input's size is 0 only if the input is empty.
+  if (provablyAtMost(1, entry) ||
+      (total != 0 && floorDiv(total, entry) * entry == total && total.isValid()))
     return entry;
-  std::optional<Expr> total;
-  if (node.in(0).shape && provablyAtMost(1, product(node.shape(0))))
-    total = product(node.shape(0));
-  return node.sizeLike(entry, total);
+  const int64_t lowest = rangeOf(entry).low;
+  // With no -1 to take up the difference, a copied size would break the number of elements.
+  if (node.symbols().isExpressible(entry) && !hasRemainder && lowest != -1)
+    return entry;
+  if (lowest >= 0 && (node.intAttr("allowzero", 0) != 0 || !input || axis >= input->size()))
+    return entry;
+  if (lowest >= 0)
+    return max(entry, isEqual(entry, 0) * (*input)[axis]);
+  if (node.symbols().isExpressible(entry) && lowest != -1)
+    return entry;
+  return node.sizeLike(entry, provablyAtMost(1, total) ? std::optional(total) : std::nullopt);
 }
 
 void inferReshape(Node &node) {
@@ -51,6 +59,7 @@ void inferReshape(Node &node) {
     return node.rankFromValues(1);
   const std::optional<Shape> &input = node.in(0).shape;
   Shape others;
+  const bool hasRemainder = llvm::is_contained(*target, Expr(-1));
   Expr *inferred = nullptr;
   for (auto [axis, size] : llvm::enumerate(*target)) {
     if (size == -1 && !inferred) {
@@ -62,7 +71,7 @@ void inferReshape(Node &node) {
     if (size == 0 && node.intAttr("allowzero", 0) == 0)
       size = input ? node.dim(0, static_cast<int64_t>(axis)) : Expr::unknown();
     else if (!size.isConstant())
-      size = sizeOfEntry(node, size);
+      size = sizeOfEntry(node, size, axis, hasRemainder);
     others.push_back(size);
   }
 
@@ -181,7 +190,9 @@ void concatenate(Node &node, size_t first, size_t step) {
 }
 
 Shape equalParts(Node &node, Expr total) {
-  const int64_t count = static_cast<int64_t>(node.outputCount());
+  const auto count = static_cast<int64_t>(node.outputCount());
+  if (count == 0)
+    node.fail("has no outputs");
   if (!node.hasAttr("num_outputs") && total.isConstant() && total.offset % count != 0)
     node.fail("cannot cut an axis of size {} into {} equal parts", total.offset, count);
   if (!node.hasAttr("num_outputs"))
@@ -270,8 +281,8 @@ void addRegroup(Registry &registry) {
                {.shapes = [](Node &node) { node.out() = node.in(0); }, .takesAnything = true});
   registry.add(onnxDomain, "Reshape", {.shapes = inferReshape, .takesAnything = true});
   registry.add(onnxDomain, "Flatten", {inferFlatten});
-  registry.add(onnxDomain, "Squeeze", {inferSqueeze});
-  registry.add(onnxDomain, "Unsqueeze", {inferUnsqueeze});
+  registry.add(onnxDomain, "Squeeze", {.shapes = inferSqueeze, .sizeInputs = {1}});
+  registry.add(onnxDomain, "Unsqueeze", {.shapes = inferUnsqueeze, .sizeInputs = {1}});
   registry.add(ortDomain, "ExpandDims", {inferUnsqueeze});
   registry.add(onnxDomain, "Transpose", {inferTranspose});
   registry.add(onnxDomain, "Concat", {[](Node &node) { concatenate(node, 0, 1); }});

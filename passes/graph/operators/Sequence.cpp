@@ -17,12 +17,14 @@ Fact asSequence(Fact element, Expr length) {
   return element;
 }
 
-Fact sequenceOf(std::vector<Fact> items, DType dtype) {
+Fact sequenceOf(Node &node, std::vector<Fact> items, DType dtype) {
+  if (llvm::any_of(items, [](const Fact &item) { return item.kind == Fact::Sequence; }))
+    node.fail("puts a sequence into a sequence");
   Fact common{Fact::Tensor, dtype};
   for (auto [index, item] : llvm::enumerate(items))
     common = index == 0 ? item : join(common, item);
   Fact sequence = asSequence(std::move(common), std::ssize(items));
-  if (std::ssize(items) <= maxItems)
+  if (std::ssize(items) <= maxItems && node.mayKeepItems(items.size()))
     sequence.items = std::make_shared<const std::vector<Fact>>(std::move(items));
   return sequence;
 }
@@ -68,7 +70,7 @@ std::optional<int64_t> positionIn(const Node &node, const Fact &sequence, size_t
 void blamePosition(Node &node, size_t input) {
   Fact &result = node.out();
   result.dependence.add(node.in(input).dependence);
-  if (result.hasOpenShape() && result.shapeCauses.empty())
+  if (result.hasOpenShape() && (node.in(0).items || result.shapeCauses.empty()))
     result.shapeCauses.add(node.blame(node.in(input).dependence, static_cast<int>(input)));
 }
 
@@ -77,7 +79,7 @@ void inferConstruct(Node &node) {
   items.reserve(node.inputCount());
   for (size_t input = 0; input < node.inputCount(); ++input)
     items.push_back(node.in(input));
-  node.out() = sequenceOf(std::move(items), node.in(0).dtype);
+  node.out() = sequenceOf(node, std::move(items), node.in(0).dtype);
 }
 
 void inferInsert(Node &node) {
@@ -85,7 +87,7 @@ void inferInsert(Node &node) {
   if (std::optional<int64_t> position = positionIn(node, sequence, 2, /*inserts=*/true)) {
     std::vector<Fact> items = *sequence.items;
     items.insert(items.begin() + *position, node.in(1));
-    node.out() = sequenceOf(std::move(items), sequence.dtype);
+    node.out() = sequenceOf(node, std::move(items), sequence.dtype);
     return;
   }
   node.out() = join(sequence, asSequence(node.in(1), 1));
@@ -100,7 +102,7 @@ void inferErase(Node &node) {
   if (std::optional<int64_t> position = positionIn(node, sequence, 1, /*inserts=*/false)) {
     std::vector<Fact> items = *sequence.items;
     items.erase(items.begin() + *position);
-    node.out() = sequenceOf(std::move(items), sequence.dtype);
+    node.out() = sequenceOf(node, std::move(items), sequence.dtype);
     return;
   }
   node.out() = asSequence(anyElement(node, sequence), sequence.length - 1);
@@ -127,6 +129,8 @@ void inferSplitToSequence(Node &node) {
     return;
   const size_t axis = node.axisIn(node.intAttr("axis", 0), input.shape->size());
   const Expr total = (*input.shape)[axis];
+  if (node.has(1) && node.shape(1).size() > 1)
+    node.fail("needs a scalar or a vector as `split`, not {}", textOf(node.shape(1)));
   const bool isList = node.has(1) && !node.shape(1).empty();
   // A list of equal sizes cuts as one size does.
   const bool isUniform = !isList || node.in(1).uniform().integer().isValid();
@@ -140,7 +144,8 @@ void inferSplitToSequence(Node &node) {
   };
 
   const Expr length = isList ? node.dim(1, 0) : ceilDiv(total, chunk);
-  if (!length.isConstant() || length.offset > maxItems || length.offset < 0) {
+  if (!length.isConstant() || length.offset > maxItems || length.offset < 0 ||
+      !node.mayKeepItems(0)) {
     bool isEven = isUniform && (isList || floorMod(total, chunk) == 0);
     result = asSequence(piece(isEven   ? chunk
                               : isList ? node.sizeFromValues(1, total)
@@ -158,7 +163,7 @@ void inferSplitToSequence(Node &node) {
   if (input.values && input.shape->size() == 1 && chunk == 1 && !isList)
     for (auto [index, item] : llvm::enumerate(items))
       item.setValues({input.at(static_cast<int64_t>(index))});
-  result = sequenceOf(std::move(items), input.dtype);
+  result = sequenceOf(node, std::move(items), input.dtype);
 }
 
 void inferConcatFromSequence(Node &node) {
@@ -222,7 +227,7 @@ void inferSequenceMap(Node &node) {
   for (auto [output, list, result] :
        llvm::zip(llvm::seq(node.outputCount()), items, runOn(std::nullopt)))
     node.out(output) =
-        isItemwise ? sequenceOf(list, result.dtype) : asSequence(result, first.length);
+        isItemwise ? sequenceOf(node, list, result.dtype) : asSequence(result, first.length);
 }
 
 void inferOptional(Node &node) {
@@ -243,8 +248,9 @@ void addSequence(Registry &registry) {
   add("SplitToSequence", inferSplitToSequence);
   add("ConcatFromSequence", inferConcatFromSequence);
   add("SequenceMap", inferSequenceMap);
-  add("SequenceEmpty",
-      [](Node &node) { node.out() = sequenceOf({}, dtypeFromCode(node.intAttr("dtype", 1))); });
+  add("SequenceEmpty", [](Node &node) {
+    node.out() = sequenceOf(node, {}, dtypeFromCode(node.intAttr("dtype", 1)));
+  });
   add("SequenceLength", [](Node &node) {
     node.out().shape = Shape();
     node.out().setValues({sequenceInput(node, 0).length});
