@@ -1,6 +1,8 @@
 #include "checks/graph/Checks.h"
 #include "checks/graph/Explain.h"
 
+#include "passes/graph/Provenance.h"
+
 #include "llvm/ADT/StringSwitch.h"
 
 namespace tidy {
@@ -15,9 +17,9 @@ struct Advice {
 Advice adviceFor(llvm::StringRef op) {
   return llvm::StringSwitch<Advice>(op)
       .Cases("NonZero", "Compress",
-             {"how many elements pass a test", "keep the full size and mask instead: "
-                                               "`torch.where(mask, a, b)` for `x[mask]`, and a sum "
-                                               "over the mask where you need the count"})
+             {"how many elements pass a test",
+              "keep the full size and mask instead: `torch.where` or `masked_fill` in place of "
+              "`x[mask]`, and a sum over the mask where you need the count"})
       .Case("Unique",
             {"how many values are distinct",
              "sort and mark each element that differs from the one before, or count into a "
@@ -82,8 +84,28 @@ void checkDataDependentShape(const ShapeAnalysis &analysis, Reporter &reporter) 
     return steered != analysis.steering.end() && steered->second.role != Steering::Decoding &&
            steered->second.dependence.followsData();
   });
-  forEachRepeatedCause(
-      causes, [&](auto nodes, auto repeats) { report(analysis, nodes, repeats, reporter); });
+
+  // One line can select and then make a size of the same count, as `x[mask] = 0` does.
+  struct Group {
+    std::vector<ir::NodeOp> nodes;
+    std::vector<const Cause *> causes;
+  };
+  std::vector<Group> groups;
+  llvm::StringMap<size_t> selectionAtLine;
+  forEachRepeatedCause(causes, [&](llvm::ArrayRef<ir::NodeOp> nodes, auto repeats) {
+    ir::NodeOp node = nodes.front();
+    const NodeOrigin origin = originOf(node);
+    size_t index = groups.size();
+    if (origin.source && !adviceFor(node.getOpType()).size.empty())
+      selectionAtLine.try_emplace(origin.repeatKey, index);
+    else if (origin.source && selectionAtLine.contains(origin.repeatKey))
+      index = selectionAtLine[origin.repeatKey];
+    groups.resize(std::max(groups.size(), index + 1));
+    llvm::append_range(groups[index].nodes, nodes);
+    llvm::append_range(groups[index].causes, repeats);
+  });
+  for (const Group &group : groups)
+    report(analysis, group.nodes, group.causes, reporter);
 }
 
 } // namespace tidy

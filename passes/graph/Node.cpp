@@ -2,6 +2,7 @@
 
 #include "passes/graph/Walker.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -95,6 +96,14 @@ Integers Node::axesIn(llvm::ArrayRef<int64_t> axes, size_t rank) const {
     isNamed[result.back()] = true;
   }
   return result;
+}
+
+llvm::ArrayRef<int64_t> Node::weightsOfReader() const {
+  for (mlir::Operation *reader : op->getUsers())
+    if (reader->getNumOperands() > 1 && reader->getOperand(0).getDefiningOp() == op)
+      if (auto weights = reader->getOperand(1).getDefiningOp<ir::ConstantOp>())
+        return weights.getValue().getDims().asArrayRef();
+  return {};
 }
 
 bool Node::hasAttr(llvm::StringRef name) const {
@@ -340,6 +349,27 @@ std::optional<size_t> Node::declaredInputRank(llvm::StringRef subgraph, size_t i
   auto arguments = subgraphOf(*this, op, subgraph).getArguments();
   Fact fact = input < arguments.size() ? declaredNumbers(arguments[input].getType()) : Fact();
   return fact.shape ? std::optional(fact.shape->size()) : std::nullopt;
+}
+
+bool Node::refineByTrips(llvm::function_ref<bool()> followTrips,
+                         llvm::function_ref<void()> generalise) {
+  Walker::Observations observed;
+  Walker::Observations *outer = std::exchange(walker.observed, &observed);
+  auto restore = llvm::make_scope_exit([&] { walker.observed = outer; });
+  const bool isComplete = followTrips();
+  walker.observed = nullptr;
+  generalise();
+  walker.observed = outer;
+  for (const auto &[value, shape] : observed) {
+    Fact fact = *walker.analysis.factOf(value);
+    if (isComplete && shape && fact.kind == Fact::Tensor && fact.shape != shape) {
+      fact.shape = shape;
+      fact.shapeCauses = {};
+      fact.values = nullptr;
+    }
+    walker.store(value, std::move(fact));
+  }
+  return isComplete;
 }
 
 size_t Node::steps() const { return walker.steps; }

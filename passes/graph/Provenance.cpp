@@ -116,7 +116,7 @@ NodeOrigin originOf(ir::NodeOp node) {
   else if (inlinedFrom)
     origin.repeatKey = inlinedFrom.str();
   else if (!origin.module.empty() && name.contains('/'))
-    origin.repeatKey = withoutIndices(origin.module) + "/" + name.rsplit('/').second.str();
+    origin.repeatKey = withoutIndices(origin.module + "/" + name.rsplit('/').second.str());
   return origin;
 }
 

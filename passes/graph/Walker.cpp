@@ -18,7 +18,7 @@ constexpr int64_t maxDeepElementsInAll = 1 << 21;
 /// that are made from one element are known to be equal, and share a cause.
 constexpr int64_t maxSymbolicElements = 16;
 /// Most such elements never become sizes, so their number and their arithmetic are capped.
-constexpr size_t maxSymbolicElementsInAll = 20'000;
+constexpr size_t maxSymbolicElementsInAll = 50'000;
 constexpr size_t maxDataExprSize = 12;
 constexpr size_t maxRank = 128;
 
@@ -99,6 +99,11 @@ std::vector<Fact> Walker::walk(ir::GraphOp graph, std::vector<Fact> arguments) {
 
 bool Walker::store(mlir::Value value, Fact fact) {
   analysis.hasOpenShapes = analysis.hasOpenShapes || !fact.count();
+  if (observed) {
+    std::optional<Shape> &shape = observed->try_emplace(value, fact.shape).first->second;
+    if (shape != fact.shape || !fact.count())
+      shape.reset();
+  }
   Fact *&slot = analysis.facts[value.getAsOpaquePointer()];
   if (slot) {
     *slot = std::move(fact);
@@ -332,6 +337,8 @@ void Walker::settleValues(Fact &fact) {
       fact.dependence.add(symbols.dependenceOf(element.symbols()));
     if (!count)
       fact.dependence.add({false, symbols.shapeCausesOf(fact)});
+    if (fact.dependence.onData && (namedElements += fact.values->size()) > maxSymbolicElementsInAll)
+      fact.values = nullptr;
   } else if (isInteger && count && *count <= maxSymbolicElements &&
              (fact.shape->size() <= 1 || count == 1) &&
              (namedElements += *count) <= maxSymbolicElementsInAll) {

@@ -31,6 +31,9 @@ private:
   friend class Node;
   using Operands = llvm::ArrayRef<const Fact *>;
 
+  /// For each value stored while trips are followed: its shape, if that was always the same.
+  using Observations = llvm::DenseMap<mlir::Value, std::optional<Shape>>;
+
   struct Operator {
     const OperatorRule *rule = nullptr;
     const Schema *schema = nullptr;
@@ -73,6 +76,7 @@ private:
   Fact missing;
   /// Set inside a subgraph that may not run; receives its first conflict.
   std::string *tentativeConflict = nullptr;
+  Observations *observed = nullptr;
   size_t depth = 0;
   size_t steps = 0;
   int64_t deepElements = 0;

@@ -115,6 +115,14 @@ TEST_F(ExprTest, UpperBoundsDropOtherSymbols) {
   EXPECT_EQ(upperBound(anything + seq, isInput), std::nullopt);
 }
 
+TEST_F(ExprTest, ExitTestsAreSolvedForTheTripCount) {
+  Expr trip = context.addSymbol("trip", {0, INT64_MAX});
+  EXPECT_EQ(runLength(isLess(trip * 2, seq), trip), ceilDiv(seq, 2));
+  EXPECT_EQ(runLength(min(isLess(trip, seq), isLess(trip, batch)), trip), min(seq, batch));
+  EXPECT_FALSE(runLength(isLess(seq, trip), trip).isValid());
+  EXPECT_FALSE(runLength(isLess(trip * trip, seq), trip).isValid());
+}
+
 TEST_F(ExprTest, PrintsWithPythonPrecedence) {
   EXPECT_EQ((floorDiv(seq, 2) * 3).str(), "3 * (seq // 2)");
   EXPECT_EQ((-floorDiv(seq, 2)).str(), "-(seq // 2)");

@@ -97,6 +97,13 @@ Expr isLess(Expr a, Expr b);
 Expr isEqual(Expr a, Expr b);
 Expr select(Expr condition, Expr ifTrue, Expr ifFalse);
 
+/// For how many values of `counter`, from 0 on, a condition holds before it first fails. Unknown
+/// unless it is made of comparisons that the counter runs into.
+Expr runLength(Expr condition, Expr counter);
+
+/// The `q` in `q * unit + r`, where `r` has no term or offset anywhere near `unit`.
+Expr multiplesOf(Expr expr, int64_t unit);
+
 /// A range that holds every value of the expression; not always the tightest.
 Interval rangeOf(Expr expr);
 bool provablyAtMost(Expr a, Expr b);

@@ -62,6 +62,14 @@ Expr divideRemainder(Expr dividend, int64_t divisor) {
   if (int64_t common = contentOf(terms, divisor); common > 1)
     return floorDiv(scaledDown(terms, common, storage) + dividend.offset / common,
                     divisor / common);
+  // Division by a positive number keeps order, so it moves inside a min or max with a number.
+  if (const Atom *atom = loneAtom({dividend.polynomial, 0});
+      atom && (atom->kind == Atom::Min || atom->kind == Atom::Max) &&
+      atom->operands[1].isConstant()) {
+    Expr a = floorDiv(atom->operands[0] + dividend.offset, divisor);
+    Expr b = floorDiv(atom->operands[1] + dividend.offset, divisor);
+    return atom->kind == Atom::Min ? min(a, b) : max(a, b);
+  }
   // (x // a + y) // b is (x + a * y) // (a * b), which keeps a chain of strides short.
   for (const Term &term : terms) {
     const Atom &inner = *term.factors.front();
@@ -164,6 +172,39 @@ Expr isEqual(Expr a, Expr b) {
   if (std::optional<bool> equal = areEqual(a, b))
     return *equal ? 1 : 0;
   return 1 - min(max(a - b, b - a), 1);
+}
+
+Expr runLength(Expr condition, Expr counter) {
+  if (!condition.isValid() || !counter.symbol())
+    return Expr::unknown();
+  auto mentionsCounter = [&](Expr expr) {
+    return llvm::is_contained(expr.symbols(), *counter.symbol());
+  };
+  if (const Atom *atom = loneAtom(condition);
+      atom && (atom->kind == Atom::Min || atom->kind == Atom::Max)) {
+    // The condition is "at least 1": a min needs both operands to be, and a max with 0 the other.
+    const Expr a = atom->operands[0];
+    const Expr b = atom->operands[1];
+    if (b == (atom->kind == Atom::Min ? 1 : 0))
+      return runLength(a, counter);
+    return atom->kind == Atom::Min ? min(runLength(a, counter), runLength(b, counter))
+                                   : Expr::unknown();
+  }
+  for (const Term &term : termsOf(condition)) {
+    Expr rest = condition - counter * term.coefficient;
+    if (term.coefficient < 0 && !mentionsCounter(rest))
+      return max(ceilDiv(rest, -term.coefficient), 0);
+  }
+  return Expr::unknown();
+}
+
+Expr multiplesOf(Expr expr, int64_t unit) {
+  if (expr.isConstant() || !expr.isValid())
+    return 0;
+  Terms terms = termsOf({expr.polynomial, 0});
+  llvm::erase_if(terms, [&](const Term &term) { return term.coefficient % unit != 0; });
+  return scaledDown(std::move(terms), unit, *expr.polynomial->storage) +
+         floorDiv(Expr(expr.offset) + unit / 2, unit);
 }
 
 Expr select(Expr condition, Expr ifTrue, Expr ifFalse) {

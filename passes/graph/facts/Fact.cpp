@@ -68,6 +68,8 @@ Fact join(const Fact &a, const Fact &b, llvm::function_ref<Expr(Expr, Expr)> mer
     result.present = mergeElements(a.present.value_or(1), b.present.value_or(1)).integer();
   if (a.items != b.items)
     result.items = nullptr;
+  if (a.cut != b.cut)
+    result.cut = nullptr;
   if (isEmpty(a) || isEmpty(b))
     return result;
 

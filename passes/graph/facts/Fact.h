@@ -34,6 +34,14 @@ struct Fact {
   /// A sequence's elements, if each is known.
   std::shared_ptr<const std::vector<Fact>> items;
 
+  /// Set for a sequence that is a tensor cut into pieces of one size, but for the last.
+  struct Cut {
+    size_t axis;
+    Expr total;
+    Expr piece;
+  };
+  std::shared_ptr<const Cut> cut;
+
   /// Set for an optional: the condition that it holds a value, which the other members describe.
   std::optional<Expr> present;
 

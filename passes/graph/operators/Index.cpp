@@ -22,6 +22,15 @@ Expr fromFront(Expr position, Expr dim) {
     if (position.offset <= -INT32_MAX)
       return -1;
   }
+  // tf2onnx computes an end as `-crop + INT32_MAX * (crop == 0)`.
+  const Expr isOpen = multiplesOf(position, INT32_MAX);
+  const Expr rest = position - isOpen * INT32_MAX;
+  const Interval flag = rangeOf(isOpen);
+  if (flag.low == 0 && flag.high == 1 && provablyAtMost(-(1 << 30), rest)) {
+    if (isOpen == isEqual(rest, 0) && provablyAtMost(rest, 0))
+      return dim + rest;
+    return select(isOpen, dim, select(isLess(rest, 0), rest + dim, rest));
+  }
   return select(isLess(position, 0), position + dim, position);
 }
 
@@ -282,10 +291,17 @@ void inferTrilu(Node &node) {
 
 void inferOneHot(Node &node) {
   Shape shape = node.shape(0);
-  Expr depth = node.in(1).uniform().castTo(DType::Int64).integer();
-  shape.insert(shape.begin() + node.axisIn(node.intAttr("axis", -1), shape.size() + 1),
-               depth.isValid() ? depth : node.sizeFromValues(1));
+  const Expr depth = node.in(1).uniform().castTo(DType::Int64).integer();
+  const size_t axis = node.axisIn(node.intAttr("axis", -1), shape.size() + 1);
+  shape.insert(shape.begin() + axis, depth.isValid() ? depth : node.sizeFromValues(1));
   node.out().shape = shape;
+  node.fold([&](llvm::ArrayRef<int64_t> index) {
+    Integers source(index);
+    source.erase(source.begin() + axis);
+    Expr hot = node.in(0).at(source).castTo(DType::Int64).integer();
+    return choose(isEqual(fromFront(hot, depth), index[axis]), node.in(2).at({1}),
+                  node.in(2).at({0}));
+  });
 }
 
 void inferCrop(Node &node) {

@@ -5,13 +5,16 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <map>
+
 namespace tidy {
 namespace {
 
 /// Node visits that following the trips of one loop may take.
 constexpr size_t maxUnrollSteps = 100'000;
-/// Trips that are followed only to learn values, such as a counter's.
-constexpr int64_t maxTripsForValues = 64;
+/// Up to this many trips are followed even if the outputs' shapes do not need it: the values and
+/// the sizes inside the body may.
+constexpr int64_t maxCheapTrips = 64;
 
 using Facts = std::vector<Fact>;
 
@@ -24,8 +27,8 @@ Dependence onIteration(Node &node) {
 bool isSame(const Fact &a, const Fact &b) {
   bool sameValues = a.values == b.values || (a.values && b.values && *a.values == *b.values);
   return a.shape == b.shape && a.dtype == b.dtype && a.length == b.length && a.items == b.items &&
-         a.present == b.present && a.shapeCauses == b.shapeCauses && a.dependence == b.dependence &&
-         sameValues;
+         a.cut == b.cut && a.present == b.present && a.shapeCauses == b.shapeCauses &&
+         a.dependence == b.dependence && sameValues;
 }
 
 /// What holds for a carried value on every trip, given one more result for it.
@@ -131,21 +134,27 @@ public:
     if (starts == 0 || limit == 0)
       return skip();
     Fixpoint pass = generalPass();
+    if (findCounters(pass))
+      pass = generalPass();
     Steering steering = steeringOf(pass);
-    if (isWorthUnrolling(pass, steering)) {
-      steering.unrolled = unroll();
-      pass = generalPass(); // The facts left in the body must hold for every trip.
-    }
+    if (solveExit(pass))
+      pass = generalPass();
+    const bool isUnrolled =
+        isWorthUnrolling(pass, steering) &&
+        node.refineByTrips([&] { return unroll(); }, [&] { pass = generalPass(); });
+    const Expr trips = isUnrolled ? 0 : tripCount(pass, steering);
+    steering.hasFixedTrips = trips.isConstant();
     node.steer(steering);
-    if (steering.unrolled)
+    if (isUnrolled)
       return;
 
-    const Expr trips = tripCount(pass, steering);
     for (size_t index = 0; index < node.outputCount(); ++index) {
       const Fact &result = pass.results[index + 1];
       Fact &output = node.out(index) = index < initial.size()
                                            ? finalValue(pass, index, initial[index], result, trips)
                                            : stacked(node, result, trips);
+      if (counterSteps.contains(index))
+        output.setValues({counterAt(index, trips)});
       output.dependence.add(steering.dependence);
       if (output.hasOpenShape() && !steering.dependence.isConstant())
         output.shapeCauses.add(node.blame(steering.dependence, steering.operand));
@@ -171,8 +180,8 @@ private:
     }
   }
 
-  Facts runBody(Fact trip, const Facts &carried) {
-    Facts arguments = {std::move(trip), Fact::scalar(DType::Bool, Expr(1))};
+  Facts runBody(Fact tripIndex, const Facts &carried) {
+    Facts arguments = {std::move(tripIndex), Fact::scalar(DType::Bool, Expr(1))};
     // ONNX Runtime hands on the shapes that it was given, and exporters give [1] at times.
     for (auto [index, argument] : llvm::enumerate(arguments))
       if (node.declaredInputRank("body", index) == 1)
@@ -189,15 +198,43 @@ private:
     std::optional<Expr> last;
     if (limit)
       last = max(*limit - 1, 0);
-    return findFixpoint(node, initial, 1, [&](const Facts &carried) {
-      return runBody(
-          Fact::scalar(DType::Int64, node.symbols().add(onIteration(node), {0, INT64_MAX}, last)),
-          carried);
+    return findFixpoint(node, initial, 1, [&](Facts carried) {
+      trip = node.symbols().add(onIteration(node), {0, INT64_MAX}, last);
+      for (const auto &[index, step] : counterSteps)
+        carried[index].setValues({counterAt(index, trip)});
+      return runBody(Fact::scalar(DType::Int64, trip), carried);
     });
   }
 
-  static bool neverExitsEarly(const Fixpoint &pass) {
-    return pass.results[0].uniform().integer() == 1;
+  /// Finds the carried integers that each trip adds a number to.
+  bool findCounters(const Fixpoint &pass) {
+    for (auto [index, start] : llvm::enumerate(initial)) {
+      const Fact &argument = pass.arguments[index];
+      const Expr before = argument.uniform().integer();
+      const Expr step = pass.results[index + 1].uniform().integer() - before;
+      if (argument.count() == 1 && isIntegral(argument.dtype) &&
+          before.symbol() >= pass.firstLocal && step.isConstant() && start.uniform().isKnown())
+        counterSteps[index] = step;
+    }
+    return !counterSteps.empty();
+  }
+
+  Expr counterAt(size_t index, Expr trips) const {
+    return initial[index].uniform().integer() + counterSteps.at(index) * trips;
+  }
+
+  /// Turns an exit test on counters, as in tf2onnx's `while`, into a limit on the trips.
+  bool solveExit(const Fixpoint &pass) {
+    const Expr trips = runLength(pass.results[0].uniform().integer(), trip) + 1;
+    if (!trips.isValid() ||
+        llvm::any_of(trips.symbols(), [&](SymbolId symbol) { return symbol >= pass.firstLocal; }))
+      return false;
+    limit = limit ? min(*limit, trips) : trips;
+    return isExitSolved = true;
+  }
+
+  bool neverExitsEarly(const Fixpoint &pass) const {
+    return isExitSolved || pass.results[0].uniform().integer() == 1;
   }
 
   Steering steeringOf(const Fixpoint &pass) const {
@@ -221,15 +258,10 @@ private:
         !starts.isConstant() || (limit && !limit->isConstant()))
       return false;
     auto varies = [&](const Fact &fact) {
-      return node.symbols().shapeCausesOf(fact).find(Cause::Iteration);
-    };
-    auto mayBeSize = [](const Fact &fact) {
-      return isIntegral(fact.dtype) && !fact.dependence.onData;
+      return node.symbols().shapeCausesOf(fact).find(Cause::Iteration) != nullptr;
     };
     return !neverExitsEarly(pass) || llvm::any_of(pass.results, varies) ||
-           llvm::any_of(pass.state, varies) ||
-           (limit && limit->offset <= maxTripsForValues &&
-            llvm::any_of(llvm::drop_begin(pass.results), mayBeSize));
+           llvm::any_of(pass.state, varies) || (limit && limit->offset <= maxCheapTrips);
   }
 
   /// Follows each trip, and sets the outputs. False if it takes too long or cannot tell when to
@@ -249,7 +281,7 @@ private:
       for (auto [list, result] :
            llvm::zip(scanned, llvm::drop_begin(results, carried.size() + 1))) {
         list.push_back(result);
-        if (trips > maxTripsForValues) {
+        if (trips > maxCheapTrips) {
           for (const Fact &earlier : llvm::drop_end(list))
             list.back().dependence.add(earlier.dependence);
           list.erase(list.begin(), list.end() - 1);
@@ -294,6 +326,10 @@ private:
   Facts initial;
   std::optional<Expr> limit;
   Expr starts;
+  /// The index of the trip, in the latest general pass.
+  Expr trip;
+  std::map<size_t, Expr> counterSteps;
+  bool isExitSolved = false;
 };
 
 int64_t entryOr(const Node &node, llvm::StringRef attribute, size_t index, int64_t fallback) {

@@ -22,8 +22,8 @@ struct Steering {
   /// The operand that steers, or -1 for a value that the subgraph computes.
   int operand = -1;
   std::optional<Expr> maxTrips;
-  /// Whether every iteration was followed, so that each has numeric shapes.
-  bool unrolled = false;
+  /// Whether the trip count is a number, so that a compiler can unroll the loop.
+  bool hasFixedTrips = false;
 };
 
 class Node {
@@ -56,6 +56,10 @@ public:
   size_t axisIn(int64_t axis, size_t rank) const;
   /// Each of them once, in the order given.
   Integers axesIn(llvm::ArrayRef<int64_t> axes, size_t rank) const;
+
+  /// The shape of the initializer that a node reads beside this one's first output; empty if none
+  /// does.
+  llvm::ArrayRef<int64_t> weightsOfReader() const;
 
   // Attributes.
 
@@ -126,6 +130,9 @@ public:
   std::optional<size_t> declaredInputRank(llvm::StringRef subgraph, size_t input) const;
   /// Gives a symbol to each size and small integer of a fact that has no expression.
   void settle(Fact &fact);
+  /// Runs `followTrips`, and then `generalise` to leave facts in the body that hold on every trip.
+  /// If the first returns true, as this then does, a shape that no trip changed stays numeric.
+  bool refineByTrips(llvm::function_ref<bool()> followTrips, llvm::function_ref<void()> generalise);
   /// Nodes analysed so far, counting repeats.
   size_t steps() const;
   /// Whether so much has been repeated that loops should settle for knowing nothing.

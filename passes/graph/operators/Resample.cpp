@@ -13,10 +13,27 @@ bool isGiven(const Node &node, size_t input) {
   return node.has(input) && node.in(input).count() != 0;
 }
 
+/// A scale such as 0.7f as the fraction that it was meant to be, if float32 then truncates each
+/// product as the fraction does: where it is no less, or less by under half a rounding step.
+std::optional<std::pair<int64_t, int64_t>> asFraction(double scale) {
+  constexpr int64_t maxNumerator = 16;
+  for (int64_t numerator = 1; numerator <= maxNumerator && scale > 1e-4; ++numerator) {
+    const int64_t denominator = std::llround(static_cast<double>(numerator) / scale);
+    const double error =
+        scale * static_cast<double>(denominator) / static_cast<double>(numerator) - 1;
+    if (error > -0x1p-25 && error <= 0x1p-24)
+      return {{numerator, denominator}};
+  }
+  return std::nullopt;
+}
+
 /// The product is rounded to float32 before it is truncated: 10 * 0.7f is 7.
 Expr scaled(Expr dim, const Scalar &scale) {
   if (scale.number() == 1.0)
     return dim;
+  if (auto fraction =
+          scale.number() && !dim.isConstant() ? asFraction(*scale.number()) : std::nullopt)
+    return floorDiv(dim * fraction->first, fraction->second);
   return (Scalar(dim).castTo(DType::Float32) * scale)
       .storedAs(DType::Float32)
       .castTo(DType::Int64)

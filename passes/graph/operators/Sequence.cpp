@@ -42,6 +42,7 @@ Fact anyElement(Node &node, Fact sequence) {
     sequence.shapeCauses = node.symbols().shapeCausesOf(sequence);
   sequence.kind = sequence.kind == Fact::MapSequence ? Fact::Map : Fact::Tensor;
   sequence.items = nullptr;
+  sequence.cut = nullptr;
   sequence.length = 0;
   if (sequence.shape)
     for (Expr &dim : *sequence.shape)
@@ -117,6 +118,11 @@ void inferAt(Node &node) {
     return;
   }
   node.out() = anyElement(node, sequence);
+  const Expr position = node.in(1).uniform().integer();
+  if (const auto &cut = sequence.cut; cut && position.isValid()) {
+    const Expr index = select(isLess(position, 0), position + sequence.length, position);
+    (*node.out().shape)[cut->axis] = min(cut->piece, cut->total - cut->piece * index);
+  }
   blamePosition(node, 1);
 }
 
@@ -138,7 +144,8 @@ void inferSplitToSequence(Node &node) {
   auto piece = [&](Expr size) {
     Fact fact{Fact::Tensor, input.dtype, input.shape, {}, result.dependence};
     (*fact.shape)[axis] = size;
-    if (!node.has(1) && node.intAttr("keepdims", 1) == 0)
+    // The specification ignores `keepdims` beside a `split`; ONNX Runtime does not if that is 1.
+    if (!isList && chunk == 1 && node.intAttr("keepdims", 1) == 0)
       fact.shape->erase(fact.shape->begin() + axis);
     return fact;
   };
@@ -151,6 +158,8 @@ void inferSplitToSequence(Node &node) {
                               : isList ? node.sizeFromValues(1, total)
                                        : node.sizeLike(length, total)),
                         length);
+    if (!isEven && !isList)
+      result.cut = std::make_shared<const Fact::Cut>(axis, total, chunk);
     return;
   }
   std::optional<Shape> sizes = isList ? node.sizes(1) : std::nullopt;
@@ -181,6 +190,8 @@ void inferConcatFromSequence(Node &node) {
         dim =
             index == axis && !stacks ? dim + next : node.same(dim, next, "an axis of its elements");
     result.shapeCauses = {};
+  } else if (!stacks && sequence.cut && sequence.cut->axis == axis) {
+    shape[axis] = sequence.cut->total;
   } else if (!stacks) {
     Expr total = shape[axis] * sequence.length;
     shape[axis] = node.symbols().isExpressible(shape[axis]) || !total.isValid()

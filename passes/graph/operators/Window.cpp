@@ -51,11 +51,8 @@ Shape kernelAttr(const Node &node, size_t count) {
   return {kernel.begin(), kernel.end()};
 }
 
-/// How many times a window fits. ONNX Runtime rounds a negative remainder towards zero; a free
-/// size is taken to be large enough for the window.
-Expr placements(Expr room, Expr stride) {
-  return (room.isConstant() ? truncDiv(room, stride) : floorDiv(room, stride)) + 1;
-}
+/// How many times a window fits, given the room that is left beside it.
+Expr placements(Expr room, Expr stride) { return floorDiv(room, stride) + 1; }
 
 enum class Layout { ChannelsFirst, ChannelsLast, ByAttribute };
 
@@ -79,7 +76,9 @@ void convolve(Node &node, Shape &shape, Shape weights, bool checksChannels) {
   for (auto [dim, window] : llvm::zip(llvm::drop_begin(shape, 2),
                                       windowsOf(node, llvm::ArrayRef(weights).drop_front(2)))) {
     Expr room = dim + window.padding() - window.span();
-    Expr size = padsToSame(node) ? ceilDiv(dim, window.stride) : placements(room, window.stride);
+    Expr size = padsToSame(node)    ? ceilDiv(dim, window.stride)
+                : room.isConstant() ? truncDiv(room, window.stride) + 1
+                                    : placements(room, window.stride);
     if (size.isConstant() && size.offset < 1 && dim != 0)
       node.fail("has a window of {} on an axis of size {}", window.span().str(), dim.str());
     dim = size;
@@ -135,8 +134,11 @@ Expr pooledSize(const Node &node, Expr dim, const Window &window) {
   if (padsToSame(node))
     return ceilDiv(dim, window.stride) + floorDiv(window.kernel - window.span(), window.stride);
   Expr room = dim + window.padding() - window.span();
+  // ONNX Runtime rounds towards zero, so a window that overhangs by less than a stride counts.
+  if (node.intAttr("ceil_mode", 0) == 0 && room.isConstant())
+    return truncDiv(room, window.stride) + 1;
   if (node.intAttr("ceil_mode", 0) == 0)
-    return placements(room, window.stride);
+    return window.stride == 1 ? room + 1 : max(placements(room, window.stride), 1);
   // A last window that would start in the padding is dropped.
   return min(ceilDiv(room, window.stride) + 1, ceilDiv(dim + window.padBefore, window.stride));
 }
@@ -213,15 +215,19 @@ void inferUnfold(Node &node) {
   node.out().shape = shape;
 }
 
-/// Channels are padded to a block of 8 or 16, according to the CPU. Only the weights of the
-/// convolution that follows tell which, so a count that neither block divides is left open.
+/// Channels are padded to a block of 8 or 16, according to the CPU that the model was optimised on.
+/// Only the weights of the convolution that follows tell which; a pool takes whole blocks only.
 void inferReorderInput(Node &node) {
-  constexpr int64_t largestBlock = 16;
   Shape shape = node.shapeOfAtLeast(0, 3);
   if (node.intAttr("channels_last", 0) != 0)
     std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
-  Expr padded = ceilDiv(shape[1], largestBlock) * largestBlock;
-  shape[1] = padded == ceilDiv(shape[1], 8) * 8 ? padded : Expr::unknown();
+  const Expr narrow = ceilDiv(shape[1], 8) * 8;
+  const Expr wide = ceilDiv(shape[1], 16) * 16;
+  llvm::ArrayRef<int64_t> weights = node.weightsOfReader();
+  if (weights.size() >= 2)
+    shape[1] = wide == weights[weights[1] == 1 ? 0 : 1] ? wide : narrow;
+  else if (narrow != shape[1])
+    shape[1] = narrow == wide ? wide : Expr::unknown();
   node.out().shape = shape;
 }
 
