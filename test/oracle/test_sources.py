@@ -62,10 +62,10 @@ def test_torchscript_doc_string(tmp_path):
 
 @pytest.mark.parametrize("is_present", [True, False])
 def test_shape_in_an_external_file(tmp_path, is_present):
-    shape = numpy_helper.from_array(np.array([2, 4]), "shape")
-    nodes = [helper.make_node("Reshape", ["x", "shape"], [name]) for name in "ab"]
+    shapes = [numpy_helper.from_array(np.array([2, 4]), f"{name}_shape") for name in "ab"]
+    nodes = [helper.make_node("Reshape", ["x", f"{name}_shape"], [name]) for name in "ab"]
     onnx.save(
-        model_of(nodes, [shape]),
+        model_of(nodes, shapes),
         tmp_path / "m.onnx",
         save_as_external_data=True,
         location="m.data",

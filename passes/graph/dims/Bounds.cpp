@@ -71,6 +71,13 @@ public:
   int64_t lowest(Expr expr) {
     if (!expr.isValid() || expr.isConstant())
       return expr.isValid() ? expr.offset : INT64_MIN;
+    // Rounding up to an integer gains more before a common factor is multiplied back in.
+    if (int64_t common = contentOf(expr.polynomial->terms, 0); common > 1) {
+      int64_t reduced =
+          lowest(scaledDown(expr.polynomial->terms, common, *expr.polynomial->storage));
+      int64_t assumed = std::max(saturatedProduct(reduced, common), expr.polynomial->assumedLow);
+      return saturatedSum(assumed, expr.offset, INT64_MIN);
+    }
     int64_t plain = plainRange(expr).low;
     const Term *newest = nullptr;
     for (const Term &term : expr.polynomial->terms)

@@ -5,6 +5,8 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <numeric>
+
 namespace tidy {
 namespace {
 
@@ -57,6 +59,18 @@ Terms termsOf(Expr expr) {
   if (expr.offset != 0)
     terms.push_back({expr.offset, {}});
   return terms;
+}
+
+int64_t contentOf(const Terms &terms, int64_t start) {
+  for (const Term &term : terms)
+    start = term.coefficient == INT64_MIN ? 1 : std::gcd(start, term.coefficient);
+  return start;
+}
+
+Expr scaledDown(Terms terms, int64_t divisor, ExprStorage &storage) {
+  for (Term &term : terms)
+    term.coefficient /= divisor;
+  return storage.intern(std::move(terms));
 }
 
 Expr ExprStorage::intern(Terms terms) {

@@ -65,6 +65,11 @@ struct ExprStorage {
 /// The terms of a valid expression, with the constant last if it is not 0.
 Terms termsOf(Expr expr);
 
+/// The greatest common divisor of `start` and the coefficients.
+int64_t contentOf(const Terms &terms, int64_t start);
+/// The terms with each coefficient divided by one of their common divisors.
+Expr scaledDown(Terms terms, int64_t divisor, ExprStorage &storage);
+
 /// The atom, if the expression is nothing but one.
 const Atom *loneAtom(Expr expr);
 

@@ -5,27 +5,12 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
-#include <numeric>
-
 namespace tidy {
 namespace {
 
 Expr atomOf(Atom::Kind kind, llvm::ArrayRef<Expr> operands) {
   const Expr *symbolic = llvm::find_if_not(operands, [](Expr e) { return e.isConstant(); });
   return symbolic->polynomial->storage->intern(kind, operands);
-}
-
-/// The greatest common divisor of `start` and the coefficients.
-int64_t contentOf(const Terms &terms, int64_t start) {
-  for (const Term &term : terms)
-    start = term.coefficient == INT64_MIN ? 1 : std::gcd(start, term.coefficient);
-  return start;
-}
-
-Expr scaledDown(Terms terms, int64_t divisor, ExprStorage &storage) {
-  for (Term &term : terms)
-    term.coefficient /= divisor;
-  return storage.intern(std::move(terms));
 }
 
 /// Long division, if it leaves no remainder.

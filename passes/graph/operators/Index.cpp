@@ -16,7 +16,7 @@ struct Stretch {
 
 /// A position counted from the front. Exporters write the limits of int32 or int64 for "the end".
 Expr fromFront(Expr position, Expr dim) {
-  if (position.isConstant() && !dim.isConstant()) {
+  if (position.isConstant() && (!dim.isConstant() || dim.offset < INT32_MAX)) {
     if (position.offset >= INT32_MAX)
       return dim;
     if (position.offset <= -INT32_MAX)
