@@ -117,6 +117,7 @@ public:
 
   std::vector<Source> all() const {
     std::vector<Source> sources;
+    sources.reserve(byKey.size());
     for (const auto &[key, source] : byKey)
       sources.push_back(source);
     return sources;

@@ -29,7 +29,7 @@ void deepenFolding(const ShapeAnalysis &analysis, Hints &hints) {
     hints.foldsDeeply.insert(op);
     for (auto [index, value] : llvm::enumerate(op->getOperands())) {
       const Fact *fact = analysis.factOf(value);
-      if ((operand < 0 || static_cast<int>(index) == operand) && fact && !fact->dependence.onData &&
+      if ((operand < 0 || std::cmp_equal(index, operand)) && fact && !fact->dependence.onData &&
           value.getDefiningOp())
         addProducers(value.getDefiningOp(), hints.foldsDeeply);
     }

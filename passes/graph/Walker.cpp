@@ -186,7 +186,7 @@ void Walker::infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> o
 
   Dependence dependence{rule->isRandom};
   for (auto [index, input] : llvm::enumerate(inputs))
-    if (input && static_cast<int>(index) != rule->shapeOnlyInput)
+    if (input && std::cmp_not_equal(index, rule->shapeOnlyInput))
       dependence.add(input->dependence);
   for (const Fact *input : inputs)
     if (input && !dependence.onData)
@@ -330,6 +330,10 @@ void Walker::settleValues(Fact &fact) {
     return settleValues(fact);
   }
 
+  auto mayName = [&](size_t more) {
+    namedElements += more;
+    return namedElements <= maxSymbolicElementsInAll;
+  };
   const bool isWhole = fact.values && llvm::all_of(*fact.values, isKnown);
   if (isWhole || count == 0) {
     fact.dependence = {};
@@ -337,11 +341,10 @@ void Walker::settleValues(Fact &fact) {
       fact.dependence.add(symbols.dependenceOf(element.symbols()));
     if (!count)
       fact.dependence.add({false, symbols.shapeCausesOf(fact)});
-    if (fact.dependence.onData && (namedElements += fact.values->size()) > maxSymbolicElementsInAll)
+    if (fact.dependence.onData && !mayName(fact.values->size()))
       fact.values = nullptr;
   } else if (isInteger && count && *count <= maxSymbolicElements &&
-             (fact.shape->size() <= 1 || count == 1) &&
-             (namedElements += *count) <= maxSymbolicElementsInAll) {
+             (fact.shape->size() <= 1 || count == 1) && mayName(*count)) {
     std::vector<Scalar> elements = fact.values ? *fact.values : std::vector<Scalar>(*count);
     for (Scalar &element : elements)
       if (!element.isKnown())

@@ -42,7 +42,7 @@ public:
     const Sample y = make(static_cast<int>(pick(0, depth - 1)));
     const Sample divisor =
         pick(0, 3) == 0 ? symbols[0] : constant(pick(1, 8) * (pick(0, 4) == 0 ? -1 : 1));
-    switch (pick(0, 9)) {
+    switch (pick(0, 10)) {
     case 0:
       return combine(x.expr + y.expr, x, y, std::plus());
     case 1:
@@ -64,6 +64,11 @@ public:
                      [](int64_t a, int64_t b) { return std::max(a, b); });
     case 8:
       return combine(isLess(x.expr, y.expr), x, y, std::less());
+    case 9: {
+      const Sample flag = combine(isLess(x.expr, y.expr), x, y, std::less());
+      return combine(select(flag.expr, y.expr, 3 - flag.expr), flag, y,
+                     [](int64_t a, int64_t b) { return a != 0 ? b : 3; });
+    }
     default:
       return combine(isEqual(x.expr, y.expr), x, y, std::equal_to());
     }

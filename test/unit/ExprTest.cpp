@@ -123,6 +123,13 @@ TEST_F(ExprTest, ExitTestsAreSolvedForTheTripCount) {
   EXPECT_FALSE(runLength(isLess(trip * trip, seq), trip).isValid());
 }
 
+TEST_F(ExprTest, ASelectOnParityStaysLinear) {
+  const Expr odd = floorMod(seq, 2);
+  const Expr end = select(isEqual(odd, 0), INT32_MAX, -odd);
+  EXPECT_EQ(multiplesOf(end, INT32_MAX), 1 - odd);
+  EXPECT_EQ(end - (1 - odd) * INT32_MAX, -odd);
+}
+
 TEST_F(ExprTest, PrintsWithPythonPrecedence) {
   EXPECT_EQ((floorDiv(seq, 2) * 3).str(), "3 * (seq // 2)");
   EXPECT_EQ((-floorDiv(seq, 2)).str(), "-(seq // 2)");

@@ -5,6 +5,8 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <cmath>
+
 namespace tidy {
 namespace {
 
@@ -187,9 +189,12 @@ Expr multiplesOf(Expr expr, int64_t unit) {
   if (expr.isConstant() || !expr.isValid())
     return 0;
   Terms terms = termsOf({expr.polynomial, 0});
-  llvm::erase_if(terms, [&](const Term &term) { return term.coefficient % unit != 0; });
-  return scaledDown(std::move(terms), unit, *expr.polynomial->storage) +
-         floorDiv(Expr(expr.offset) + unit / 2, unit);
+  auto nearest = [&](int64_t number) {
+    return std::llround(static_cast<double>(number) / static_cast<double>(unit));
+  };
+  for (Term &term : terms)
+    term.coefficient = nearest(term.coefficient);
+  return expr.polynomial->storage->intern(std::move(terms)) + nearest(expr.offset);
 }
 
 Expr select(Expr condition, Expr ifTrue, Expr ifFalse) {
@@ -197,6 +202,13 @@ Expr select(Expr condition, Expr ifTrue, Expr ifFalse) {
     return condition == 0 ? ifFalse : ifTrue;
   if (!ifTrue.isValid() || !ifFalse.isValid())
     return Expr::unknown();
+  // A side that is chosen knows the condition, which may be all that is symbolic in it.
+  for (int64_t sign : {1, -1}) {
+    if (Expr rest = ifTrue - condition * sign; rest.isConstant())
+      ifTrue = rest + sign;
+    if (Expr rest = ifFalse - condition * sign; rest.isConstant())
+      ifFalse = rest;
+  }
   Expr result = ifFalse + condition * (ifTrue - ifFalse);
   return result.isValid() ? result : Expr::unknown();
 }

@@ -6,13 +6,13 @@ namespace tidy {
 
 void Causes::add(const Cause *cause) {
   // Without a cap, a chain of n data-dependent nodes takes n^2 time and memory.
-  constexpr size_t maxCausesOfOneKind = 32;
+  constexpr int maxCausesOfOneKind = 32;
   auto *place =
       llvm::partition_point(items, [&](const Cause *c) { return c->index < cause->index; });
   if (place != items.end() && *place == cause)
     return;
   auto isSameKind = [&](const Cause *other) { return other->kind == cause->kind; };
-  if (static_cast<size_t>(llvm::count_if(items, isSameKind)) < maxCausesOfOneKind)
+  if (llvm::count_if(items, isSameKind) < maxCausesOfOneKind)
     items.insert(place, cause);
 }
 

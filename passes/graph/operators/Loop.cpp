@@ -355,7 +355,7 @@ void inferScan(Node &node) {
   const size_t first = isBatched ? 1 : 0;
   const int64_t stateCount =
       static_cast<int64_t>(node.inputCount() - first) - node.positiveAttr("num_scan_inputs");
-  if (stateCount < 0 || static_cast<int64_t>(node.outputCount()) < stateCount)
+  if (stateCount < 0 || std::cmp_less(node.outputCount(), stateCount))
     node.fail("has too few inputs or outputs for `num_scan_inputs`");
 
   Facts state;

@@ -164,6 +164,7 @@ void inferSplitToSequence(Node &node) {
   }
   std::optional<Shape> sizes = isList ? node.sizes(1) : std::nullopt;
   std::vector<Fact> items;
+  items.reserve(length.offset);
   for (int64_t index = 0; index < length.offset; ++index)
     items.push_back(piece(!isList ? min(chunk, total - chunk * index)
                           : sizes ? (*sizes)[index]
