@@ -63,7 +63,7 @@ llvm::Expected<std::string> encodeText(llvm::StringRef text) {
   return makeError("syntax error {}: {}", parser.GetCurrentPos(), problem);
 }
 
-llvm::Error parseBinary(llvm::StringRef bytes, onnx::ModelProto &model) {
+llvm::Error parseBinary(llvm::MemoryBuffer &bytes, onnx::ModelProto &model) {
   llvm::Expected<std::string> skeleton = detachPayloads(bytes);
   if (!skeleton)
     return skeleton.takeError();
@@ -107,7 +107,7 @@ llvm::Expected<ModelFile> ModelFile::open(llvm::StringRef path) {
 
   google::protobuf::Arena arena;
   auto &model = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
-  if (llvm::Error error = parseBinary(file.bytes->getBuffer(), model)) {
+  if (llvm::Error error = parseBinary(*file.bytes, model)) {
     std::optional<llvm::StringRef> foreign = explainForeignFile(file.bytes->getBuffer());
     if (!foreign)
       return error;

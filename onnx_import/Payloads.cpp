@@ -130,7 +130,7 @@ Flaw takeField(llvm::StringRef &bytes, Field &field) {
 
 class Detacher {
 public:
-  explicit Detacher(llvm::StringRef file) : file(file) {}
+  explicit Detacher(llvm::MemoryBuffer &buffer) : buffer(buffer), file(buffer.getBuffer()) {}
 
   llvm::Error copy(llvm::StringRef bytes, Message message, unsigned depth) {
     if (depth > maxMessageDepth)
@@ -142,6 +142,7 @@ public:
     llvm::StringRef run;
     while (!bytes.empty()) {
       size_t offset = bytes.data() - file.data();
+      releaseBefore(offset);
       Field field;
       if (Flaw flaw = takeField(bytes, field); flaw != Flaw::None)
         return describe(flaw, offset, depth);
@@ -168,6 +169,15 @@ public:
   std::string skeleton;
 
 private:
+  /// Reading one byte may map 2 MB around it, so that stepping over weights would add them up.
+  void releaseBefore(size_t offset) {
+    constexpr size_t interval = 8 << 20;
+    if (offset < released + interval)
+      return;
+    buffer.dontNeedIfMmap();
+    released = offset;
+  }
+
   llvm::Error copyNested(const Field &field, Message child, unsigned depth) {
     skeleton += field.tag;
     size_t start = skeleton.append(lengthBytes, 0).size();
@@ -198,7 +208,9 @@ private:
                      offset);
   }
 
+  llvm::MemoryBuffer &buffer;
   llvm::StringRef file;
+  size_t released = 0;
 };
 
 /// The output as a list of pieces, since a message's length must be written before its contents.
@@ -256,9 +268,9 @@ private:
 
 } // namespace
 
-llvm::Expected<std::string> detachPayloads(llvm::StringRef file) {
+llvm::Expected<std::string> detachPayloads(llvm::MemoryBuffer &file) {
   Detacher detacher(file);
-  if (llvm::Error error = detacher.copy(file, Message::Model, 0))
+  if (llvm::Error error = detacher.copy(file.getBuffer(), Message::Model, 0))
     return error;
   return std::move(detacher.skeleton);
 }

@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <string>
@@ -16,7 +17,7 @@ namespace tidy {
 inline constexpr unsigned maxMessageDepth = 100;
 
 /// The skeleton of an encoded `ModelProto`. The payloads are skipped without being read.
-llvm::Expected<std::string> detachPayloads(llvm::StringRef file);
+llvm::Expected<std::string> detachPayloads(llvm::MemoryBuffer &file);
 
 enum class Message {
   Model,
