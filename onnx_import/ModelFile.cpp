@@ -63,7 +63,7 @@ llvm::Expected<std::string> encodeText(llvm::StringRef text) {
   return makeError("syntax error {}: {}", parser.GetCurrentPos(), problem);
 }
 
-llvm::Error parseBinary(llvm::MemoryBuffer &bytes, onnx::ModelProto &model) {
+llvm::Error parseBinary(const llvm::MemoryBuffer &bytes, onnx::ModelProto &model) {
   llvm::Expected<std::string> skeleton = detachPayloads(bytes);
   if (!skeleton)
     return skeleton.takeError();

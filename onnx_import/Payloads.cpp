@@ -5,6 +5,8 @@
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/LEB128.h"
 
+#include <sys/mman.h>
+
 #include <array>
 #include <optional>
 
@@ -130,7 +132,9 @@ Flaw takeField(llvm::StringRef &bytes, Field &field) {
 
 class Detacher {
 public:
-  explicit Detacher(llvm::MemoryBuffer &buffer) : buffer(buffer), file(buffer.getBuffer()) {}
+  explicit Detacher(const llvm::MemoryBuffer &buffer)
+      : file(buffer.getBuffer()),
+        isMapped(buffer.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap) {}
 
   llvm::Error copy(llvm::StringRef bytes, Message message, unsigned depth) {
     if (depth > maxMessageDepth)
@@ -172,9 +176,10 @@ private:
   /// Reading one byte may map 2 MB around it, so that stepping over weights would add them up.
   void releaseBefore(size_t offset) {
     constexpr size_t interval = 8 << 20;
-    if (offset < released + interval)
+    if (!isMapped || offset < released + interval)
       return;
-    buffer.dontNeedIfMmap();
+    // LLVM's own `dontNeedIfMmap` calls `posix_madvise`, which glibc ignores.
+    ::madvise(const_cast<char *>(file.data()), file.size(), MADV_DONTNEED);
     released = offset;
   }
 
@@ -208,8 +213,8 @@ private:
                      offset);
   }
 
-  llvm::MemoryBuffer &buffer;
   llvm::StringRef file;
+  bool isMapped;
   size_t released = 0;
 };
 
@@ -268,7 +273,7 @@ private:
 
 } // namespace
 
-llvm::Expected<std::string> detachPayloads(llvm::MemoryBuffer &file) {
+llvm::Expected<std::string> detachPayloads(const llvm::MemoryBuffer &file) {
   Detacher detacher(file);
   if (llvm::Error error = detacher.copy(file.getBuffer(), Message::Model, 0))
     return error;

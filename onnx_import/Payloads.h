@@ -17,7 +17,7 @@ namespace tidy {
 inline constexpr unsigned maxMessageDepth = 100;
 
 /// The skeleton of an encoded `ModelProto`. The payloads are skipped without being read.
-llvm::Expected<std::string> detachPayloads(llvm::MemoryBuffer &file);
+llvm::Expected<std::string> detachPayloads(const llvm::MemoryBuffer &file);
 
 enum class Message {
   Model,
