@@ -23,7 +23,7 @@ std::optional<llvm::StringRef> explainForeignFile(llvm::StringRef bytes) {
   if (isZip || head.starts_with("\x1F\x8B"))
     return "this is a zip or gzip archive (a PyTorch or Keras checkpoint, perhaps), not ONNX; "
            "unpack or export it";
-  if (head.substr(8).starts_with("{\""))
+  if (head.substr(6).starts_with(llvm::StringRef("\0\0{\"", 4)))
     return "this is a safetensors file, which holds weights but no graph; export the model to ONNX";
   if (head.starts_with("GGUF"))
     return "this is a GGUF file, not ONNX; export the original model to ONNX";
@@ -35,10 +35,15 @@ std::optional<llvm::StringRef> explainForeignFile(llvm::StringRef bytes) {
     return "this is in ONNX Runtime's own .ort format; check the .onnx file that it came from";
   if (text.starts_with_insensitive("<!doctype") || text.starts_with_insensitive("<html"))
     return "this is an HTML page, not ONNX; a download probably saved a login or error page";
-  if (text.starts_with("<") && text.contains("ir_version"))
-    return "this is ONNX's text syntax; give the file the extension .onnxtxt";
   if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF"))
     return "this is UTF-16 text; save it as UTF-8";
+  return std::nullopt;
+}
+
+std::optional<llvm::StringRef> explainTextFile(llvm::StringRef bytes) {
+  llvm::StringRef head = bytes.take_front(512);
+  if (head.contains("<") && head.contains("ir_version"))
+    return "this is ONNX's text syntax; give the file the extension .onnxtxt";
   if (llvm::all_of(head, [](char c) { return llvm::isPrint(c) || llvm::isSpace(c) || (c & 0x80); }))
     return "this is a text file, not an ONNX model";
   return std::nullopt;

@@ -10,4 +10,7 @@ namespace tidy {
 /// What the bytes are and what to do about it, if they are something familiar that is not ONNX.
 std::optional<llvm::StringRef> explainForeignFile(llvm::StringRef bytes);
 
+/// The same for any other text, where a binary model was expected.
+std::optional<llvm::StringRef> explainTextFile(llvm::StringRef bytes);
+
 } // namespace tidy

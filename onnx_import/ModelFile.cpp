@@ -43,7 +43,15 @@ llvm::Expected<std::string> encodeText(llvm::StringRef text) {
   if (nestsTooDeeply(text))
     return makeError("brackets are nested more than {} deep", maxMessageDepth);
 
-  const std::string terminated = text.str();
+  if (std::optional<llvm::StringRef> foreign = explainForeignFile(text))
+    return makeError("{}", *foreign);
+  // The parser would take a NUL for the end of the text.
+  if (text.contains('\0') || text.starts_with("\x08"))
+    return makeError("this is binary, not text; a binary model needs the extension .onnx");
+
+  std::string terminated = text.str();
+  if (!text.contains('\n'))
+    llvm::replace(terminated, '\r', '\n');
   onnx::OnnxParser parser(terminated.c_str());
   onnx::ModelProto model;
   std::string problem;
@@ -55,11 +63,6 @@ llvm::Expected<std::string> encodeText(llvm::StringRef text) {
   } catch (const std::exception &) {
     problem = "a number is malformed or out of range";
   }
-  if (std::optional<llvm::StringRef> foreign = explainForeignFile(text))
-    if (!foreign->contains("text syntax") && !foreign->contains("text file"))
-      return makeError("{}", *foreign);
-  if (text.starts_with("\x08"))
-    return makeError("this is a binary model; give the file the extension .onnx");
   return makeError("syntax error {}: {}", parser.GetCurrentPos(), problem);
 }
 
@@ -109,6 +112,8 @@ llvm::Expected<ModelFile> ModelFile::open(llvm::StringRef path) {
   auto &model = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
   if (llvm::Error error = parseBinary(*file.bytes, model)) {
     std::optional<llvm::StringRef> foreign = explainForeignFile(file.bytes->getBuffer());
+    if (!foreign)
+      foreign = explainTextFile(file.bytes->getBuffer());
     if (!foreign)
       return error;
     llvm::consumeError(std::move(error));
