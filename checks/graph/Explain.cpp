@@ -111,17 +111,16 @@ std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis,
       !llvm::all_of(lineage.roots, [&](mlir::Value input) { return isSetting(analysis, input); }))
     return std::nullopt;
   std::vector<std::string> names;
-  std::vector<std::string> flags;
+
   finding.needsValues = true;
   for (mlir::Value input : lineage.roots) {
     names.push_back(ir::nameOf(input).str());
     std::string pin = names.back() + (analysis.factOf(input)->count() == 1 ? "=V" : "=V,V");
     finding.arguments.push_back("--input-value " + shellWord(pin));
-    flags.push_back(finding.arguments.back());
   }
   return fmt::format(
       "if {} never {}, export the model with a constant there; `{}` checks it with the value V",
-      listed(names), names.size() == 1 ? "changes" : "change", llvm::join(flags, " "));
+      listed(names), names.size() == 1 ? "changes" : "change", llvm::join(finding.arguments, " "));
 }
 
 void explainCause(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding) {

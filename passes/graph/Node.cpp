@@ -14,20 +14,20 @@ constexpr size_t maxRepeatedSteps = 300'000;
 /// The longest list of sizes: the parts of a Split.
 constexpr int64_t maxListLength = 4096;
 
-/// Null if the attribute is not there, or is there with its default left out by the encoder.
-template <typename Attr>
-Attr attributeOf(const Node &node, mlir::Operation *op, llvm::StringRef name) {
-  ir::NodeAttr attribute = cast<ir::NodeOp>(op).findAttr(name);
-  if (!attribute || !attribute.getValue())
-    return {};
-  if (!isa<Attr>(attribute.getValue()))
-    node.fail("has the wrong kind of value in the attribute `{}`", name);
-  return cast<Attr>(attribute.getValue());
-}
-
 mlir::Attribute valueOf(mlir::Operation *op, llvm::StringRef name) {
   ir::NodeAttr attribute = cast<ir::NodeOp>(op).findAttr(name);
   return attribute ? attribute.getValue() : nullptr;
+}
+
+/// Null if the attribute is not there, or is there with its default left out by the encoder.
+template <typename Attr>
+Attr attributeOf(const Node &node, mlir::Operation *op, llvm::StringRef name) {
+  mlir::Attribute value = valueOf(op, name);
+  if (!value)
+    return {};
+  if (!isa<Attr>(value))
+    node.fail("has the wrong kind of value in the attribute `{}`", name);
+  return cast<Attr>(value);
 }
 
 ir::GraphOp subgraphOf(const Node &node, mlir::Operation *op, llvm::StringRef name) {

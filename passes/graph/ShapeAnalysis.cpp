@@ -48,6 +48,8 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
   if (llvm::Error error = inlineFunctions(file.model()))
     return error;
 
+  const std::vector<Defect> structuralDefects = findStructuralDefects(file.model().getGraph());
+
   // Most models take one round. Each further one starts from what the last found it was missing.
   constexpr int maxRounds = 4;
   Hints hints;
@@ -61,7 +63,7 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
     analysis->dimensions = std::move(inputs->dimensions);
     analysis->hasPins =
         llvm::any_of(pins.pins, [](const Pins::Pin &pin) { return pin.isUsedByLast; });
-    analysis->defects = findStructuralDefects(analysis->graph);
+    analysis->defects = structuralDefects;
 
     const size_t knownHints = hints.size();
     Walker(file, *analysis, hints).run(std::move(inputs->facts));

@@ -97,7 +97,7 @@ std::vector<Fact> Walker::walk(ir::GraphOp graph, std::vector<Fact> arguments) {
   return results;
 }
 
-bool Walker::store(mlir::Value value, Fact fact) {
+void Walker::store(mlir::Value value, Fact fact) {
   analysis.hasOpenShapes = analysis.hasOpenShapes || !fact.count();
   if (observed) {
     std::optional<Shape> &shape = observed->try_emplace(value, fact.shape).first->second;
@@ -105,12 +105,10 @@ bool Walker::store(mlir::Value value, Fact fact) {
       shape.reset();
   }
   Fact *&slot = analysis.facts[value.getAsOpaquePointer()];
-  if (slot) {
+  if (slot)
     *slot = std::move(fact);
-    return false;
-  }
-  slot = &analysis.storage.emplace_back(std::move(fact));
-  return true;
+  else
+    slot = &analysis.storage.emplace_back(std::move(fact));
 }
 
 void Walker::visit(ir::ConstantOp op) {
@@ -136,7 +134,7 @@ void Walker::visit(ir::NodeOp op) {
     inputs.push_back(fact || ir::isAbsent(operand) ? fact : &missing);
   }
   llvm::SmallVector<Fact, 1> outputs(op.getNumResults());
-  if (!outputs.empty() && !analysis.factOf(op.getResult(0)) && op->getNumRegions() > 0)
+  if (!outputs.empty() && !analysis.factOf(op.getResult(0)))
     analysis.nodes.push_back(op); // Before the nodes inside it.
   try {
     infer(op, inputs, outputs);
@@ -151,11 +149,8 @@ void Walker::visit(ir::NodeOp op) {
       fact.dtype = dtype;
     }
   }
-  bool isNew = false;
   for (auto [result, fact] : llvm::zip(op.getOutputs(), outputs))
-    isNew = store(result, std::move(fact));
-  if (isNew && op->getNumRegions() == 0)
-    analysis.nodes.push_back(op);
+    store(result, std::move(fact));
 }
 
 const Walker::Operator &Walker::operatorOf(ir::NodeOp op) {

@@ -60,8 +60,7 @@ private:
   void noteTie(Expr a, Expr b, mlir::Operation *op);
   void noteConflict(ir::NodeOp op, std::string message);
   Fact invalidFact(mlir::Operation *op);
-  /// Returns whether the value is new.
-  bool store(mlir::Value value, Fact fact);
+  void store(mlir::Value value, Fact fact);
 
   const ModelFile &file;
   ShapeAnalysis &analysis;

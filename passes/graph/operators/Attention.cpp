@@ -100,13 +100,17 @@ void inferGroupQueryAttention(Node &node) {
   }
 }
 
+/// The values' share of one matrix that projects to queries, keys and values.
+Expr projectedValueWidth(const Node &node) {
+  return node.lengthOfAttr("qkv_hidden_sizes") == 3 ? node.intsAttr("qkv_hidden_sizes")->back()
+                                                    : floorDiv(node.dim(1, 1), 3);
+}
+
 /// Attention that projects its input with one matrix, and keeps keys and values in one cache.
 Inference projectingAttention(size_t cache) {
   return [=](Node &node) {
     const Shape &input = node.shapeOfRank(0, 3);
-    const Expr hidden = node.lengthOfAttr("qkv_hidden_sizes") == 3
-                            ? node.intsAttr("qkv_hidden_sizes")->back()
-                            : floorDiv(node.dim(1, 1), 3);
+    const Expr hidden = projectedValueWidth(node);
     const int64_t heads = node.positiveAttr("num_heads");
     const bool isShared = node.has(cache) && node.intAttr("past_present_share_buffer", 0) != 0;
     const Expr total = cachedLength(node, cache, 3) + (isShared ? 0 : input[1]);
@@ -128,9 +132,7 @@ void inferRemovePadding(Node &node) {
 }
 
 void inferPackedAttention(Node &node) {
-  node.out().shape = {node.dim(0, 0), node.lengthOfAttr("qkv_hidden_sizes") == 3
-                                          ? node.intsAttr("qkv_hidden_sizes")->back()
-                                          : floorDiv(node.dim(1, 1), 3)};
+  node.out().shape = {node.dim(0, 0), projectedValueWidth(node)};
 }
 
 void inferPackedMultiHeadAttention(Node &node) {

@@ -19,8 +19,9 @@ Fact merge(Node &node, Expr condition, const Fact &ifTrue, const Fact &ifFalse) 
   const Dependence &steering = node.in(0).dependence;
   Symbols &symbols = node.symbols();
   auto mergeSizes = [&](Expr a, Expr b) {
-    if (symbols.isExpressible(condition) && select(condition, a, b).isValid())
-      return select(condition, a, b);
+    if (symbols.isExpressible(condition))
+      if (Expr selected = select(condition, a, b); selected.isValid())
+        return selected;
     if (!a.isValid() || !b.isValid())
       return Expr::unknown();
     Dependence dependence{false, node.blame(steering, 0)};

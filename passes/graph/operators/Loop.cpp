@@ -24,6 +24,8 @@ Dependence onIteration(Node &node) {
   return dependence;
 }
 
+bool isIteration(const Cause *cause) { return cause->kind == Cause::Iteration; }
+
 bool isSame(const Fact &a, const Fact &b) {
   bool sameValues = a.values == b.values || (a.values && b.values && *a.values == *b.values);
   return a.shape == b.shape && a.dtype == b.dtype && a.length == b.length && a.items == b.items &&
@@ -253,7 +255,7 @@ private:
   }
 
   bool isWorthUnrolling(const Fixpoint &pass, const Steering &steering) const {
-    auto isIteration = [](const Cause *cause) { return cause->kind == Cause::Iteration; };
+
     if (steering.dependence.onData || !llvm::all_of(steering.dependence.causes, isIteration) ||
         !starts.isConstant() || (limit && !limit->isConstant()))
       return false;
@@ -316,7 +318,7 @@ private:
     if (neverExitsEarly(pass) && limit && (starts * *limit).isValid())
       return starts * *limit;
     Dependence dependence{false, node.blame(steering.dependence, steering.operand)};
-    auto isIteration = [](const Cause *cause) { return cause->kind == Cause::Iteration; };
+
     if (llvm::all_of(dependence.causes, isIteration))
       dependence.causes.add(node.cause(Cause::Unfolded));
     return node.symbols().add(dependence, {0, INT64_MAX}, limit);
