@@ -9,3 +9,15 @@ add_library(TidyGraphChecks STATIC
   graph/UnsupportedDType.cpp
   graph/UnsupportedOp.cpp)
 target_link_libraries(TidyGraphChecks PUBLIC TidyGraphPasses)
+
+add_clang_based_library(TidyCxxChecks
+  cxx/Checks.cpp
+  cxx/DataDependentControlFlow.cpp
+  cxx/DataDependentShape.cpp
+  cxx/DynamicShape.cpp
+  cxx/Explain.cpp
+  cxx/HardcodedDevice.cpp
+  cxx/HostSync.cpp
+  cxx/UnsupportedDType.cpp
+  cxx/UnsupportedOp.cpp)
+target_link_libraries(TidyCxxChecks PUBLIC TidyCxxFixits)

@@ -40,3 +40,10 @@ function(link_llvm_statically target)
     link_llvm_statically(${library})
   endforeach()
 endfunction()
+
+# A library of code that works on Clang's AST. It also goes into the plugin, which is a shared object.
+function(add_clang_based_library name)
+  add_library(${name} STATIC ${ARGN})
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON USES_SHARED_LLVM ON)
+  target_link_libraries(${name} PUBLIC clang-cpp LLVM)
+endfunction()

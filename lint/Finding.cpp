@@ -31,6 +31,17 @@ llvm::StringRef nameOf(Verdict verdict) {
   return names[static_cast<size_t>(verdict)];
 }
 
+void addVerdicts(Verdicts &total, const Verdicts &more) {
+  for (const auto &entry : more) {
+    auto known =
+        llvm::find_if(total, [&](const auto &other) { return other.first == entry.first; });
+    if (known == total.end())
+      total.push_back(entry);
+    else
+      known->second = std::max(known->second, entry.second);
+  }
+}
+
 Reporter::Reporter(llvm::ArrayRef<Target> targets, FileReport &file)
     : allTargets(targets), file(file) {
   for (const Target &target : targets)

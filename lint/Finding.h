@@ -1,6 +1,7 @@
 // What a rule reports, in any language, and how findings add up to a verdict.
 #pragma once
 
+#include "lint/Fix.h"
 #include "lint/Target.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -24,6 +25,17 @@ struct SourceLine {
   std::string text;
 };
 
+/// Where a finding is in a source file. Columns count bytes, from 1, as Clang's do.
+struct Location {
+  /// The checked file, or a header that it includes.
+  std::string path;
+  unsigned line = 0;
+  unsigned column = 0;
+  /// How many bytes of the line to underline.
+  unsigned length = 0;
+  std::string text;
+};
+
 /// One link in the chain from a cause to its effect.
 struct Step {
   std::string role;
@@ -40,6 +52,7 @@ struct Finding {
   std::string rule;
   Severity severity = Severity::Error;
   std::string message;
+  std::optional<Location> location;
   std::string op;
   std::vector<std::string> nodes;
   /// The id of the free dimension that the finding is about.
@@ -51,23 +64,30 @@ struct Finding {
   std::vector<Impact> impacts;
   std::vector<std::string> notes;
   std::string help;
+  /// Safe or unsafe edits, or the reason why there are none.
+  Fix fix;
   /// Arguments that settle the finding.
   std::vector<std::string> arguments;
   /// Whether those hold a placeholder, so that they do not run as they are.
   bool needsValues = false;
 };
 
+using Verdicts = std::vector<std::pair<std::string, Verdict>>;
+
 struct FileReport {
   std::string path;
   /// Why the file was not checked; empty if it was.
   std::string error;
-  std::vector<std::pair<std::string, Verdict>> verdicts;
+  Verdicts verdicts;
   std::vector<Finding> findings;
   /// Findings of rules that were switched off. They still count towards the verdicts.
   size_t hidden = 0;
   /// The pins that applied to this file, as the user wrote them.
   std::vector<std::string> pins;
 };
+
+/// Makes each verdict of `total` at least as bad as that of the same target in `more`.
+void addVerdicts(Verdicts &total, const Verdicts &more);
 
 /// Turns a fault into findings: one for each group of targets that agree on its severity.
 class Reporter {

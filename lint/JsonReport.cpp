@@ -41,6 +41,23 @@ void writeImpact(OStream &json, const Impact &impact) {
   writeIfSet(json, "evidence", behaviour.source.evidence);
 }
 
+void writeFix(OStream &json, const Finding &finding) {
+  const Fix &fix = finding.fix;
+  json.attribute("safety", nameOf(fix.safety));
+  writeIfSet(json, "title", fix.isAutomatic() ? fix.title : finding.help);
+  writeIfSet(json, "reason", fix.reason);
+  if (!fix.isAutomatic())
+    return;
+  json.attributeArray("edits", [&] {
+    for (const Edit &edit : fix.edits)
+      json.object([&] {
+        json.attribute("offset", edit.offset);
+        json.attribute("length", edit.length);
+        json.attribute("text", validUtf8(edit.text));
+      });
+  });
+}
+
 void writeFinding(OStream &json, const FileReport &file, const Finding &finding) {
   json.attribute("rule", finding.rule);
   json.attribute("severity", nameOf(finding.severity));
@@ -48,7 +65,11 @@ void writeFinding(OStream &json, const FileReport &file, const Finding &finding)
     for (const Impact &impact : finding.impacts)
       json.value(impact.target);
   });
-  json.attribute("path", validUtf8(file.path));
+  json.attribute("path", validUtf8(finding.location ? finding.location->path : file.path));
+  if (finding.location) {
+    json.attribute("line", finding.location->line);
+    json.attribute("column", finding.location->column);
+  }
   writeIfSet(json, "message", finding.message);
   writeIfSet(json, "op", finding.op);
   writeIfSet(json, "nodes", finding.nodes);
@@ -76,12 +97,8 @@ void writeFinding(OStream &json, const FileReport &file, const Finding &finding)
       json.object([&] { writeImpact(json, impact); });
   });
   writeIfSet(json, "notes", finding.notes);
-  if (!finding.help.empty()) {
-    json.attributeObject("fix", [&] {
-      json.attribute("safety", "manual");
-      writeIfSet(json, "title", finding.help);
-    });
-  }
+  if (!finding.help.empty() || finding.fix.isAutomatic())
+    json.attributeObject("fix", [&] { writeFix(json, finding); });
 }
 
 } // namespace
@@ -90,6 +107,8 @@ void writeJson(const Report &report, llvm::raw_ostream &out) {
   OStream json(out, 2);
   json.object([&] {
     json.attribute("schema", 1);
+    if (report.fixed > 0)
+      json.attribute("fixed", report.fixed);
     json.attributeArray("files", [&] {
       for (const FileReport &file : report.files)
         json.object([&] { writeFile(json, file); });

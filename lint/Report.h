@@ -9,6 +9,8 @@ namespace tidy {
 
 struct Report {
   std::vector<FileReport> files;
+  /// How many findings `--fix` has removed.
+  size_t fixed = 0;
   /// The command for the user to run next, quoted for a shell.
   std::string nextCommand;
 };

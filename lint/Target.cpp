@@ -33,7 +33,16 @@ std::optional<bool> matches(const BridgeEntry &entry, const OperatorUse &use) {
   return entry.rank->first <= *use.rank && *use.rank <= entry.rank->second;
 }
 
-/// The graph does not say which candidate the program called, so they must all agree.
+/// Nothing says which candidate the program calls, so they must all agree.
+OperatorVerdict lookUpAll(const Stack &stack, llvm::ArrayRef<std::string> candidates) {
+  OperatorVerdict verdict = lookUp(stack, candidates.front(), stack.unlisted);
+  for (const std::string &candidate : llvm::drop_begin(candidates))
+    if (lookUp(stack, candidate, stack.unlisted).support != verdict.support)
+      verdict = {Support::Unknown};
+  verdict.via = candidates;
+  return verdict;
+}
+
 OperatorVerdict judgeThroughAten(const Stack &stack, const OperatorUse &use) {
   auto entries = stack.bridge.find(use.name);
   if (entries == stack.bridge.end())
@@ -52,12 +61,7 @@ OperatorVerdict judgeThroughAten(const Stack &stack, const OperatorUse &use) {
   if (candidates.empty())
     return {settled ? Support::Supported : Support::Unknown};
 
-  OperatorVerdict verdict = lookUp(stack, candidates.front(), stack.unlisted);
-  for (const std::string &candidate : llvm::drop_begin(candidates))
-    if (lookUp(stack, candidate, stack.unlisted).support != verdict.support)
-      verdict = {Support::Unknown};
-  verdict.via = std::move(candidates);
-  return verdict;
+  return lookUpAll(stack, candidates);
 }
 
 llvm::Error unknownTarget(llvm::StringRef name) {
@@ -80,6 +84,39 @@ OperatorVerdict Stack::judge(const OperatorUse &use) const {
   if (vocabulary == Vocabulary::Aten)
     return judgeThroughAten(*this, use);
   return lookUp(*this, use.name, use.isStandard ? unlisted : custom);
+}
+
+OperatorVerdict Stack::judgeAten(llvm::ArrayRef<std::string> candidates) const {
+  if (vocabulary == Vocabulary::Any)
+    return {Support::Supported};
+  if (vocabulary == Vocabulary::Aten)
+    return lookUpAll(*this, candidates);
+  // The program would reach this stack as the ONNX operators that it is exported to.
+  static const Bridge toOnnx = llvm::cantFail(parseBridge());
+  std::vector<std::string> exported;
+  for (const auto &[onnx, entries] : toOnnx)
+    if (llvm::any_of(entries, [&](const BridgeEntry &entry) {
+          return llvm::any_of(candidates, [&](const std::string &name) {
+            return llvm::is_contained(entry.aten, name);
+          });
+        }))
+      exported.push_back(onnx.str());
+  llvm::sort(exported);
+  return exported.empty() ? OperatorVerdict{Support::Unknown} : lookUpAll(*this, exported);
+}
+
+Behaviour Stack::onMissing(const OperatorVerdict &verdict, llvm::StringRef prefix) const {
+  const Behaviour &missing = on(Situation::MissingOp);
+  return {missing.effect,
+          fmt::format("{}{} {} lacks it{}, so {}", prefix, title, version, verdict.note(),
+                      missing.cost),
+          verdict.list ? verdict.list->source : unlistedSource};
+}
+
+const DTypeRule *Stack::ruleFor(llvm::StringRef dtype) const {
+  auto found = llvm::find_if(
+      dtypes, [&](const DTypeRule &rule) { return llvm::is_contained(rule.names, dtype); });
+  return found == dtypes.end() ? nullptr : &*found;
 }
 
 llvm::Expected<Target> loadTarget(llvm::StringRef name) {
@@ -107,6 +144,18 @@ llvm::Expected<Target> loadTarget(llvm::StringRef name) {
     return names ? unknownName("target", name, *names) : names.takeError();
   }
   return target;
+}
+
+llvm::Expected<std::vector<Target>> loadTargets(llvm::ArrayRef<std::string> names) {
+  std::vector<Target> targets;
+  for (const std::string &name : names.empty() ? std::vector{defaultTarget.str()} : names.vec()) {
+    llvm::Expected<Target> target = loadTarget(name);
+    if (!target)
+      return target.takeError();
+    if (llvm::none_of(targets, [&](const Target &other) { return other.name == target->name; }))
+      targets.push_back(std::move(*target));
+  }
+  return targets;
 }
 
 llvm::Expected<std::vector<std::string>> targetNames() {

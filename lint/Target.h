@@ -1,6 +1,7 @@
 // What a chip's software stack does with a model. docs/targets.md describes the files behind it.
 #pragma once
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/Error.h"
@@ -14,9 +15,19 @@
 namespace tidy {
 
 /// From harmless to fatal.
-enum class Effect { Accepts, Advises, Unknown, Recompiles, FallsBack, ChangesMeaning, Refuses };
-inline constexpr std::array<llvm::StringRef, 7> effectNames = {
-    "accepts", "advises", "unknown", "recompiles", "falls-back", "changes-meaning", "refuses"};
+enum class Effect {
+  Accepts,
+  Advises,
+  Unknown,
+  Stalls,
+  Recompiles,
+  FallsBack,
+  ChangesMeaning,
+  Refuses
+};
+inline constexpr std::array<llvm::StringRef, 8> effectNames = {
+    "accepts",    "advises",    "unknown",         "stalls",
+    "recompiles", "falls-back", "changes-meaning", "refuses"};
 
 /// The situations to which every stack states its response.
 enum class Situation {
@@ -25,11 +36,20 @@ enum class Situation {
   DataDependentShape,
   DataDependentBranch,
   DataDependentLoop,
-  MissingOp
+  MissingOp,
+  HostSync,
+  CudaDevice,
+  CudaOrCpu
 };
-inline constexpr std::array<llvm::StringRef, 6> situationNames = {
-    "dynamic-shape",         "dynamic-batch",       "data-dependent-shape",
-    "data-dependent-branch", "data-dependent-loop", "missing-op"};
+inline constexpr std::array<llvm::StringRef, 9> situationNames = {"dynamic-shape",
+                                                                  "dynamic-batch",
+                                                                  "data-dependent-shape",
+                                                                  "data-dependent-branch",
+                                                                  "data-dependent-loop",
+                                                                  "missing-op",
+                                                                  "host-sync",
+                                                                  "cuda-device",
+                                                                  "cuda-or-cpu"};
 
 /// Where a vendor fact was read.
 struct Source {
@@ -92,8 +112,11 @@ struct OperatorVerdict {
   Support support = Support::Supported;
   /// Null where no list names the operator.
   const OperatorList *list = nullptr;
-  /// The ATen operators through which the verdict was reached.
+  /// The operators of the stack's vocabulary through which the verdict was reached.
   std::vector<std::string> via;
+
+  /// The list's remark, in brackets after a space.
+  std::string note() const { return list && !list->note.empty() ? " (" + list->note + ")" : ""; }
 };
 
 struct Stack {
@@ -120,6 +143,11 @@ struct Stack {
     return behaviours[static_cast<size_t>(situation)];
   }
   OperatorVerdict judge(const OperatorUse &use) const;
+  /// For a call in source code, which ends in one of these ATen operators.
+  OperatorVerdict judgeAten(llvm::ArrayRef<std::string> candidates) const;
+  /// What happens to an operator with this verdict. The cost starts with `prefix`.
+  Behaviour onMissing(const OperatorVerdict &verdict, llvm::StringRef prefix = "") const;
+  const DTypeRule *ruleFor(llvm::StringRef dtype) const;
 };
 
 struct Target {
@@ -133,6 +161,9 @@ inline constexpr llvm::StringRef defaultTarget = "generic-static";
 
 /// Loads `CHIP`, `CHIP:STACK` or a standalone stack.
 llvm::Expected<Target> loadTarget(llvm::StringRef name);
+
+/// Loads each once. No name means the default target.
+llvm::Expected<std::vector<Target>> loadTargets(llvm::ArrayRef<std::string> names);
 
 /// The full name of every target, with each chip's default stack first.
 llvm::Expected<std::vector<std::string>> targetNames();

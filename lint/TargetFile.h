@@ -12,6 +12,7 @@ struct Chip {
   std::vector<std::string> stacks;
 };
 
+llvm::Expected<Bridge> parseBridge();
 llvm::Expected<Chip> parseChip(EmbeddedFile file);
 llvm::Expected<Stack> parseStack(EmbeddedFile file);
 

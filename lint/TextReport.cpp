@@ -4,6 +4,7 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Unicode.h"
 
 namespace tidy {
 namespace {
@@ -42,25 +43,50 @@ std::string placeOf(const Finding &finding) {
   return finding.module.empty() ? place : fmt::format("{}, in module `{}`", place, finding.module);
 }
 
+unsigned lineOf(const Finding &finding) {
+  if (finding.location)
+    return finding.location->line;
+  return finding.source ? finding.source->line : 0;
+}
+
+std::string spell(const Location &location) {
+  return fmt::format("{}:{}:{}", location.path, location.line, location.column);
+}
+
+/// Source text as a terminal shows it, with tabs of a width that the underline can match.
+std::string displayed(llvm::StringRef text) {
+  return printable(llvm::join(llvm::split(text, '\t'), "    "));
+}
+
+size_t widthOf(llvm::StringRef text) {
+  return std::max(0, llvm::sys::unicode::columnWidthUTF8(displayed(text)));
+}
+
 /// One finding in rustc's layout: a headline, then details beside a gutter.
 class FindingWriter {
 public:
   FindingWriter(const Finding &finding, llvm::raw_ostream &out)
       : finding(finding), out(out),
-        gutter(std::max<size_t>(2, finding.source ? std::to_string(finding.source->line).size()
-                                                  : 0)) {}
+        gutter(std::max<size_t>(2, std::to_string(lineOf(finding)).size())) {}
 
   void write(llvm::StringRef path) {
     writeLabel(out, finding);
     paint(out, boldOnly, ": " + finding.message);
     out << '\n';
-    writePlace(path);
+    if (finding.location)
+      writeLocation(*finding.location);
+    else
+      writePlace(path);
     writeChain();
     writeImpacts();
     for (const std::string &note : finding.notes)
       writeRemark("note", note);
     if (!finding.help.empty())
       writeRemark("help", finding.help);
+    if (const Fix &fix = finding.fix; fix.isAutomatic())
+      writeRemark(nameOf(fix.safety).str() + " fix", fix.title + "; " + fix.reason);
+    else if (!fix.reason.empty())
+      writeRemark("no automatic fix", fix.reason);
     out << '\n';
   }
 
@@ -72,6 +98,20 @@ private:
 
   void writeGap() {
     writeMargin(" |");
+    out << '\n';
+  }
+
+  void writeLocation(const Location &location) {
+    writeMargin("--> ");
+    out << printable(spell(location)) << '\n';
+    writeGap();
+    paint(out, Colour::BLUE, fmt::format("{:>{}} | ", location.line, gutter));
+    out << displayed(location.text) << '\n';
+    const llvm::StringRef text = location.text;
+    writeMargin(" | ");
+    out.indent(widthOf(text.take_front(location.column - 1)));
+    const size_t width = widthOf(text.substr(location.column - 1, location.length));
+    paint(out, colourOf(finding.severity), std::string(std::max<size_t>(1, width), '^'));
     out << '\n';
   }
 
@@ -91,7 +131,8 @@ private:
   }
 
   void writeChain() {
-    writeGap();
+    if (!finding.location)
+      writeGap();
     for (const Step &step : finding.chain) {
       writeMargin(" | ");
       paint(out, step.role == "cause" ? colourOf(finding.severity) : Colour::BLUE,
@@ -152,8 +193,7 @@ private:
   size_t gutter;
 };
 
-void writeVerdicts(llvm::raw_ostream &out,
-                   llvm::ArrayRef<std::pair<std::string, Verdict>> verdicts) {
+void writeVerdicts(llvm::raw_ostream &out, const Verdicts &verdicts) {
   llvm::ListSeparator separator;
   for (const auto &[target, verdict] : verdicts) {
     out << separator;
@@ -176,6 +216,8 @@ std::string tally(const Report &report) {
   for (Severity severity : {Severity::Error, Severity::Warning, Severity::Note})
     if (size_t count = counts[static_cast<size_t>(severity)])
       parts.push_back(counted(count, nameOf(severity)));
+  if (report.fixed > 0)
+    parts.push_back(fmt::format("{} fixed", report.fixed));
   if (hidden > 0)
     parts.push_back(counted(hidden, "finding") + " of rules switched off");
   if (unread > 0)
@@ -185,14 +227,11 @@ std::string tally(const Report &report) {
 
 /// Ends with one line that holds the verdict and the next command.
 void writeSummary(const Report &report, llvm::raw_ostream &out) {
-  std::vector<std::pair<std::string, Verdict>> worst;
+  Verdicts worst;
   for (const FileReport &file : report.files) {
     if (!file.error.empty())
       continue;
-    if (worst.empty())
-      worst = file.verdicts;
-    for (auto [total, own] : llvm::zip(worst, file.verdicts))
-      total.second = std::max(total.second, own.second);
+    addVerdicts(worst, file.verdicts);
     if (report.files.size() > 1) {
       out << printable(file.path) << ": ";
       writeVerdicts(out, file.verdicts);
@@ -223,7 +262,7 @@ void writeText(const Report &report, llvm::raw_ostream &out) {
 void writeConcise(const Report &report, llvm::raw_ostream &out) {
   for (const FileReport &file : report.files) {
     for (const Finding &finding : file.findings) {
-      paint(out, boldOnly, file.path + ": ");
+      paint(out, boldOnly, (finding.location ? spell(*finding.location) : file.path) + ": ");
       writeLabel(out, finding);
       std::vector<std::string> details;
       if (!finding.nodes.empty())
@@ -232,6 +271,8 @@ void writeConcise(const Report &report, llvm::raw_ostream &out) {
         details.push_back(fmt::format("{}:{}", finding.source->path, finding.source->line));
       if (finding.affected)
         details.push_back("affects " + counted(*finding.affected, "tensor"));
+      if (finding.fix.isAutomatic())
+        details.push_back(nameOf(finding.fix.safety).str() + " fix");
       auto targets = llvm::map_range(finding.impacts, [](const Impact &i) { return i.target; });
       details.push_back("on " + llvm::join(targets, ", "));
       out << printable(fmt::format(" {} ({})", finding.message, llvm::join(details, "; "))) << '\n';

@@ -40,3 +40,22 @@ add_library(TidyGraphPasses STATIC
   graph/TypeRules.cpp
   graph/Walker.cpp)
 target_link_libraries(TidyGraphPasses PUBLIC TidyDims TidyOnnxImport)
+
+add_clang_based_library(TidyCxxPasses
+  cxx/Arithmetic.cpp
+  cxx/Calls.cpp
+  cxx/Dataflow.cpp
+  cxx/DeviceLiterals.cpp
+  cxx/Evaluator.cpp
+  cxx/Extents.cpp
+  cxx/Frame.cpp
+  cxx/Functions.cpp
+  cxx/Heat.cpp
+  cxx/Library.cpp
+  cxx/Loops.cpp
+  cxx/Program.cpp
+  cxx/Syntax.cpp
+  cxx/Tensors.cpp
+  cxx/TorchCall.cpp
+  cxx/Value.cpp)
+target_link_libraries(TidyCxxPasses PUBLIC TidyLint)

@@ -1,14 +1,62 @@
 add_library(TidyCommandLine STATIC common/ShapeReport.cpp)
 target_link_libraries(TidyCommandLine PUBLIC TidyGraphPasses)
 
+add_library(TidySourceJob STATIC common/SourceJob.cpp)
+target_link_libraries(TidySourceJob PUBLIC TidyLint)
+
 add_executable(tensor-tidy
   tensor-tidy/CheckCommand.cpp
   tensor-tidy/Console.cpp
+  tensor-tidy/Inputs.cpp
   tensor-tidy/ListCommands.cpp
   tensor-tidy/Main.cpp
-  tensor-tidy/ShapesCommand.cpp)
-target_compile_definitions(tensor-tidy PRIVATE TENSOR_TIDY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tensor-tidy PRIVATE TidyCommandLine TidyGraphChecks CLI11::CLI11)
+  tensor-tidy/NextCommand.cpp
+  tensor-tidy/ShapesCommand.cpp
+  tensor-tidy/SourceRun.cpp)
+set_source_files_properties(tensor-tidy/Main.cpp PROPERTIES
+  COMPILE_DEFINITIONS TENSOR_TIDY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tensor-tidy PRIVATE
+  TidyCommandLine TidyGraphChecks TidySourceJob TidyTextFixits CLI11::CLI11)
+add_dependencies(tensor-tidy tensor-tidy-cxx)
 
 add_executable(tensor-tidy-opt tensor-tidy-opt/Main.cpp)
 target_link_libraries(tensor-tidy-opt PRIVATE TidyCommandLine)
+
+# The three hosts of the C++ checks.
+add_clang_based_library(TidyToolchain common/Toolchain.cpp)
+target_link_libraries(TidyToolchain PUBLIC TidyLint)
+target_compile_definitions(TidyToolchain PRIVATE
+  TENSOR_TIDY_COMPILER="${CMAKE_CXX_COMPILER}"
+  TENSOR_TIDY_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
+
+add_executable(tensor-tidy-cxx
+  tensor-tidy-cxx/CheckAction.cpp
+  tensor-tidy-cxx/CompileCommand.cpp
+  tensor-tidy-cxx/Compiler.cpp
+  tensor-tidy-cxx/HeaderCache.cpp
+  tensor-tidy-cxx/Main.cpp
+  tensor-tidy-cxx/Prelude.cpp)
+target_link_libraries(tensor-tidy-cxx PRIVATE TidyCxxChecks TidySourceJob TidyToolchain clangTidy)
+
+add_library(TidyModule OBJECT plugin/Module.cpp)
+set_target_properties(TidyModule PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(TidyModule PUBLIC TidyCxxChecks)
+
+# It takes clang-tidy's own code from the program that loads it.
+add_library(tensor-tidy-plugin MODULE)
+set_target_properties(tensor-tidy-plugin PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+target_link_libraries(tensor-tidy-plugin PRIVATE TidyModule)
+
+add_executable(tensor-tidy-clangd tensor-tidy-clangd/Main.cpp)
+target_link_libraries(tensor-tidy-clangd PRIVATE TidyModule TidyToolchain clangdMain
+  $<LINK_LIBRARY:WHOLE_ARCHIVE,clangDaemonTweaks>)
+foreach(wrapped
+    IS_FAST_CHECK=_ZN5clang6clangd15isFastTidyCheckEN4llvm9StringRefE
+    OPTIONS_FOR_FILE=_ZN5clang6clangd21getTidyOptionsForFileEN4llvm12function_refIFvRNS_4tidy16ClangTidyOptionsENS1_9StringRefEEEES6_
+    CREATE_INVOCATION=_ZN5clang16createInvocationEN4llvm8ArrayRefIPKcEENS_23CreateInvocationOptionsE)
+  string(REGEX MATCH "(.*)=(.*)" _ ${wrapped})
+  target_compile_definitions(tensor-tidy-clangd PRIVATE ${CMAKE_MATCH_1}="${CMAKE_MATCH_2}")
+  target_link_options(tensor-tidy-clangd PRIVATE LINKER:--wrap=${CMAKE_MATCH_2})
+endforeach()
+
+set_target_properties(tensor-tidy-cxx tensor-tidy-plugin tensor-tidy-clangd PROPERTIES USES_SHARED_LLVM ON)

@@ -14,12 +14,7 @@ struct Uses {
   llvm::SetVector<mlir::Value> tensors;
 };
 
-const DTypeRule *ruleFor(const Stack &stack, DType dtype) {
-  auto found = llvm::find_if(stack.dtypes, [&](const DTypeRule &rule) {
-    return llvm::is_contained(rule.names, nameOf(dtype));
-  });
-  return found == stack.dtypes.end() ? nullptr : &*found;
-}
+const DTypeRule *ruleFor(const Stack &stack, DType dtype) { return stack.ruleFor(nameOf(dtype)); }
 
 std::map<DType, Uses> findUses(const ShapeAnalysis &analysis, llvm::ArrayRef<Target> targets) {
   std::map<DType, Uses> uses;

@@ -42,19 +42,12 @@ Behaviour behaviourOf(const Stack &stack, const OperatorVerdict &verdict, bool i
     return {};
   const std::string through =
       verdict.via.empty() ? "" : fmt::format("it stands for PyTorch's {}; ", listed(verdict.via));
-  const std::string note =
-      verdict.list && !verdict.list->note.empty() ? " (" + verdict.list->note + ")" : "";
-  const Source &source = verdict.list ? verdict.list->source : stack.unlistedSource;
-  if (verdict.support == Support::Unknown)
-    return {Effect::Unknown,
-            fmt::format("{}what is published of {} does not say whether {} runs{}", through,
-                        stack.title, isStandard ? "it" : "this custom operator", note),
-            source};
-  const Behaviour &missing = stack.on(Situation::MissingOp);
-  return {missing.effect,
-          fmt::format("{}{} {} lacks it{}, so {}", through, stack.title, stack.version, note,
-                      missing.cost),
-          source};
+  if (verdict.support == Support::Missing)
+    return stack.onMissing(verdict, through);
+  return {Effect::Unknown,
+          fmt::format("{}what is published of {} does not say whether {} runs{}", through,
+                      stack.title, isStandard ? "it" : "this custom operator", verdict.note()),
+          verdict.list ? verdict.list->source : stack.unlistedSource};
 }
 
 class Judge {

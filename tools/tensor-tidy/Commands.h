@@ -3,6 +3,7 @@
 
 #include "passes/graph/Pins.h"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,15 @@ struct Options {
   std::vector<std::string> targets;
   std::vector<std::string> select;
   std::vector<std::string> ignore;
+  std::string config;
   Pins pins;
+  std::string buildPath;
+  /// What follows `--`.
+  std::optional<std::vector<std::string>> compilerFlags;
+  bool fixes = false;
+  bool allowsUnsafeFixes = false;
+  bool showsDiff = false;
+  bool skipsCache = false;
   std::string format = "text";
   std::string colour = "auto";
   std::string output = "-";

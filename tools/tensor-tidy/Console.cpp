@@ -1,5 +1,6 @@
 #include "tools/tensor-tidy/Console.h"
 
+#include "lint/Files.h"
 #include "lint/Text.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -25,8 +26,7 @@ llvm::Error writeTo(llvm::raw_fd_ostream &out, const Options &options,
   return llvm::errorCodeToError(error);
 }
 
-llvm::Error replaceFile(const Options &options,
-                        llvm::function_ref<void(llvm::raw_ostream &)> write) {
+llvm::Error writeFile(const Options &options, llvm::function_ref<void(llvm::raw_ostream &)> write) {
   namespace fs = llvm::sys::fs;
   // A device or a pipe must be written, not replaced.
   if (fs::exists(options.output) && !fs::is_regular_file(options.output)) {
@@ -34,13 +34,19 @@ llvm::Error replaceFile(const Options &options,
     llvm::raw_fd_ostream out(options.output, error);
     return error ? llvm::errorCodeToError(error) : writeTo(out, options, write);
   }
-  llvm::Expected<fs::TempFile> temporary = fs::TempFile::create(options.output + ".%%%%%%.tmp");
-  if (!temporary)
-    return temporary.takeError();
-  llvm::raw_fd_ostream out(temporary->FD, /*shouldClose=*/false);
-  if (llvm::Error error = writeTo(out, options, write))
-    return llvm::joinErrors(std::move(error), temporary->discard());
-  return temporary->keep(options.output);
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out.enable_colors(wantsColour(options, out));
+  write(out);
+  return replaceFile(options.output, text);
+}
+
+void printLabelled(const Options &options, llvm::raw_ostream::Colors colour, llvm::StringRef label,
+                   llvm::StringRef message) {
+  llvm::raw_ostream &out = llvm::errs();
+  out.enable_colors(wantsColour(options, out));
+  out.changeColor(colour, /*Bold=*/true) << label;
+  out.resetColor() << ": " << printable(message) << '\n';
 }
 
 } // namespace
@@ -49,17 +55,18 @@ llvm::Error writeReport(const Options &options,
                         llvm::function_ref<void(llvm::raw_ostream &)> write) {
   const bool isStandard = options.output == "-";
   if (llvm::Error error =
-          isStandard ? writeTo(llvm::outs(), options, write) : replaceFile(options, write))
+          isStandard ? writeTo(llvm::outs(), options, write) : writeFile(options, write))
     return makeError("cannot write {}: {}", isStandard ? "the report" : options.output,
                      llvm::toString(std::move(error)));
   return llvm::Error::success();
 }
 
 void printError(const Options &options, llvm::StringRef message) {
-  llvm::raw_ostream &out = llvm::errs();
-  out.enable_colors(wantsColour(options, out));
-  out.changeColor(llvm::raw_ostream::RED, /*Bold=*/true) << "error";
-  out.resetColor() << ": " << printable(message) << '\n';
+  printLabelled(options, llvm::raw_ostream::RED, "error", message);
+}
+
+void printNote(const Options &options, llvm::StringRef message) {
+  printLabelled(options, llvm::raw_ostream::CYAN, "note", message);
 }
 
 } // namespace tidy

@@ -12,5 +12,6 @@ llvm::Error writeReport(const Options &options,
                         llvm::function_ref<void(llvm::raw_ostream &)> write);
 
 void printError(const Options &options, llvm::StringRef message);
+void printNote(const Options &options, llvm::StringRef message);
 
 } // namespace tidy

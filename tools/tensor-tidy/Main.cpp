@@ -2,6 +2,7 @@
 #include "tools/tensor-tidy/Console.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <CLI/CLI.hpp>
 
@@ -16,11 +17,13 @@ public:
     app.set_version_flag("--version", "tensor-tidy " TENSOR_TIDY_VERSION);
     app.require_subcommand(0, 1);
     app.footer("Exit status: 0 clean; 1 errors or warnings; 2 a wrong call, or a file that cannot "
-               "be read.");
+               "be read or compiled.");
 
-    CLI::App &check = addCommand("check", "Find what stops models on an accelerator", runCheck,
-                                 {"text", "concise", "json"});
-    check.add_option("paths", options.paths, "Models, or folders to search (default: .)")
+    CLI::App &check =
+        addCommand("check", "Find what stops models and libtorch C++ on an accelerator", runCheck,
+                   {"text", "concise", "json"});
+    check
+        .add_option("paths", options.paths, "Models, C++ files, or folders to search (default: .)")
         ->type_name("PATH");
     addList(check, "--target", options.targets, "CHIP[:STACK]",
             "See `tensor-tidy targets` (default: generic-static)")
@@ -30,6 +33,12 @@ public:
     addList(check, "--ignore", options.ignore, "RULE", "Do not report these rules").delimiter(',');
     check.add_option("-o,--output", options.output, "Write the report to a file")
         ->type_name("FILE");
+    check
+        .add_option("--config", options.config,
+                    "Use these settings, and not the nearest tensor-tidy.toml")
+        ->type_name("FILE");
+
+    addSourceOptions(check);
 
     CLI::App &shapes = addCommand("shapes", "Print every tensor's shape, and where it comes from",
                                   runShapes, {"text", "concise", "json"});
@@ -50,7 +59,7 @@ public:
     if (argc > 1 && argv[1][0] != '-' && !app.get_subcommand_no_throw(argv[1]))
       return unknownCommand(argv[1]);
     try {
-      app.parse(argc, argv);
+      app.parse(takeCompilerFlags(argc, argv), argv);
     } catch (const CLI::Success &request) {
       app.exit(request);
       return ExitCode::Clean;
@@ -107,6 +116,36 @@ private:
             "Fix a scalar input's value");
   }
 
+  void addSourceOptions(CLI::App &command) {
+    const std::string group = "C++";
+    command
+        .add_option("-p", options.buildPath,
+                    "The folder of compile_commands.json (default: the nearest)")
+        ->type_name("BUILD_DIR")
+        ->group(group);
+    command.add_flag("--fix", options.fixes, "Apply the safe fixes to source files")->group(group);
+    command
+        .add_flag("--unsafe-fixes", options.allowsUnsafeFixes, "Also those that may change results")
+        ->group(group);
+    command.add_flag("--diff", options.showsDiff, "Print the fixes as a patch, and change nothing")
+        ->group(group);
+    command.add_flag("--no-cache", options.skipsCache, "Use no precompiled headers")->group(group);
+    command.footer("Flags after `--` compile the C++ files, in place of compile_commands.json.");
+  }
+
+  /// What follows `--` is for the compiler if it starts with a flag. Otherwise it is paths.
+  int takeCompilerFlags(int argc, char **argv) {
+    const llvm::ArrayRef<char *> words(argv, argc);
+    const auto *dashes = llvm::find(words, llvm::StringRef("--"));
+    if (dashes == words.end() || llvm::StringRef(words[1]) != "check")
+      return argc;
+    const Names rest(dashes + 1, words.end());
+    if (!rest.empty() && (!rest.front().starts_with('-') || llvm::sys::fs::exists(rest.front())))
+      return argc;
+    options.compilerFlags = rest;
+    return static_cast<int>(dashes - words.begin());
+  }
+
   llvm::Error unknownCommand(llvm::StringRef word) const {
     if (word.contains('.') || word.contains('/'))
       return makeError("a command must come first, as in `tensor-tidy check {}`", shellWord(word));
@@ -134,6 +173,10 @@ private:
     if (const Names choices = {"auto", "always", "never"};
         !llvm::is_contained(choices, options.colour))
       return unknownName("colour setting", std::exchange(options.colour, "auto"), choices);
+    if (options.showsDiff && options.format == "json")
+      return makeError("`--diff` prints a patch; `--format json` alone lists each fix's edits");
+    if (!options.buildPath.empty() && !llvm::sys::fs::exists(options.buildPath))
+      return makeError("`-p {}` does not exist", shellWord(options.buildPath));
     for (Pins::Kind kind : {Pins::Dim, Pins::InputShape, Pins::InputValue})
       for (const std::string &argument : pins[kind])
         if (llvm::Error error = options.pins.add(kind, argument))

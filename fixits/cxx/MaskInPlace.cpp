@@ -1,0 +1,207 @@
+#include "fixits/cxx/Draft.h"
+
+#include "clang/AST/ASTContext.h"
+
+namespace tidy::cxx {
+namespace {
+
+bool isMaskedRead(const TorchCall &call) {
+  return call.name == "masked_select" || (call.name == "index" && call.indices().size() == 1);
+}
+
+const Expr *maskOf(const TorchCall &call) {
+  return call.name == "masked_select" ? call.argument("mask") : call.indices().front();
+}
+
+/// Element-by-element arithmetic on what one mask selects, and its text with the selection left
+/// out.
+class Selection {
+public:
+  Selection(Draft &draft, const Expr *root, const Expr *mask)
+      : draft(draft), root(root), mask(mask) {
+    isValid = collect(root) && !reads.empty();
+  }
+
+  bool isValid = false;
+  /// `index` aligns its mask with the first axes, where `masked_select` and `where` use the last.
+  bool alignsFirst = false;
+  bool hasShapeOfMask = true;
+
+  bool hasArithmetic() const { return reads.front().first != written(root); }
+  std::string whole() const { return draft.textWith(root, reads); }
+  std::string wholeAsOperand() const {
+    return isa<CXXOperatorCallExpr>(written(root)) ? "(" + whole() + ")" : whole();
+  }
+
+  void judge() const {
+    if (hasArithmetic())
+      draft.risk("the arithmetic now runs on the other elements too, and a NaN or Inf there makes "
+                 "the gradient NaN");
+  }
+
+private:
+  bool collect(const Expr *expr) {
+    const std::optional<TorchCall> call = TorchCall::of(expr);
+    if (call && isMaskedRead(*call)) {
+      if (!areSame(maskOf(*call), mask, draft.program.context) ||
+          (!reads.empty() && alignsFirst != (call->name == "index")))
+        return false;
+      alignsFirst = call->name == "index";
+      hasShapeOfMask &=
+          draft.valueOf(call->argument(0)).shape.provablyEquals(draft.valueOf(mask).shape);
+      reads.emplace_back(call->expr, draft.operand(call->argument(0)));
+      return true;
+    }
+    if (!isTensor(written(expr)->getType()) || draft.valueOf(expr).shape.isScalar())
+      return true;
+    return call && call->has(Trait::Elementwise) && !call->isInPlace &&
+           llvm::all_of(call->arguments,
+                        [&](const auto &argument) { return collect(argument.expr); });
+  }
+
+  Draft &draft;
+  const Expr *root;
+  const Expr *mask;
+  SmallVector<std::pair<const Expr *, std::string>> reads;
+};
+
+/// `values` with its axes past the mask's folded into one, against which the mask broadcasts.
+std::string folded(const std::string &values, const std::string &mask) {
+  return fmt::format("{}.unsqueeze(-1).flatten({}.dim())", values, mask);
+}
+
+Fix rewriteReduction(Draft &draft, const TorchCall &reduction, const Expr *mask) {
+  const Selection selection(draft, reduction.argument(0), mask);
+  if (!selection.isValid)
+    return draft.refuse("the selected elements are combined with another tensor");
+  selection.judge();
+  const bool isMean = reduction.name == "mean";
+  std::string condition = draft.text(mask);
+  std::string values = selection.whole();
+  std::string count = draft.operand(mask);
+  if (!selection.hasShapeOfMask && selection.alignsFirst) {
+    values = folded(selection.wholeAsOperand(), count);
+    condition = count + ".unsqueeze(-1)";
+    count = fmt::format("{}.expand_as({})", condition, values);
+  } else if (!selection.hasShapeOfMask) {
+    count = fmt::format("{}broadcast_tensors({{{}, {}}})[0]", draft.torch, condition, values);
+  }
+  draft.requirePure(mask);
+  if (isMean && !selection.hasShapeOfMask)
+    draft.requirePure(reduction.argument(0));
+
+  std::string replacement = fmt::format("{}where({}, {}, 0).sum()", draft.torch, condition, values);
+  if (isMean) {
+    replacement += fmt::format(".div({}.sum())", count);
+    draft.risk("in float16 the sum can overflow where the mean did not");
+  }
+  draft.replace(reduction.expr->getSourceRange(), replacement);
+  return draft.finish("set the other elements to zero with `where`, and reduce them all",
+                      "zeros add nothing to the sum or to its gradient");
+}
+
+Fix rewriteWrite(Draft &draft, const TorchCall &write, const Expr *mask) {
+  if (write.indices().size() != 1 || !write.isInPlace || write.arguments.size() != 3)
+    return draft.refuse("the mask is not the only index of a plain write");
+  const Expr *target = write.argument(0);
+  const Expr *value = write.argument(2);
+  const std::string name = draft.operand(target);
+  draft.requirePure(target);
+  draft.requirePure(mask);
+  std::string condition = draft.text(mask);
+  if (!draft.valueOf(target).shape.provablyEquals(draft.valueOf(mask).shape))
+    condition = fmt::format("{}.unsqueeze(-1).expand_as({}).reshape_as({})", draft.operand(mask),
+                            folded(name, draft.operand(mask)), name);
+
+  if (!isTensor(written(value)->getType()) || draft.valueOf(value).shape.isScalar()) {
+    draft.replace(write.expr->getSourceRange(),
+                  fmt::format("{}.masked_fill_({}, {})", name, condition, draft.text(value)));
+    return draft.finish("write with `masked_fill_`", "it sets the same elements");
+  }
+  const Selection selection(draft, value, mask);
+  if (!selection.isValid || !selection.alignsFirst)
+    return draft.refuse("the new values are a list with one entry for each selected element");
+  selection.judge();
+  if (!selection.hasShapeOfMask ||
+      !draft.valueOf(target).shape.provablyEquals(draft.valueOf(mask).shape))
+    draft.risk("the tensor that is read must have the shape of the one that is written");
+  // The gradient of the arithmetic may need the old values, which a selection had copied.
+  if (selection.hasArithmetic() && mentions(value, rootOf(target)))
+    return draft.refuse("the gradient may need the values that the write replaces");
+  draft.replace(write.expr->getSourceRange(),
+                fmt::format("{0}.copy_({1}where({2}, {3}, {0}))", name, draft.torch, condition,
+                            selection.whole()));
+  return draft.finish("select the new values with `where`", "it sets the same elements");
+}
+
+Fix rewriteLostWrite(Draft &draft, const TorchCall &read) {
+  const Stmt *parent = draft.parentOf(read.expr);
+  const std::optional<Assignment> assignment = asAssignment(parent);
+  if (!assignment || read.name != "index")
+    return draft.refuse("only you can tell whether the write is wanted");
+  draft.risk("the write was lost and now takes effect, which changes the results; on a leaf that "
+             "needs a gradient it throws");
+  draft.replace(parent->getSourceRange(),
+                fmt::format("{}.index_put_({}, {})", draft.operand(read.argument(0)),
+                            draft.text(read.argument(1)), draft.text(assignment->source)));
+  return draft.finish("write with `index_put_`", "");
+}
+
+/// `m.nonzero().size(0) > 0`.
+Fix rewriteCount(Draft &draft, const TorchCall &list) {
+  const ASTContext &context = draft.program.context;
+  const std::optional<TorchCall> size = draft.userOf(list.expr);
+  if (!size || !(size->name == "numel" ||
+                 (size->name == "size" && constantInteger(size->argument(1), context) == 0)))
+    return {};
+  const auto *test = dyn_cast_or_null<BinaryOperator>(draft.parentOf(size->expr));
+  if (!test || constantInteger(test->getRHS(), context) != 0 ||
+      !(test->isEqualityOp() || test->getOpcode() == BO_GT))
+    return {};
+  if (size->name == "numel")
+    draft.risk("for a tensor with no axes the old test always found nothing");
+  draft.replace(test->getSourceRange(), (test->getOpcode() == BO_EQ ? "!" : "") +
+                                            draft.operand(list.argument(0)) + ".any()" +
+                                            draft.item("bool"));
+  return draft.finish("test with `any`, which builds no list", "it is the same test");
+}
+
+} // namespace
+
+bool isLostWrite(const Occurrence &masked) {
+  const ParentMap &parents = masked.function().parents;
+  const Stmt *parent = writtenParent(masked.stmt, parents);
+  if (masked.event.kind != Event::MaskedRead || !parent)
+    return false;
+  if (const Expr *target = changedBy(parent))
+    return written(target) == masked.stmt;
+  // An in-place method whose result nothing uses.
+  const Stmt *method = isa<MemberExpr>(parent) ? writtenParent(parent, parents) : nullptr;
+  const std::optional<TorchCall> call = TorchCall::of(method);
+  return call && call->isInPlace && isa_and_nonnull<CompoundStmt>(writtenParent(method, parents));
+}
+
+Fix maskInPlace(const Program &program, const Occurrence &masked) {
+  Draft draft(program, masked.function(), masked.stmt);
+  const TorchCall call = *TorchCall::of(masked.stmt);
+  if (masked.event.kind == Event::MaskedWrite)
+    return rewriteWrite(draft, call, masked.event.subject);
+  if (masked.event.kind != Event::MaskedRead)
+    return isOneOf(call.name, {"nonzero", "argwhere"}) ? rewriteCount(draft, call) : Fix();
+  if (isLostWrite(masked))
+    return rewriteLostWrite(draft, call);
+  if (!isMaskedRead(call))
+    return draft.refuse("the mask is one of several indices");
+
+  std::optional<TorchCall> user = draft.userOf(call.expr);
+  while (user && user->has(Trait::Elementwise))
+    user = draft.userOf(user->expr);
+  if (user && user->name == "index_put" && user->indices().size() == 1 &&
+      areSame(user->indices().front(), maskOf(call), program.context))
+    return rewriteWrite(draft, *user, maskOf(call));
+  if (!user || !isOneOf(user->name, {"sum", "mean"}) || user->arguments.size() != 1)
+    return draft.refuse("the selection is used for more than one sum or mean in this statement");
+  return rewriteReduction(draft, *user, maskOf(call));
+}
+
+} // namespace tidy::cxx

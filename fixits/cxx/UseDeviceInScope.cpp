@@ -1,0 +1,69 @@
+#include "fixits/cxx/Draft.h"
+
+#include "clang/AST/ASTContext.h"
+
+namespace tidy::cxx {
+namespace {
+
+bool namesCpu(const ValueDecl *decl) {
+  const auto *variable = dyn_cast<VarDecl>(decl);
+  bool hasCpu = false;
+  bool hasOther = false;
+  if (variable && !isa<ParmVarDecl>(variable))
+    forEachWithin(variable->getInit(), [&](const Stmt *stmt) {
+      const auto *text = dyn_cast<StringLiteral>(stmt);
+      const auto *reference = dyn_cast<DeclRefExpr>(stmt);
+      const bool isCpu = (text && text->isOrdinary() && text->getString() == "cpu") ||
+                         (reference && enumeratorOf(reference) == "CPU");
+      hasCpu |= isCpu;
+      hasOther |= !isCpu && (text || reference);
+    });
+  return hasCpu && !hasOther;
+}
+
+bool isChanged(const Draft &draft, const ValueDecl *variable) {
+  return anyWithin(draft.function.decl->getBody(),
+                   [&](const Stmt *stmt) { return namedBy(changedBy(stmt)) == variable; });
+}
+
+/// The text of the device to use; empty after a refusal.
+std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
+  SmallVector<const ValueDecl *> devices;
+  SmallVector<const ValueDecl *> inputs;
+  for (const ValueDecl *variable : visibleAt(draft.program, draft.function, literal.literal)) {
+    if (isDevice(variable->getType()) && (!namesCpu(variable) || isChanged(draft, variable)))
+      devices.push_back(variable);
+    else if (isa<ParmVarDecl>(variable) && isTensor(variable->getType()) &&
+             !draft.function.moved.contains(variable))
+      inputs.push_back(variable);
+  }
+  if (devices.size() == 1)
+    return identifierOf(devices.front()).str();
+  if (inputs.empty() || (!devices.empty() && !isEntryPoint(draft.function.decl))) {
+    draft.refuse(devices.empty() ? "there is no `Device` in scope, and no input that is on one"
+                                 : "there are several devices in scope");
+    return "";
+  }
+  const StringRef input = identifierOf(inputs.front());
+  if (inputs.size() > 1 || !isEntryPoint(draft.function.decl) || isChanged(draft, inputs.front()))
+    draft.risk(fmt::format("`{}` may be on the host, or on another device", input));
+  return input.str() + ".device()";
+}
+
+} // namespace
+
+Fix useDeviceInScope(const Program &program, const DeviceLiteral &literal) {
+  if (!literal.function || !literal.acceptsDevice || literal.hasFallback)
+    return {};
+  Draft draft(program, *literal.function, literal.literal);
+  const std::string device = chooseDevice(draft, literal);
+  if (llvm::any_of(program.deviceLiterals, [](const DeviceLiteral &l) { return l.picksIndex; }))
+    draft.risk("the file names a particular GPU, which may be deliberate");
+  if (const std::optional<TorchCall> call = TorchCall::of(literal.literal))
+    draft.replace({call->location(), call->expr->getEndLoc()}, fmt::format("to({})", device));
+  else
+    draft.replace(literal.range, device);
+  return draft.finish(fmt::format("use `{}`", device), "it is the only device in play here");
+}
+
+} // namespace tidy::cxx

@@ -1,0 +1,25 @@
+// A source file's text under fixes, in any language.
+#pragma once
+
+#include "lint/Fix.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace tidy {
+
+/// Collects the fixes of one round. Their offsets all refer to the same text.
+class EditSet {
+public:
+  /// Takes all of a fix's edits, or none if one overlaps an edit that it has. A fix that is left
+  /// out comes up again in the next round.
+  bool add(llvm::ArrayRef<Edit> fix);
+  std::string applyTo(llvm::StringRef text) const;
+
+private:
+  std::vector<Edit> edits;
+};
+
+/// In the form that `patch -p1` and `git apply` take. Empty if the texts are equal.
+std::string unifiedDiff(llvm::StringRef path, llvm::StringRef before, llvm::StringRef after);
+
+} // namespace tidy

@@ -1,0 +1,40 @@
+// A rewrite of source text, in any language.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace tidy {
+
+/// A safe fix keeps the program's results, up to the order in which floats are added.
+enum class Safety { Safe, Unsafe, Manual };
+
+inline llvm::StringRef nameOf(Safety safety) {
+  constexpr std::array names = {"safe", "unsafe", "manual"};
+  return names[static_cast<size_t>(safety)];
+}
+
+/// Replaces a range of bytes in the file that the finding is in.
+struct Edit {
+  unsigned offset = 0;
+  unsigned length = 0;
+  std::string text;
+
+  bool operator==(const Edit &) const = default;
+};
+
+struct Fix {
+  Safety safety = Safety::Manual;
+  std::string title;
+  /// Why it is safe, what it may change, or what stands in its way. Empty where no rewrite exists.
+  std::string reason;
+  std::vector<Edit> edits;
+
+  bool isAutomatic() const { return safety != Safety::Manual; }
+  static Fix refused(std::string reason) { return {.reason = std::move(reason)}; }
+};
+
+} // namespace tidy

@@ -1,0 +1,77 @@
+// Runs one function on abstract values, over its control-flow graph, until they are stable.
+#pragma once
+
+#include "passes/cxx/Dataflow.h"
+#include "passes/cxx/TorchCall.h"
+
+namespace tidy::cxx {
+
+class Evaluator {
+public:
+  Evaluator(Dataflow &dataflow, Frame &frame)
+      : dataflow(dataflow), frame(frame), function(frame.function),
+        context(function.decl->getASTContext()) {}
+
+  void run();
+
+private:
+  // Evaluator.cpp: the walk, and variables.
+  void runBlock(const CFGBlock &block);
+  State stateOnEdge(const CFGBlock &from, const CFGBlock &to, State atEnd) const;
+  void joinInto(State &total, const State &more) const;
+  void declare(const VarDecl *variable, const Stmt *declaration);
+  Value withEvidence(const ValueDecl *variable, Value value) const;
+  Value read(Slot slot, const State &from) const;
+  Value readVariable(const DeclRefExpr *reference) const;
+  Value readMember(const MemberExpr *member) const;
+  void assign(const Expr *target, const Value &value);
+  void addTo(const Expr *container, const Value &value);
+
+  // Arithmetic.cpp: host numbers.
+  Value evaluate(const Expr *expr);
+  Value evaluateUnary(const UnaryOperator *op);
+  Value evaluateBinary(const BinaryOperator *op);
+  Odds oddsOf(const BinaryOperator *op, const Value &left, const Value &right) const;
+  void dropSteadyOrigins(const BinaryOperator *op, const Value &left, const Value &right,
+                         Value &result);
+  Value stepped(const Expr *update, const Expr *target, Value value) const;
+  Value assignNumber(const BinaryOperator *op);
+
+  // Calls.cpp: calls other than torch's functions.
+  Value evaluateCall(const CallExpr *call);
+  Value evaluateConstruction(const CXXConstructExpr *construct);
+  Value evaluateList(const Expr *list, ArrayRef<const Expr *> entries);
+  Value callForward(const CallExpr *call);
+  Value callUser(const Expr *call, const FunctionDecl *definition, ArrayRef<Value> arguments);
+  void copyBack(const Expr *call, const Frame &callee);
+  Value callOpaque(const CallExpr *call);
+  Value callLibrary(const CallExpr *call);
+  std::optional<Value> callTorchClass(const CallExpr *call, const Value &operands);
+  Value describeDevice(const Expr *call, ArrayRef<const Expr *> arguments) const;
+  SmallVector<Value> valuesOf(ArrayRef<const Expr *> exprs) const;
+
+  // Tensors.cpp and Extents.cpp: torch's functions.
+  Value callTorch(const TorchCall &call);
+  Value queryTensor(const TorchCall &call);
+  void noteWaits(const TorchCall &call, const Value &request, Value &result);
+  void noteDataShape(const TorchCall &call, Value &result);
+  void noteSize(const TorchCall &call, Value &result);
+  void noteGrowth(const TorchCall &call, Value &result);
+  void noteExtents(const TorchCall &call, Value &result);
+  Origins sizeBetween(const Expr *start, const Expr *stop) const;
+  void reachDevice(const Origins &extent);
+
+  Value valueOf(const Expr *expr) const { return frame.valueOf(expr); }
+  void note(const Stmt *stmt, Event event) { frame.events[stmt].push_back(std::move(event)); }
+
+  Dataflow &dataflow;
+  Frame &frame;
+  const Function &function;
+  const ASTContext &context;
+  State state;
+};
+
+/// What is known of an element, field or result of this type that is taken from `whole`.
+Value partOf(const Value &whole, QualType type);
+
+} // namespace tidy::cxx

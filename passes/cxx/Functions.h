@@ -1,0 +1,65 @@
+// The user's functions, their control-flow graphs, and who calls whom.
+#pragma once
+
+#include "passes/cxx/Syntax.h"
+
+#include "clang/Analysis/CFG.h"
+#include "llvm/ADT/DenseSet.h"
+
+#include <map>
+
+namespace tidy::cxx {
+
+class Function {
+public:
+  explicit Function(const FunctionDecl *definition);
+
+  const FunctionDecl *decl;
+  ParentMap parents;
+  /// Null if Clang cannot build one.
+  std::unique_ptr<CFG> cfg;
+  /// The block that evaluates each expression, or that ends in each branch.
+  llvm::DenseMap<const Stmt *, const CFGBlock *> blockOf;
+  /// Variables that the function moves to a device, and so takes to be on the host until then.
+  llvm::DenseSet<const ValueDecl *> moved;
+  /// Variables that it passes where torch wants a mask.
+  llvm::DenseSet<const ValueDecl *> masks;
+
+private:
+  void collectEvidence(const Stmt *stmt);
+};
+
+class Functions {
+public:
+  explicit Functions(ASTContext &context);
+
+  /// Definitions outside the libraries, with instances of templates and lambdas, in source order.
+  std::vector<const FunctionDecl *> definitions;
+  /// Globals and fields that have an initialiser.
+  std::vector<const DeclaratorDecl *> initialised;
+
+  const Function &get(const FunctionDecl *definition) const;
+
+  /// The user's definitions that a call of this declaration may run.
+  SmallVector<const FunctionDecl *, 1> implementationsOf(const FunctionDecl *callee) const;
+  /// The same for a call, with the lambdas that are written among its arguments.
+  SmallVector<const FunctionDecl *, 1> reachedBy(const CallExpr *call) const;
+
+  bool isCalled(const FunctionDecl *definition) const { return called.contains(definition); }
+  /// Whether it, or anything that it calls, touches torch.
+  bool usesTorch(const FunctionDecl *definition) const { return torchUsers.contains(definition); }
+
+private:
+  void linkCalls();
+
+  llvm::DenseMap<const FunctionDecl *, SmallVector<const FunctionDecl *, 1>> overriders;
+  llvm::DenseSet<const FunctionDecl *> known;
+  llvm::DenseSet<const FunctionDecl *> called;
+  llvm::DenseSet<const FunctionDecl *> torchUsers;
+  mutable std::map<const FunctionDecl *, Function> built;
+};
+
+/// A lambda's call operator, or the instances of it if it is generic.
+SmallVector<const FunctionDecl *, 1> bodiesOf(const FunctionDecl *callOperator);
+
+} // namespace tidy::cxx

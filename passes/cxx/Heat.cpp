@@ -1,0 +1,218 @@
+#include "passes/cxx/Heat.h"
+
+#include "passes/cxx/TorchCall.h"
+
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace tidy::cxx {
+namespace {
+
+using Blocks = llvm::BitVector;
+
+bool collates(const FunctionDecl *function) {
+  const auto *method = dyn_cast<CXXMethodDecl>(function);
+  return method && isOneOf(identifierOf(method), {"apply_batch", "get_batch"}) &&
+         derivesFrom(method->getParent(), "torch::data");
+}
+
+void forEachStatement(const CFGBlock &block, llvm::function_ref<void(const Stmt *)> visit) {
+  for (const CFGElement &element : block)
+    if (const std::optional<CFGStmt> item = element.getAs<CFGStmt>())
+      visit(item->getStmt());
+}
+
+/// The blocks of one frame that run each time the function does, or on each trip of a loop.
+class Frequency {
+public:
+  Frequency(const Frame &frame, const Loops &loops)
+      : frame(frame), cfg(*frame.function.cfg), loops(loops) {}
+
+  Blocks ofFunction() const { return frequent(cfg.getEntry(), leadingTo(cfg.getExit(), nullptr)); }
+
+  /// `back` is the block that returns to the loop's start.
+  Blocks ofLoop(const CFGBlock &back) const {
+    const CFGBlock *start = *back.succ_begin();
+    return start ? frequent(*start, leadingTo(back, start)) : Blocks(cfg.getNumBlockIDs());
+  }
+
+private:
+  /// What ends in `break` or `throw` runs once.
+  Blocks leadingTo(const CFGBlock &end, const CFGBlock *start) const {
+    Blocks found(cfg.getNumBlockIDs());
+    for (SmallVector<const CFGBlock *> pending = {&end}; !pending.empty();) {
+      const CFGBlock *block = pending.pop_back_val();
+      if (!block || found[block->getBlockID()] || fails(*block))
+        continue;
+      found.set(block->getBlockID());
+      if (block != start)
+        llvm::append_range(pending, block->preds());
+    }
+    return found;
+  }
+
+  static bool fails(const CFGBlock &block) {
+    bool throws = false;
+    forEachStatement(block, [&](const Stmt *stmt) { throws |= isa<CXXThrowExpr>(stmt); });
+    return throws || block.hasNoReturnElement();
+  }
+
+  Blocks frequent(const CFGBlock &start, const Blocks &allowed) const {
+    Blocks found(cfg.getNumBlockIDs());
+    SmallVector<const CFGBlock *> rare;
+    spread(start, allowed, found, rare);
+    // An optimizer step on every Nth batch is gradient accumulation: that is the real step.
+    while (!rare.empty()) {
+      Blocks wider = found;
+      SmallVector<const CFGBlock *> rarer;
+      spread(*rare.pop_back_val(), allowed, wider, rarer);
+      if (llvm::any_of(cfg, [&](const CFGBlock *block) {
+            return wider[block->getBlockID()] && !found[block->getBlockID()] && trains(*block);
+          })) {
+        found = std::move(wider);
+        llvm::append_range(rare, rarer);
+      }
+    }
+    return found;
+  }
+
+  void spread(const CFGBlock &start, const Blocks &allowed, Blocks &found,
+              SmallVectorImpl<const CFGBlock *> &rare) const {
+    for (SmallVector<const CFGBlock *> pending = {&start}; !pending.empty();) {
+      const CFGBlock *block = pending.pop_back_val();
+      if (found[block->getBlockID()] || !allowed[block->getBlockID()])
+        continue;
+      found.set(block->getBlockID());
+      for (auto [index, next] : llvm::enumerate(block->succs()))
+        if (next)
+          (isRare(block->getTerminatorStmt(), index == 0) ? rare : pending).push_back(next);
+    }
+  }
+
+  bool trains(const CFGBlock &block) const {
+    bool found = false;
+    forEachStatement(block, [&](const Stmt *stmt) {
+      found = found || (isa<CallExpr>(stmt) && loops.trains(stmt));
+    });
+    return found;
+  }
+
+  bool isRare(const Stmt *terminator, bool whenTrue) const {
+    const Odds rare = whenTrue ? Odds::RarelyTrue : Odds::RarelyFalse;
+    if (const auto *logic = dyn_cast_or_null<BinaryOperator>(terminator)) {
+      // The edge that skips the right side settles the whole chain, and with it the `if` around it.
+      if (whenTrue != (logic->getOpcode() == BO_LOr))
+        return frame.valueOf(logic->getLHS()).odds == rare;
+      const Stmt *parent = writtenParent(logic, frame.function.parents);
+      const auto *outer = dyn_cast_or_null<BinaryOperator>(parent);
+      if (isa_and_nonnull<IfStmt>(parent) || (outer && outer->getOpcode() == logic->getOpcode()))
+        return isRare(parent, whenTrue);
+      return frame.valueOf(logic).odds == rare;
+    }
+    if (!isa_and_nonnull<IfStmt, ConditionalOperator>(terminator))
+      return false;
+    const auto *branch = dyn_cast<IfStmt>(terminator);
+    return frame.valueOf(conditionOf(terminator)).odds == rare ||
+           (branch && whenTrue && (loops.saves(branch->getThen()) || settlesItself(branch)));
+  }
+
+  /// Set-up, a timer or a new best: the branch changes what its condition reads, for later steps.
+  bool settlesItself(const IfStmt *branch) const {
+    const Stmt *loop = enclosingLoop(branch, frame.function.parents);
+    while (loop && !takesSteps(loops.roleOf(loop)))
+      loop = enclosingLoop(loop, frame.function.parents);
+    const bool testsDefined = anyWithin(branch->getCond(), [](const Stmt *stmt) {
+      const std::optional<TorchCall> call = TorchCall::of(stmt);
+      return call && call->name == "defined";
+    });
+    return anyWithin(branch->getThen(), [&](const Stmt *stmt) {
+      const ValueDecl *changed = namedBy(changedBy(stmt));
+      if (!mentions(branch->getCond(), changed) || (isTensor(changed->getType()) && !testsDefined))
+        return false;
+      const auto *variable = dyn_cast<VarDecl>(changed);
+      return !variable || variable->hasGlobalStorage() || (loop && !declares(loop, variable));
+    });
+  }
+
+  const Frame &frame;
+  const CFG &cfg;
+  const Loops &loops;
+};
+
+class Spreader {
+public:
+  explicit Spreader(const Dataflow &dataflow) : loops(dataflow.loops) {
+    llvm::SetVector<const Frame *, std::vector<const Frame *>> frames(llvm::from_range,
+                                                                      dataflow.roots);
+    for (size_t index = 0; index < frames.size(); ++index)
+      for (const CFGBlock *block : llvm::reverse(*frames[index]->function.cfg))
+        forEachStatement(*block, [&](const Stmt *stmt) {
+          frames.insert_range(frames[index]->callees.lookup(stmt));
+        });
+    map.frames = frames.takeVector();
+
+    for (const Frame *root : dataflow.roots)
+      if (isEntryPoint(root->function.decl))
+        heatFunction(*root, {root->function.decl});
+    for (const Frame *frame : map.frames)
+      for (const CFGBlock *block : llvm::reverse(*frame->function.cfg))
+        if (const Stmt *loop = block->getLoopTarget();
+            loop && isLoop(loop) &&
+            (takesSteps(loops.roleOf(loop)) || loops.roleOf(loop) == LoopRole::Layers))
+          heatBlocks(*frame, Frequency(*frame, loops).ofLoop(*block), {frame->function.decl, loop});
+    for (const Frame *root : dataflow.roots)
+      if (collates(root->function.decl))
+        heatFunction(*root, {root->function.decl, nullptr, true});
+  }
+
+  HeatMap map;
+
+private:
+  void heatFunction(const Frame &frame, Heat heat) {
+    const FunctionDecl *function = frame.function.decl;
+    const auto *method = dyn_cast<CXXMethodDecl>(function);
+    const bool isCold =
+        isa<CXXConstructorDecl>(function) ||
+        (!isEntryPoint(function) && loops.saves(function->getBody())) ||
+        (method && derivesFrom(method->getParent(), "torch::data") && !collates(method));
+    heat.onlyCollates |= collates(function);
+    if (!isCold && hotFrames.insert(&frame).second)
+      heatBlocks(frame, Frequency(frame, loops).ofFunction(), heat);
+  }
+
+  void heatBlocks(const Frame &frame, const Blocks &blocks, const Heat &heat) {
+    auto add = [&](const Stmt *stmt) {
+      if (!stmt || initialisesStatic(stmt, frame.function) || !seen.insert({&frame, stmt}).second)
+        return;
+      map.hot.push_back({&frame, stmt, heat});
+      for (const Frame *callee : frame.callees.lookup(stmt))
+        heatFunction(*callee, heat);
+    };
+    for (const CFGBlock *block : llvm::reverse(*frame.function.cfg)) {
+      if (!blocks[block->getBlockID()])
+        continue;
+      forEachStatement(*block, add);
+      add(block->getTerminatorStmt());
+    }
+  }
+
+  static bool initialisesStatic(const Stmt *stmt, const Function &function) {
+    if (!isa<CallExpr>(stmt))
+      return false;
+    while (isa_and_nonnull<Expr>(stmt))
+      stmt = function.parents.getParent(stmt);
+    const auto *declaration = dyn_cast_or_null<DeclStmt>(stmt);
+    const auto *variable = declaration ? dyn_cast<VarDecl>(*declaration->decl_begin()) : nullptr;
+    return variable && variable->isStaticLocal();
+  }
+
+  const Loops &loops;
+  llvm::DenseSet<const Frame *> hotFrames;
+  llvm::DenseSet<std::pair<const Frame *, const Stmt *>> seen;
+};
+
+} // namespace
+
+HeatMap findHeat(const Dataflow &dataflow) { return Spreader(dataflow).map; }
+
+} // namespace tidy::cxx

@@ -1,0 +1,33 @@
+// Which statements run on every step.
+#pragma once
+
+#include "passes/cxx/Dataflow.h"
+
+namespace tidy::cxx {
+
+/// Why code runs on every step: it is in this loop or function, or is called from there.
+struct Heat {
+  const FunctionDecl *function = nullptr;
+  const Stmt *loop = nullptr;
+  /// It puts batches together, so that it sets the shapes of each step but waits for no device.
+  bool onlyCollates = false;
+};
+
+/// A statement in one of the ways in which its function is called.
+struct Site {
+  const Frame *frame;
+  const Stmt *stmt;
+  Heat heat;
+
+  const Function &function() const { return frame->function; }
+};
+
+struct HeatMap {
+  std::vector<Site> hot;
+  /// Every frame that can run, hot or not.
+  std::vector<const Frame *> frames;
+};
+
+HeatMap findHeat(const Dataflow &dataflow);
+
+} // namespace tidy::cxx

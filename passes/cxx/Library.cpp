@@ -1,0 +1,127 @@
+#include "passes/cxx/Library.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/DeclTemplate.h"
+
+namespace tidy::cxx {
+namespace {
+
+bool carriesTensors(QualType type, int depth);
+
+bool carriesTensors(ArrayRef<TemplateArgument> arguments, int depth) {
+  return llvm::any_of(arguments, [&](const TemplateArgument &argument) {
+    if (argument.getKind() == TemplateArgument::Pack)
+      return carriesTensors(argument.getPackAsArray(), depth);
+    return argument.getKind() == TemplateArgument::Type &&
+           carriesTensors(argument.getAsType(), depth);
+  });
+}
+
+bool carriesTensors(QualType type, int depth) {
+  if (type.isNull() || depth == 0)
+    return false;
+  const CXXRecordDecl *record =
+      type.getNonReferenceType()->getPointeeOrArrayElementType()->getAsCXXRecordDecl();
+  if (!record)
+    return false;
+  if (isTorch(record) &&
+      isOneOf(identifierOf(record), {"Tensor", "TensorBase", "IValue", "PackedSequence",
+                                     "TensorIndex", "Tuple", "IListRef"}))
+    return true;
+  if (const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(record))
+    if (carriesTensors(instance->getTemplateArgs().asArray(), depth - 1))
+      return true;
+  return record->hasDefinition() && record->isAggregate() &&
+         llvm::any_of(record->fields(), [&](const FieldDecl *field) {
+           return carriesTensors(field->getType(), depth - 1);
+         });
+}
+
+} // namespace
+
+bool isTorchHeader(StringRef path) {
+  return path.contains("/ATen/") || path.contains("/c10/") || path.contains("include/torch/");
+}
+
+bool isLibrary(SourceLocation location, const SourceManager &sources) {
+  location = sources.getExpansionLoc(location);
+  return location.isInvalid() ||
+         (!sources.isWrittenInMainFile(location) &&
+          (sources.isInSystemHeader(location) || isTorchHeader(sources.getFilename(location))));
+}
+
+bool isLibrary(const Decl *decl) {
+  return isLibrary(decl->getLocation(), decl->getASTContext().getSourceManager());
+}
+
+StringRef identifierOf(const NamedDecl *decl) {
+  return decl && decl->getIdentifier() ? decl->getName() : "";
+}
+
+bool isWithin(const Decl *decl, StringRef namespaces) {
+  SmallVector<StringRef> outward;
+  for (const DeclContext *scope = decl ? decl->getDeclContext() : nullptr; scope;
+       scope = scope->getParent())
+    if (const auto *space = dyn_cast<NamespaceDecl>(scope); space && !space->isInline())
+      outward.push_back(space->getName());
+  while (!namespaces.empty()) {
+    auto [first, rest] = namespaces.split("::");
+    if (outward.empty() || outward.pop_back_val() != first)
+      return false;
+    namespaces = rest;
+  }
+  return true;
+}
+
+bool isTorch(const Decl *decl) {
+  return (isWithin(decl, "at") || isWithin(decl, "torch") || isWithin(decl, "c10")) &&
+         isLibrary(decl);
+}
+
+bool isTorchType(QualType type, StringRef name) {
+  const TagDecl *tag = type.isNull() ? nullptr : type.getNonReferenceType()->getAsTagDecl();
+  return identifierOf(tag) == name && isTorch(tag);
+}
+
+bool isTensor(QualType type) {
+  return isTorchType(type, "Tensor") || isTorchType(type, "TensorBase");
+}
+
+bool isDevice(QualType type) {
+  return isTorchType(type, "Device") || isTorchType(type, "DeviceType");
+}
+
+bool carriesTensors(QualType type) { return carriesTensors(type, /*depth=*/5); }
+
+bool derivesFrom(const CXXRecordDecl *record, StringRef namespaces, StringRef name) {
+  if (!record)
+    return false;
+  if ((name.empty() || identifierOf(record) == name) && isWithin(record, namespaces))
+    return true;
+  return record->hasDefinition() &&
+         llvm::any_of(record->bases(), [&](const CXXBaseSpecifier &base) {
+           return derivesFrom(base.getType()->getAsCXXRecordDecl(), namespaces, name);
+         });
+}
+
+bool isForward(const FunctionDecl *function) {
+  const auto *method = dyn_cast_or_null<CXXMethodDecl>(function);
+  if (!method)
+    return false;
+  const CXXRecordDecl *owner = method->getParent();
+  if (method->getOverloadedOperator() == OO_Call)
+    return derivesFrom(owner, "torch::nn", "ModuleHolder") ||
+           derivesFrom(owner, "torch::jit", "Module");
+  // A model need not derive from `Module`, but a `forward` that gives no tensor is something else.
+  return identifierOf(method) == "forward" &&
+         (derivesFrom(owner, "torch::nn") || carriesTensors(method->getReturnType()));
+}
+
+bool isTrainingStep(const FunctionDecl *function) {
+  const StringRef name = identifierOf(function);
+  if (const auto *method = dyn_cast_or_null<CXXMethodDecl>(function); method && name == "step")
+    return derivesFrom(method->getParent(), "torch::optim", "Optimizer");
+  return name == "backward" && isTorch(function);
+}
+
+} // namespace tidy::cxx

@@ -1,0 +1,97 @@
+#include "passes/cxx/Loops.h"
+
+#include "clang/AST/StmtCXX.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace tidy::cxx {
+namespace {
+
+constexpr unsigned maxCallDepth = 64;
+
+bool isSave(const FunctionDecl *callee) {
+  return isTorch(callee) && isOneOf(identifierOf(callee), {"save", "save_to", "pickle_save"});
+}
+
+/// Whether the module that is called changes from trip to trip.
+bool picksModule(const CallExpr *call, const Stmt *loop) {
+  return anyWithin(receiverOf(call), [&](const Stmt *stmt) {
+    const auto *reference = dyn_cast<DeclRefExpr>(stmt);
+    return reference && declares(loop, reference->getDecl());
+  });
+}
+
+} // namespace
+
+void Loops::Summary::add(const Summary &other) {
+  direct = std::max(direct, other.direct);
+  nested = std::max(nested, other.nested);
+  saves |= other.saves;
+}
+
+Loops::Summary Loops::workOf(const CallExpr *call, const Stmt *loop) const {
+  const FunctionDecl *callee = call->getDirectCallee();
+  if (isTrainingStep(callee))
+    return {Work::Training};
+  if (isForward(callee))
+    return {picksModule(call, loop) ? Work::Layer : Work::Forward};
+  Summary total{.saves = isSave(callee)};
+  const llvm::SaveAndRestore deeper(depth, depth + 1);
+  for (const FunctionDecl *reached : functions.reachedBy(call)) {
+    const Stmt *body = reached->getBody();
+    // The empty entry ends a recursion.
+    if (depth < maxCallDepth && summaries.try_emplace(body).second) {
+      const Summary summary = workIn(body, nullptr);
+      summaries[body] = summary;
+    }
+    Summary summary = summaries.lookup(body);
+    if (summary.direct == Work::Forward && picksModule(call, loop))
+      summary.direct = Work::Layer;
+    total.add(summary);
+  }
+  return total;
+}
+
+Loops::Summary Loops::workIn(const Stmt *root, const Stmt *loop) const {
+  Summary total;
+  for (SmallVector<const Stmt *, 32> pending = {root}; !pending.empty();) {
+    const Stmt *stmt = pending.pop_back_val();
+    if (!stmt || isa<LambdaExpr>(stmt))
+      continue;
+    if (isLoop(stmt) && stmt != loop) {
+      const Summary trip = tripOf(stmt);
+      total.add(trip.direct == Work::Layer
+                    ? Summary{Work::Forward, trip.nested, trip.saves}
+                    : Summary{Work::None, std::max(trip.direct, trip.nested), trip.saves});
+      continue;
+    }
+    if (const auto *call = dyn_cast<CallExpr>(stmt))
+      total.add(workOf(call, loop));
+    llvm::append_range(pending, stmt->children());
+  }
+  return total;
+}
+
+Loops::Summary Loops::tripOf(const Stmt *loop) const {
+  if (summaries.try_emplace(loop).second) {
+    const Summary summary = workIn(loop, loop);
+    summaries[loop] = summary;
+  }
+  return summaries[loop];
+}
+
+LoopRole Loops::roleOf(const Stmt *loop) const {
+  const Summary trip = loop ? tripOf(loop) : Summary();
+  // A loop over epochs may draw a sample or validate; that does not make its trips steps.
+  if (trip.nested > trip.direct)
+    return LoopRole::Outer;
+  constexpr std::array roles = {LoopRole::Plain, LoopRole::Layers, LoopRole::Inference,
+                                LoopRole::Training};
+  return roles[static_cast<size_t>(trip.direct)];
+}
+
+bool Loops::saves(const Stmt *stmt) const {
+  const Summary summary = workIn(stmt, nullptr);
+  return summary.saves && summary.direct != Work::Training && summary.nested != Work::Training;
+}
+
+} // namespace tidy::cxx

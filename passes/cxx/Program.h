@@ -1,0 +1,47 @@
+// All that the analyses know of one translation unit.
+#pragma once
+
+#include "passes/cxx/DeviceLiterals.h"
+#include "passes/cxx/Heat.h"
+
+namespace tidy::cxx {
+
+/// An event in code that runs on every step. Its origins are those that change from step to step.
+struct Occurrence : Site {
+  Event event;
+};
+
+class Program {
+public:
+  explicit Program(ASTContext &context);
+
+  ASTContext &context;
+  const Functions functions;
+  const Loops loops;
+  const std::vector<DeviceLiteral> deviceLiterals;
+
+  /// Each statement once.
+  std::vector<Site> hotStatements;
+  std::vector<Occurrence> occurrences;
+
+  /// What holds however the function is called, which is what a rewrite may rely on.
+  Value valueOf(const Function &function, const Expr *expr) const;
+  bool isHot(const Stmt *stmt) const { return hot.contains(stmt); }
+  /// Whether a read is only the means of a branch or a size on the same line, which names the fault
+  /// better.
+  bool isPartOfUse(const Stmt *read) const { return usedInPlace.contains(read); }
+
+  /// Whether it is part of the test in `TORCH_CHECK`, `assert` or the like.
+  bool isInAssertion(const Site &site) const;
+
+private:
+  bool applies(const Site &site, Event &event) const;
+  void markReads(const Occurrence &use);
+
+  Dataflow dataflow;
+  llvm::DenseMap<const Function *, SmallVector<const Frame *>> framesOf;
+  llvm::DenseSet<const Stmt *> hot;
+  llvm::DenseSet<const Stmt *> usedInPlace;
+};
+
+} // namespace tidy::cxx

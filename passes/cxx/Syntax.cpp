@@ -1,0 +1,212 @@
+#include "passes/cxx/Syntax.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/StmtCXX.h"
+
+namespace tidy::cxx {
+namespace {
+
+/// The operand of a node that the compiler added, or of brackets.
+const Expr *unwrapOnce(const Stmt *stmt) {
+  if (const auto *construct = dyn_cast<CXXConstructExpr>(stmt)) {
+    const bool isConversion =
+        !isa<CXXTemporaryObjectExpr>(construct) && construct->getParenOrBraceRange().isInvalid() &&
+        construct->getNumArgs() > 0 &&
+        (construct->getNumArgs() == 1 || construct->getArg(1)->isDefaultArgument());
+    return isConversion ? construct->getArg(0) : nullptr;
+  }
+  if (isa<ParenExpr, ImplicitCastExpr, FullExpr, MaterializeTemporaryExpr, CXXBindTemporaryExpr,
+          CXXStdInitializerListExpr>(stmt))
+    return cast<Expr>(*stmt->child_begin());
+  return nullptr;
+}
+
+} // namespace
+
+const Expr *written(const Expr *expr) {
+  while (const Expr *inner = expr ? unwrapOnce(expr) : nullptr)
+    expr = inner;
+  return expr;
+}
+
+const Stmt *writtenParent(const Stmt *stmt, const ParentMap &parents) {
+  do
+    stmt = parents.getParent(stmt);
+  while (stmt && unwrapOnce(stmt));
+  return stmt;
+}
+
+const ValueDecl *namedBy(const Expr *expr) {
+  expr = written(expr);
+  if (const auto *reference = dyn_cast_or_null<DeclRefExpr>(expr))
+    return reference->getDecl();
+  const auto *member = dyn_cast_or_null<MemberExpr>(expr);
+  return member && isa<FieldDecl>(member->getMemberDecl()) ? member->getMemberDecl() : nullptr;
+}
+
+const ValueDecl *rootOf(const Expr *expr) {
+  while ((expr = written(expr))) {
+    if (const auto *reference = dyn_cast<DeclRefExpr>(expr))
+      return reference->getDecl();
+    if (const auto *member = dyn_cast<MemberExpr>(expr)) {
+      if (isa<CXXThisExpr>(written(member->getBase())))
+        return member->getMemberDecl();
+      expr = member->getBase();
+    } else if (const auto *subscript = dyn_cast<ArraySubscriptExpr>(expr)) {
+      expr = subscript->getBase();
+    } else if (const auto *unary = dyn_cast<UnaryOperator>(expr)) {
+      expr = unary->getSubExpr();
+    } else if (const auto *call = dyn_cast<CallExpr>(expr); call && call->isGLValue()) {
+      // A call that gives a reference: `v[i]`, `v.back()`, `std::get<0>(v)`.
+      const Expr *receiver = receiverOf(call);
+      expr = receiver || call->getNumArgs() == 0 ? receiver : call->getArg(0);
+    } else {
+      break;
+    }
+  }
+  return nullptr;
+}
+
+const Expr *receiverOf(const CallExpr *call) {
+  if (const auto *member = dyn_cast<CXXMemberCallExpr>(call))
+    return member->getImplicitObjectArgument();
+  const bool isMemberOperator =
+      isa<CXXOperatorCallExpr>(call) && isa_and_nonnull<CXXMethodDecl>(call->getDirectCallee());
+  return isMemberOperator ? call->getArg(0) : nullptr;
+}
+
+ArrayRef<const Expr *> argumentsOf(const CallExpr *call) {
+  return ArrayRef(call->getArgs(), call->getNumArgs())
+      .drop_front(isa<CXXOperatorCallExpr>(call) && receiverOf(call));
+}
+
+bool anyWithin(const Stmt *root, llvm::function_ref<bool(const Stmt *)> test) {
+  // Not recursive: a long chain of `<<` or `+` is as deep as it is long.
+  SmallVector<const Stmt *, 32> pending = {root};
+  while (!pending.empty()) {
+    const Stmt *stmt = pending.pop_back_val();
+    if (!stmt)
+      continue;
+    if (test(stmt))
+      return true;
+    const size_t first = pending.size();
+    llvm::append_range(pending, stmt->children());
+    std::reverse(pending.begin() + first, pending.end());
+  }
+  return false;
+}
+
+void forEachWithin(const Stmt *root, llvm::function_ref<void(const Stmt *)> visit) {
+  anyWithin(root, [&](const Stmt *stmt) {
+    visit(stmt);
+    return false;
+  });
+}
+
+bool mentions(const Stmt *root, const ValueDecl *variable) {
+  return variable && anyWithin(root, [&](const Stmt *stmt) {
+           return isa<DeclRefExpr, MemberExpr>(stmt) && namedBy(cast<Expr>(stmt)) == variable;
+         });
+}
+
+bool contains(const Stmt *root, const Stmt *inner) {
+  return anyWithin(root, [&](const Stmt *stmt) { return stmt == inner; });
+}
+
+bool declares(const Stmt *root, const ValueDecl *variable) {
+  if (const auto *binding = dyn_cast_or_null<BindingDecl>(variable))
+    variable = binding->getDecomposedDecl();
+  return anyWithin(root, [&](const Stmt *stmt) {
+    const auto *declaration = dyn_cast<DeclStmt>(stmt);
+    return declaration && llvm::is_contained(declaration->decls(), variable);
+  });
+}
+
+std::optional<Assignment> asAssignment(const Stmt *stmt) {
+  if (const auto *expr = dyn_cast_or_null<Expr>(stmt))
+    stmt = written(expr);
+  if (const auto *op = dyn_cast_or_null<BinaryOperator>(stmt); op && op->getOpcode() == BO_Assign)
+    return Assignment{op->getLHS(), op->getRHS()};
+  if (const auto *call = dyn_cast_or_null<CXXOperatorCallExpr>(stmt);
+      call && call->getOperator() == OO_Equal)
+    return Assignment{call->getArg(0), call->getArg(1)};
+  return std::nullopt;
+}
+
+const Expr *changedBy(const Stmt *stmt) {
+  if (const auto *op = dyn_cast<BinaryOperator>(stmt))
+    return op->isAssignmentOp() ? op->getLHS() : nullptr;
+  if (const auto *op = dyn_cast<UnaryOperator>(stmt))
+    return op->isIncrementDecrementOp() ? op->getSubExpr() : nullptr;
+  const auto *call = dyn_cast<CXXOperatorCallExpr>(stmt);
+  return call && call->isAssignmentOp() ? call->getArg(0) : nullptr;
+}
+
+bool isLoop(const Stmt *stmt) {
+  const auto *repeat = dyn_cast<DoStmt>(stmt);
+  if (!repeat)
+    return isa<ForStmt, CXXForRangeStmt, WhileStmt>(stmt);
+  // Macros wrap their statements in `do { } while (0)`.
+  const auto *number = dyn_cast<IntegerLiteral>(written(repeat->getCond()));
+  const auto *truth = dyn_cast<CXXBoolLiteralExpr>(written(repeat->getCond()));
+  return !(number && number->getValue().isZero()) && !(truth && !truth->getValue());
+}
+
+const Stmt *enclosingLoop(const Stmt *stmt, const ParentMap &parents) {
+  for (const Stmt *parent; (parent = parents.getParent(stmt)); stmt = parent) {
+    const auto *counted = dyn_cast<ForStmt>(parent);
+    const auto *ranged = dyn_cast<CXXForRangeStmt>(parent);
+    if (isLoop(parent) && !(counted && stmt == counted->getInit()) &&
+        !(ranged && stmt == ranged->getRangeStmt()))
+      return parent;
+  }
+  return nullptr;
+}
+
+const Expr *conditionOf(const Stmt *stmt) {
+  if (const auto *branch = dyn_cast<IfStmt>(stmt))
+    return branch->getCond();
+  if (const auto *choice = dyn_cast<ConditionalOperator>(stmt))
+    return choice->getCond();
+  if (const auto *choice = dyn_cast<SwitchStmt>(stmt))
+    return choice->getCond();
+  if (const auto *loop = dyn_cast<WhileStmt>(stmt))
+    return loop->getCond();
+  if (const auto *loop = dyn_cast<DoStmt>(stmt))
+    return loop->getCond();
+  if (const auto *loop = dyn_cast<ForStmt>(stmt))
+    return loop->getCond();
+  const auto *loop = dyn_cast<CXXForRangeStmt>(stmt);
+  return loop && isTorchType(loop->getRangeInit()->getType(), "integer_range")
+             ? loop->getRangeInit()
+             : nullptr;
+}
+
+std::optional<int64_t> constantInteger(const Expr *expr, const ASTContext &context) {
+  expr = written(expr);
+  Expr::EvalResult result;
+  if (!expr || expr->isValueDependent() || !expr->EvaluateAsInt(result, context))
+    return std::nullopt;
+  return result.Val.getInt().tryExtValue();
+}
+
+StringRef enumeratorOf(const Expr *expr) {
+  const ValueDecl *named = namedBy(expr);
+  if (isa_and_nonnull<EnumConstantDecl>(named))
+    return named->getName();
+  const auto *constant = dyn_cast_or_null<VarDecl>(named);
+  if (!constant || isa<ParmVarDecl>(constant) || !constant->getType().isConstQualified() ||
+      !constant->getType()->isEnumeralType() || mentions(constant->getInit(), constant))
+    return "";
+  return enumeratorOf(constant->getInit());
+}
+
+bool areSame(const Expr *first, const Expr *second, const ASTContext &context) {
+  llvm::FoldingSetNodeID one;
+  llvm::FoldingSetNodeID other;
+  written(first)->Profile(one, context, /*Canonical=*/true);
+  written(second)->Profile(other, context, /*Canonical=*/true);
+  return one == other;
+}
+
+} // namespace tidy::cxx

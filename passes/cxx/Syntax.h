@@ -1,0 +1,58 @@
+// Small questions about Clang's AST.
+#pragma once
+
+#include "passes/cxx/Library.h"
+
+#include "clang/AST/ParentMap.h"
+
+#include <optional>
+
+namespace tidy::cxx {
+
+/// What the user wrote: without brackets, and without what the compiler adds, conversions by a
+/// constructor included.
+const Expr *written(const Expr *expr);
+
+/// The nearest ancestor that `written` would not remove.
+const Stmt *writtenParent(const Stmt *stmt, const ParentMap &parents);
+
+/// The variable or field that the expression names, if that is all it is.
+const ValueDecl *namedBy(const Expr *expr);
+
+/// The variable, or field of `*this`, of which the expression is a part: `v` in `v[i].data`.
+const ValueDecl *rootOf(const Expr *expr);
+
+/// The object of a method or a member operator; null for other calls.
+const Expr *receiverOf(const CallExpr *call);
+/// The arguments that match the callee's parameters.
+ArrayRef<const Expr *> argumentsOf(const CallExpr *call);
+
+/// Visits a statement and all inside it, parents first, until `test` holds.
+bool anyWithin(const Stmt *root, llvm::function_ref<bool(const Stmt *)> test);
+void forEachWithin(const Stmt *root, llvm::function_ref<void(const Stmt *)> visit);
+bool mentions(const Stmt *root, const ValueDecl *variable);
+bool contains(const Stmt *root, const Stmt *inner);
+bool declares(const Stmt *root, const ValueDecl *variable);
+
+/// The two sides of `=`, built in or overloaded.
+struct Assignment {
+  const Expr *target;
+  const Expr *source;
+};
+std::optional<Assignment> asAssignment(const Stmt *stmt);
+/// What `=`, `+=`, `++` and the like change; null for other statements.
+const Expr *changedBy(const Stmt *stmt);
+
+bool isLoop(const Stmt *stmt);
+/// The innermost loop that repeats the statement.
+const Stmt *enclosingLoop(const Stmt *stmt, const ParentMap &parents);
+/// What decides a branch or a loop; null for other statements.
+const Expr *conditionOf(const Stmt *stmt);
+
+std::optional<int64_t> constantInteger(const Expr *expr, const ASTContext &context);
+/// The enumerator that a constant such as `torch::kCUDA` stands for: "CUDA". Empty for a variable.
+StringRef enumeratorOf(const Expr *expr);
+/// Whether two expressions are written alike and mean the same.
+bool areSame(const Expr *first, const Expr *second, const ASTContext &context);
+
+} // namespace tidy::cxx

@@ -1,0 +1,116 @@
+#include "tools/common/Toolchain.h"
+
+#include "lint/Files.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace tidy {
+namespace {
+
+namespace fs = llvm::sys::fs;
+namespace path = llvm::sys::path;
+
+/// Looks in the prefix, and in the folders that hold it, since `Torch_DIR` points to
+/// share/cmake/Torch.
+std::string headersUnder(llvm::StringRef prefix) {
+  for (int level = 0; level < 4 && !prefix.empty(); ++level, prefix = path::parent_path(prefix)) {
+    if (fs::exists(prefix + "/include/ATen/ATen.h"))
+      return absolutePath(prefix.str() + "/include");
+    if (!prefix.contains("/share"))
+      break;
+  }
+  return "";
+}
+
+/// Finds the package without importing it, which would take seconds, and never in the working
+/// folder.
+std::string askPython(llvm::StringRef python) {
+  constexpr unsigned secondsToWait = 10;
+  llvm::SmallString<128> answer;
+  if (python.empty() || fs::createTemporaryFile("tensor-tidy", "txt", answer))
+    return "";
+  const llvm::FileRemover remover(answer);
+  llvm::sys::ExecuteAndWait(
+      python,
+      {python, "-c",
+       "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u; "
+       "print(u.find_spec('torch').submodule_search_locations[0])"},
+      std::nullopt, {"", answer.str(), ""}, secondsToWait);
+  auto text = llvm::MemoryBuffer::getFile(answer);
+  return text ? headersUnder((*text)->getBuffer().trim()) : "";
+}
+
+/// A virtual environment beside the source is looked into, never run.
+std::string headersInEnvironment(llvm::StringRef prefix) {
+  std::error_code error;
+  for (fs::directory_iterator entry(prefix + "/lib", error), end; entry != end && !error;
+       entry.increment(error))
+    if (path::filename(entry->path()).starts_with("python"))
+      if (std::string found = headersUnder(entry->path() + "/site-packages/torch"); !found.empty())
+        return found;
+  return "";
+}
+
+} // namespace
+
+std::vector<std::string> withOwnToolchain(std::vector<std::string> arguments) {
+  llvm::ErrorOr<std::string> compiler = llvm::sys::findProgramByName(arguments.front());
+  if (!compiler || !fs::exists(*compiler))
+    compiler = llvm::sys::findProgramByName("c++", {"/usr/bin"});
+  // With no compiler on the machine, the one that built this program has a standard library.
+  arguments.front() = compiler ? *compiler : TENSOR_TIDY_COMPILER;
+
+  llvm::Triple triple(llvm::sys::getProcessTriple());
+  const std::string prefix = path::parent_path(path::parent_path(arguments.front())).str();
+  const std::string sysroot =
+      prefix + "/" + triple.getArchName().str() + "-conda-linux-gnu/sysroot";
+  const bool isConda = fs::exists(sysroot);
+  triple.setVendorName(isConda ? "conda" : "unknown");
+  // Flags of the user's come later, and win.
+  arguments.insert(arguments.begin() + 1, {"--driver-mode=g++", "--target=" + triple.str(),
+                                           "--sysroot=" + (isConda ? sysroot : "/"),
+                                           "-resource-dir=" TENSOR_TIDY_RESOURCE_DIR});
+  return arguments;
+}
+
+std::string findTorchHeaders(llvm::StringRef sourceFile) {
+  std::vector<std::string> prefixes;
+  for (const char *variable : {"LIBTORCH", "Torch_DIR", "Torch_ROOT", "CMAKE_PREFIX_PATH",
+                               "VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const std::string value = llvm::sys::Process::GetEnv(variable).value_or("");
+    for (llvm::StringRef entry : llvm::split(value, ':'))
+      prefixes.push_back(entry.str());
+  }
+  for (llvm::StringRef name : {"libtorch", "third_party/libtorch", ".venv", "venv"})
+    prefixes.push_back(findAbove(sourceFile, {name}));
+  std::erase(prefixes, "");
+  for (const std::string &prefix : prefixes)
+    for (auto *search : {headersUnder, headersInEnvironment})
+      if (std::string found = search(prefix); !found.empty())
+        return found;
+
+  for (llvm::StringRef name : {"python3", "python"})
+    if (llvm::ErrorOr<std::string> python = llvm::sys::findProgramByName(name))
+      if (std::string found = askPython(*python); !found.empty())
+        return found;
+  const std::string home = llvm::sys::Process::GetEnv("HOME").value_or("") + "/libtorch";
+  for (const char *prefix :
+       {home.c_str(), "/opt/libtorch", "/usr/local/libtorch", "/usr/local", "/usr"})
+    if (std::string found = headersUnder(prefix); !found.empty())
+      return found;
+  return "";
+}
+
+std::vector<std::string> flagsForTorch(const std::string &includeFolder) {
+  return {"-idirafter" + includeFolder, "-idirafter" + includeFolder + "/torch/csrc/api/include"};
+}
+
+} // namespace tidy

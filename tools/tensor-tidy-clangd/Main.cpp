@@ -1,0 +1,74 @@
+// clangd, with our checks linked in and switched on.
+//
+// clangd installs no headers and has no hook for its defaults. So the linker sends its calls of
+// three functions here (`--wrap` in tools/CMakeLists.txt). A change of signature fails the link.
+
+#include "checks/cxx/Checks.h"
+#include "tools/common/Toolchain.h"
+
+#include "clang-tidy/ClangTidyOptions.h"
+#include "clang/Frontend/CompilerInvocation.h"
+#include "clang/Frontend/Utils.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace clang::clangd {
+int clangdMain(int argc, char *argv[]);
+} // namespace clang::clangd
+
+namespace tidy::wrapped {
+
+using clang::tidy::ClangTidyOptions;
+using Provider = llvm::function_ref<void(ClangTidyOptions &, llvm::StringRef)>;
+using Invocation = std::unique_ptr<clang::CompilerInvocation>;
+
+std::optional<bool> clangdIsFastCheck(llvm::StringRef check) asm("__real_" IS_FAST_CHECK);
+std::optional<bool> isFastCheck(llvm::StringRef check) asm("__wrap_" IS_FAST_CHECK);
+ClangTidyOptions clangdOptionsFor(Provider provider,
+                                  llvm::StringRef file) asm("__real_" OPTIONS_FOR_FILE);
+ClangTidyOptions optionsFor(Provider provider,
+                            llvm::StringRef file) asm("__wrap_" OPTIONS_FOR_FILE);
+Invocation
+clangCreateInvocation(llvm::ArrayRef<const char *> arguments,
+                      clang::CreateInvocationOptions options) asm("__real_" CREATE_INVOCATION);
+Invocation
+createInvocation(llvm::ArrayRef<const char *> arguments,
+                 clang::CreateInvocationOptions options) asm("__wrap_" CREATE_INVOCATION);
+
+/// By default clangd drops, without a word, each check that it has not timed.
+std::optional<bool> isFastCheck(llvm::StringRef check) {
+  return check.starts_with(cxx::checkName("")) ? true : clangdIsFastCheck(check);
+}
+
+/// A `-*` that was written for clang-tidy's own checks leaves ours on. A pattern that names ours
+/// counts.
+ClangTidyOptions optionsFor(Provider provider, llvm::StringRef file) {
+  ClangTidyOptions options = clangdOptionsFor(provider, file);
+  const std::string configured = options.Checks.value_or("");
+  llvm::SmallVector<llvm::StringRef> patterns;
+  llvm::SplitString(configured, patterns, ", \t\r\n");
+  std::string checks = configured + "," + cxx::checkName("*");
+  for (llvm::StringRef pattern : patterns)
+    if (pattern.ltrim('-').starts_with(cxx::checkName("")))
+      checks += "," + pattern.str();
+  options.Checks = checks;
+  return options;
+}
+
+/// Finds the standard library as `tensor-tidy check` does.
+Invocation createInvocation(llvm::ArrayRef<const char *> arguments,
+                            clang::CreateInvocationOptions options) {
+  std::vector<std::string> given(arguments.begin(), arguments.end());
+  // clangd expects Clang's own headers beside the program.
+  std::erase_if(given, [](llvm::StringRef argument) {
+    return argument.consume_front("-resource-dir=") && !llvm::sys::fs::exists(argument);
+  });
+  const std::vector<std::string> adapted = withOwnToolchain(std::move(given));
+  return clangCreateInvocation(
+      llvm::map_to_vector(adapted, [](const std::string &a) { return a.c_str(); }),
+      std::move(options));
+}
+
+} // namespace tidy::wrapped
+
+int main(int argc, char *argv[]) { return clang::clangd::clangdMain(argc, argv); }

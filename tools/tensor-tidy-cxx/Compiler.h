@@ -1,0 +1,26 @@
+// Runs Clang's front end, and keeps what went wrong.
+#pragma once
+
+#include "clang/Frontend/CompilerInvocation.h"
+#include "clang/Frontend/FrontendAction.h"
+
+#include <map>
+
+namespace tidy {
+
+/// Text to read in place of files, by their paths.
+using Overlay = std::map<std::string, std::string>;
+
+struct CompileErrors {
+  unsigned count = 0;
+  /// "model.cpp:3:7: use of undeclared identifier 'x'".
+  std::string first;
+  /// Whether that is about an `#include` that is not found.
+  bool lacksHeader = false;
+};
+
+CompileErrors runClang(const clang::CompilerInvocation &invocation, const Overlay &overlay,
+                       clang::FrontendAction &action,
+                       llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files = nullptr);
+
+} // namespace tidy

@@ -1,0 +1,199 @@
+#include "tools/tensor-tidy-cxx/HeaderCache.h"
+
+#include "lint/Files.h"
+#include "lint/Text.h"
+
+#include "clang/Basic/Version.h"
+#include "clang/Frontend/FrontendActions.h"
+#include "clang/Lex/PreprocessorOptions.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <thread>
+#include <unistd.h>
+
+namespace tidy {
+namespace {
+
+namespace fs = llvm::sys::fs;
+using namespace std::chrono_literals;
+
+constexpr uint64_t defaultMegabytes = 1024;
+/// Past this, the process that holds an entry is taken to be stuck, and the file is parsed in full.
+constexpr auto longestWait = 60s;
+constexpr const char *preludeName = "/tensor-tidy-prelude.h";
+
+std::string cacheFolder() {
+  llvm::SmallString<128> folder(llvm::sys::Process::GetEnv("TENSOR_TIDY_CACHE").value_or(""));
+  if (folder.empty() && llvm::sys::path::cache_directory(folder))
+    folder += "/tensor-tidy";
+  return folder.empty() ? "" : folder.str().str() + "/headers";
+}
+
+uint64_t capacity() {
+  uint64_t megabytes = defaultMegabytes;
+  llvm::to_integer(llvm::sys::Process::GetEnv("TENSOR_TIDY_CACHE_MB").value_or(""), megabytes);
+  return llvm::SaturatingMultiply<uint64_t>(megabytes, 1 << 20);
+}
+
+/// Entries share 256 lock files, which are never removed: removing one would race with its users.
+std::string lockOf(llvm::StringRef stem) {
+  return fmt::format("{}/locks/{}", llvm::sys::path::parent_path(stem),
+                     llvm::sys::path::filename(stem).take_front(2));
+}
+
+/// Changes whenever a file does. The time of the last change of status cannot be set back, as
+/// installers set back the time of modification.
+std::string stampOf(const std::string &path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0)
+    return "missing";
+  if (S_ISDIR(status.st_mode))
+    return "folder";
+  return fmt::format("{}.{}.{}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
+}
+
+/// Notes every path that Clang asks for. One that is missing counts too: a header that appears
+/// there later would be found first.
+class Recorder : public llvm::vfs::ProxyFileSystem {
+public:
+  Recorder() : ProxyFileSystem(llvm::vfs::getRealFileSystem()) {}
+
+  llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine &path) override {
+    record(path.str());
+    return ProxyFileSystem::status(path);
+  }
+
+  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>>
+  openFileForRead(const llvm::Twine &path) override {
+    record(path.str());
+    return ProxyFileSystem::openFileForRead(path);
+  }
+
+  void record(const std::string &path) {
+    if (!stamps.contains(path))
+      stamps[path] = stampOf(path);
+  }
+
+  std::map<std::string, std::string> stamps;
+};
+
+} // namespace
+
+FileLock::FileLock(const std::string &path)
+    : descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)) {}
+
+FileLock::~FileLock() {
+  if (exists())
+    close(descriptor);
+}
+
+bool FileLock::tryShared() const { return flock(descriptor, LOCK_SH | LOCK_NB) == 0; }
+bool FileLock::tryExclusive() const { return flock(descriptor, LOCK_EX | LOCK_NB) == 0; }
+void FileLock::release() const { flock(descriptor, LOCK_UN); }
+
+CachedHeaders::CachedHeaders(const clang::CompilerInvocation &original, const Prelude &prelude)
+    : invocation(original), source{{preludeName, prelude.text}}, folder(cacheFolder()) {
+  if (folder.empty() || capacity() == 0 || fs::create_directories(folder + "/locks"))
+    return;
+  clang::FrontendOptions &frontend = invocation.getFrontendOpts();
+  frontend.Inputs = {{preludeName, frontend.Inputs.front().getKind().getHeader()}};
+  frontend.ProgramAction = clang::frontend::GeneratePCH;
+  invocation.getPreprocessorOpts().Includes.clear();
+  invocation.getLangOpts().PCHInstantiateTemplates = true;
+
+  llvm::BLAKE3 hash;
+  hash.update(clang::getClangFullVersion() + prelude.text);
+  for (const std::string &argument : invocation.getCC1CommandLine())
+    hash.update(argument + '\0');
+  stem = folder + "/" + llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
+  if (!lock.emplace(lockOf(stem)).exists())
+    return;
+
+  const auto deadline = std::chrono::steady_clock::now() + longestWait;
+  for (bool hasBuilt = false; std::chrono::steady_clock::now() < deadline;) {
+    const bool isHeld = lock->tryShared();
+    if (isHeld && isCurrent()) {
+      path = stem + ".pch";
+      // The list's time says when the entry was last used.
+      utimensat(AT_FDCWD, (stem + ".files").c_str(), nullptr, 0);
+      return;
+    }
+    lock->release();
+    if (isHeld && hasBuilt)
+      return;
+    if (!isHeld || !lock->tryExclusive()) {
+      std::this_thread::sleep_for(20ms);
+    } else if (hasBuilt = true; !isCurrent() && !build()) {
+      lock->release();
+      return;
+    }
+  }
+}
+
+bool CachedHeaders::isCurrent() const {
+  auto list = llvm::MemoryBuffer::getFile(stem + ".files");
+  const std::string ending = " " + stem + ".pch" + '\0';
+  if (!list || !(*list)->getBuffer().ends_with(ending))
+    return false;
+  return llvm::all_of(llvm::split((*list)->getBuffer().drop_back(), '\0'),
+                      [](llvm::StringRef entry) {
+                        const auto [stamp, file] = entry.split(' ');
+                        return stampOf(file.str()) == stamp;
+                      });
+}
+
+bool CachedHeaders::build() {
+  const std::string output = stem + ".pch";
+  invocation.getFrontendOpts().OutputFile = output;
+  // Under the lock, and with the list written last, a file that is cut short is never read.
+  invocation.getFrontendOpts().UseTemporary = false;
+  llvm::IntrusiveRefCntPtr recorder = llvm::makeIntrusiveRefCnt<Recorder>();
+  clang::GeneratePCHAction action;
+  if (runClang(invocation, source, action, recorder).count > 0)
+    return false;
+
+  std::string list;
+  for (const auto &[file, stamp] : recorder->stamps)
+    if (file != output)
+      list += fmt::format("{} {}", stamp, file) + '\0';
+  list += fmt::format("{} {}", stampOf(output), output) + '\0';
+  const bool isListed = !llvm::errorToBool(replaceFile(stem + ".files", list));
+  evict();
+  return isListed;
+}
+
+/// Removes the entries that were used longest ago, apart from those that are in use now.
+void CachedHeaders::evict() const {
+  std::multimap<llvm::sys::TimePoint<>, std::pair<std::string, uint64_t>> byUse;
+  uint64_t total = 0;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end && !error;
+       entry.increment(error)) {
+    llvm::StringRef name = entry->path();
+    const llvm::ErrorOr<fs::basic_file_status> status = entry->status();
+    if (!name.consume_back(".pch") || !status)
+      continue;
+    fs::file_status list;
+    const bool isListed = !fs::status(name + ".files", list);
+    byUse.insert({isListed ? list.getLastModificationTime() : llvm::sys::TimePoint<>(),
+                  {name.str(), status->getSize()}});
+    total += status->getSize();
+  }
+  for (const auto &[name, size] : llvm::make_second_range(byUse)) {
+    if (total <= capacity() || name == stem)
+      continue;
+    const FileLock other(lockOf(name));
+    if ((lockOf(name) == lockOf(stem) || other.tryExclusive()) && !fs::remove(name + ".files") &&
+        !fs::remove(name + ".pch"))
+      total -= size;
+  }
+}
+
+} // namespace tidy

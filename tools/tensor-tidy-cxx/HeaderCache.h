@@ -1,0 +1,46 @@
+// Precompiled torch headers on disk, shared by all files and processes with the same flags.
+#pragma once
+
+#include "tools/tensor-tidy-cxx/Prelude.h"
+
+namespace tidy {
+
+/// An advisory lock on a file. The system releases it when the process ends, however it ends.
+class FileLock {
+public:
+  explicit FileLock(const std::string &path);
+  FileLock(const FileLock &) = delete;
+  FileLock &operator=(const FileLock &) = delete;
+  ~FileLock();
+
+  bool exists() const { return descriptor >= 0; }
+  bool tryShared() const;
+  bool tryExclusive() const;
+  void release() const;
+
+private:
+  int descriptor;
+};
+
+/// One entry, which no other process changes or removes while this object lives.
+class CachedHeaders {
+public:
+  /// Builds the entry if it is missing or stale.
+  CachedHeaders(const clang::CompilerInvocation &invocation, const Prelude &prelude);
+
+  /// Empty if the cache is off or cannot be written, or if the headers do not compile.
+  std::string path;
+
+private:
+  bool isCurrent() const;
+  bool build();
+  void evict() const;
+
+  clang::CompilerInvocation invocation;
+  Overlay source;
+  std::string folder;
+  std::string stem;
+  std::optional<FileLock> lock;
+};
+
+} // namespace tidy

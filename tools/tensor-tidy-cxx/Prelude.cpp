@@ -1,0 +1,116 @@
+#include "tools/tensor-tidy-cxx/Prelude.h"
+
+#include "lint/Text.h"
+#include "passes/cxx/Library.h"
+
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendActions.h"
+#include "clang/Lex/Preprocessor.h"
+
+namespace tidy {
+namespace {
+
+using namespace clang;
+
+bool namesTorch(StringRef include) {
+  return include.starts_with("torch/") || include.starts_with("ATen/") ||
+         include.starts_with("c10/");
+}
+
+class Scanner : public PPCallbacks {
+public:
+  Scanner(Preprocessor &preprocessor, Prelude &prelude)
+      : preprocessor(preprocessor), prelude(prelude) {}
+
+  bool FileNotFound(StringRef name) override {
+    prelude.lacksTorch |= namesTorch(name);
+    return true;
+  }
+
+  void InclusionDirective(SourceLocation, const Token &, StringRef name, bool, CharSourceRange,
+                          OptionalFileEntryRef file, StringRef, StringRef, const Module *, bool,
+                          SrcMgr::CharacteristicKind kind) override {
+    if (!file)
+      return;
+    const bool isTorch = namesTorch(name) && cxx::isTorchHeader(file->getName());
+    if (!isTorch && kind == SrcMgr::C_User)
+      return;
+    preprocessor.getSourceManager().overrideFileContents(*file,
+                                                         llvm::MemoryBuffer::getMemBuffer(""));
+    if (isTorch && prelude.headers.insert(name.str()).second)
+      lines.push_back({fmt::format("#include <{}>\n", name)});
+  }
+
+  void MacroDefined(const Token &name, const MacroDirective *directive) override {
+    const SourceManager &sources = preprocessor.getSourceManager();
+    const MacroInfo *macro = directive->getMacroInfo();
+    if (sources.isWrittenInBuiltinFile(name.getLocation()) ||
+        sources.isWrittenInCommandLineFile(name.getLocation()))
+      return;
+    const StringRef text = Lexer::getSourceText(
+        CharSourceRange::getTokenRange(macro->getDefinitionLoc(), macro->getDefinitionEndLoc()),
+        sources, preprocessor.getLangOpts());
+    lines.push_back(
+        {fmt::format("#define {}\n", text), name.getIdentifierInfo()->getName(), macro});
+  }
+
+  void MacroUndefined(const Token &name, const MacroDefinition &, const MacroDirective *) override {
+    const StringRef spelling = name.getIdentifierInfo()->getName();
+    if (!preprocessor.getSourceManager().isWrittenInCommandLineFile(name.getLocation()))
+      lines.push_back({fmt::format("#undef {}\n", spelling), spelling});
+  }
+
+  void EndOfMainFile() override {
+    // Include guards would keep files from sharing the result, and mean nothing to torch.
+    std::erase_if(
+        lines, [](const Line &line) { return line.macro && line.macro->isUsedForHeaderGuard(); });
+    while (!lines.empty() && !lines.back().macroName.empty())
+      lines.pop_back();
+    // The file will define its macros again, perhaps under `#ifndef`.
+    std::string before;
+    std::string after;
+    for (const Line &line : lines) {
+      prelude.text += line.text;
+      if (line.macroName.empty())
+        continue;
+      before += fmt::format("#pragma push_macro(\"{}\")\n", line.macroName);
+      after += fmt::format("#pragma pop_macro(\"{}\")\n", line.macroName);
+    }
+    prelude.text = before + prelude.text + after;
+  }
+
+private:
+  struct Line {
+    std::string text;
+    /// Empty for an include.
+    StringRef macroName;
+    const MacroInfo *macro = nullptr;
+  };
+
+  Preprocessor &preprocessor;
+  Prelude &prelude;
+  std::vector<Line> lines;
+};
+
+class Scan : public PreprocessOnlyAction {
+public:
+  Prelude prelude;
+
+private:
+  bool BeginSourceFileAction(CompilerInstance &compiler) override {
+    compiler.getPreprocessor().addPPCallbacks(
+        std::make_unique<Scanner>(compiler.getPreprocessor(), prelude));
+    return true;
+  }
+};
+
+} // namespace
+
+Prelude findPrelude(const CompilerInvocation &invocation, const Overlay &overlay) {
+  Scan scan;
+  // With the libraries left out, errors mean nothing: the parse will report the real ones.
+  runClang(invocation, overlay, scan);
+  return scan.prelude;
+}
+
+} // namespace tidy

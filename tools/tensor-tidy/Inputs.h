@@ -1,0 +1,36 @@
+// The files that `check` is asked about, each with the settings that apply to it.
+#pragma once
+
+#include "lint/Settings.h"
+#include "lint/Target.h"
+#include "tools/tensor-tidy/Commands.h"
+
+#include "llvm/ADT/StringSet.h"
+
+namespace tidy {
+
+/// A settings file with the command line on top.
+struct Configuration {
+  Settings settings;
+  std::vector<Target> targets;
+  llvm::StringSet<> rules;
+};
+
+struct Input {
+  enum Kind : uint8_t {
+    Model,
+    Source,
+    /// Found in a folder, with no sign of torch in it: checked if a compilation database lists it.
+    SourceIfListed,
+    /// Found in a folder: checked if no source includes it.
+    HeaderIfUnseen
+  };
+
+  std::string path;
+  Kind kind;
+  std::shared_ptr<const Configuration> configuration;
+};
+
+llvm::Expected<std::vector<Input>> findInputs(const Options &options);
+
+} // namespace tidy

@@ -1,0 +1,12 @@
+// The command that a report suggests last.
+#pragma once
+
+#include "lint/Report.h"
+#include "tools/tensor-tidy/Commands.h"
+
+namespace tidy {
+
+/// Pin or fix what can be; else read about the worst finding; else go on to a real chip.
+std::string nextCommand(const Report &report, const Options &options);
+
+} // namespace tidy
