@@ -33,6 +33,7 @@ add_executable(tensor-tidy-cxx
   tensor-tidy-cxx/CheckAction.cpp
   tensor-tidy-cxx/CompileCommand.cpp
   tensor-tidy-cxx/Compiler.cpp
+  tensor-tidy-cxx/Dependencies.cpp
   tensor-tidy-cxx/HeaderCache.cpp
   tensor-tidy-cxx/Main.cpp
   tensor-tidy-cxx/Prelude.cpp)

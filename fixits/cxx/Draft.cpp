@@ -122,6 +122,10 @@ std::string Draft::operand(const Expr *expr) {
   return isPostfix ? text(plain) : "(" + text(plain) + ")";
 }
 
+std::string Draft::argument(const Expr *expr) {
+  return written(expr)->getType()->isPointerType() ? operand(expr) : text(expr);
+}
+
 std::string Draft::textWith(const Expr *root,
                             ArrayRef<std::pair<const Expr *, std::string>> replaced) {
   const Span whole = spanOf(written(root)->getSourceRange());

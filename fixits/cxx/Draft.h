@@ -40,6 +40,8 @@ public:
   std::string text(const Stmt *stmt);
   /// In brackets if `.method()` could not follow it.
   std::string operand(const Expr *expr);
+  /// For what may have been the object of `->`.
+  std::string argument(const Expr *expr);
   /// The text of `root` with some expressions inside it replaced.
   std::string textWith(const Expr *root, ArrayRef<std::pair<const Expr *, std::string>> replaced);
   /// A tensor with no axes that holds what the read gives.

@@ -28,9 +28,13 @@ public:
   bool hasShapeOfMask = true;
 
   bool hasArithmetic() const { return reads.front().first != written(root); }
-  std::string whole() const { return draft.textWith(root, reads); }
+  std::string whole() const {
+    return hasArithmetic() ? draft.textWith(root, reads)
+                           : draft.argument(TorchCall::of(root)->argument(0));
+  }
   std::string wholeAsOperand() const {
-    return isa<CXXOperatorCallExpr>(written(root)) ? "(" + whole() + ")" : whole();
+    const std::string text = draft.textWith(root, reads);
+    return isa<CXXOperatorCallExpr>(written(root)) ? "(" + text + ")" : text;
   }
 
   void judge() const {
@@ -79,18 +83,18 @@ Fix rewriteReduction(Draft &draft, const TorchCall &reduction, const Expr *mask)
   std::string condition = draft.text(mask);
   std::string values = selection.whole();
   std::string count = draft.operand(mask);
-  if (!selection.hasShapeOfMask && selection.alignsFirst) {
+  const bool folds = !selection.hasShapeOfMask && selection.alignsFirst;
+  if (folds) {
     values = folded(selection.wholeAsOperand(), count);
     condition = count + ".unsqueeze(-1)";
-    count = fmt::format("{}.expand_as({})", condition, values);
-  } else if (!selection.hasShapeOfMask) {
+  } else if (!selection.hasShapeOfMask && isMean) {
     count = fmt::format("{}broadcast_tensors({{{}, {}}})[0]", draft.torch, condition, values);
+    draft.requirePure(reduction.argument(0));
   }
   draft.requirePure(mask);
-  if (isMean && !selection.hasShapeOfMask)
-    draft.requirePure(reduction.argument(0));
 
-  std::string replacement = fmt::format("{}where({}, {}, 0).sum()", draft.torch, condition, values);
+  std::string replacement = fmt::format("{}where({}, {}, 0){}.sum()", draft.torch, condition,
+                                        values, folds && isMean ? ".mean(-1)" : "");
   if (isMean) {
     replacement += fmt::format(".div({}.sum())", count);
     draft.risk("in float16 the sum can overflow where the mean did not");

@@ -118,7 +118,7 @@ Fix totalOnDevice(const Program &program, const Occurrence &read) {
   while (isa_and_nonnull<Expr>(draft.parentOf(top)))
     top = draft.parentOf(top);
   const std::optional<Addition> addition = asAddition(top, draft);
-  if (!addition)
+  if (!addition || !ScalarRead::around(read.stmt, function))
     return {};
   const std::string total = identifierOf(addition->total).str();
   const Stmt *loop = enclosingLoop(top, function.parents);

@@ -26,6 +26,13 @@ bool isChanged(const Draft &draft, const ValueDecl *variable) {
                    [&](const Stmt *stmt) { return namedBy(changedBy(stmt)) == variable; });
 }
 
+bool goesToHost(const Draft &draft, const ValueDecl *tensor) {
+  return llvm::any_of(draft.usesOf(tensor), [&](const DeclRefExpr *use) {
+    const std::optional<Assignment> assignment = asAssignment(draft.parentOf(use));
+    return assignment && !draft.valueOf(assignment->source).mayBeOnDevice();
+  });
+}
+
 /// The text of the device to use; empty after a refusal.
 std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
   SmallVector<const ValueDecl *> devices;
@@ -45,7 +52,7 @@ std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
     return "";
   }
   const StringRef input = identifierOf(inputs.front());
-  if (inputs.size() > 1 || !isEntryPoint(draft.function.decl) || isChanged(draft, inputs.front()))
+  if (inputs.size() > 1 || !isEntryPoint(draft.function.decl) || goesToHost(draft, inputs.front()))
     draft.risk(fmt::format("`{}` may be on the host, or on another device", input));
   return input.str() + ".device()";
 }

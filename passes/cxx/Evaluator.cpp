@@ -142,7 +142,9 @@ void Evaluator::runBlock(const CFGBlock &block) {
     if (!item)
       continue;
     const Stmt *stmt = item->getStmt();
-    frame.events.erase(stmt);
+    // A `?:` has its event from the block that it ends.
+    if (!isa<ConditionalOperator>(stmt))
+      frame.events.erase(stmt);
     frame.callees.erase(stmt);
     if (const auto *expr = dyn_cast<Expr>(stmt)) {
       Value value = evaluate(expr);

@@ -26,8 +26,10 @@ void Evaluator::noteExtents(const TorchCall &call, Value &result) {
   Origins inherited;
   for (const TorchCall::Argument &argument : call.arguments)
     inherited.add(valueOf(argument.expr).extent);
-  if (!result.shape.isScalar())
+  if (!result.shape.isScalar()) {
     result.extent = inherited.only({Origin::Resized});
+    result.extent.add(unsteady(inherited));
+  }
   if (keepsSizes(call) || call.name == "squeeze" || call.name == "flatten")
     result.extent.add(inherited.only({Origin::Count}));
   // Rows that are picked by a list of data-dependent length.
@@ -108,15 +110,18 @@ void Evaluator::noteSize(const TorchCall &call, Value &result) {
     result.extent = {};
 
   const Origin own{Origin::Resized, call.expr};
-  // A tensor that already has a varying size has been reported where it got it.
-  const bool hasVaried = result.extent.has(Origin::Resized) && !result.extent.has(own);
+  // A tensor whose size already follows these numbers has been reported where it began to.
+  const bool hasVaried = !result.extent.has(own) &&
+                         llvm::all_of(origins, [&](Origin o) { return result.extent.has(o); });
   if (call.name == "pad_sequence") {
     note(call.expr, {Event::PadToLongest, call.argument(0)});
     result.extent = Origins(own);
   } else if (!origins.empty() && (origins.hasData() || !hasVaried)) {
     note(call.expr, {Event::Sized, nullptr, origins});
-    if (origins.hasVarying())
+    if (origins.hasVarying()) {
       result.extent.add(own);
+      result.extent.add(origins.without(Origin::Read));
+    }
   }
 }
 

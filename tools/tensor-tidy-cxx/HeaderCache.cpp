@@ -2,6 +2,7 @@
 
 #include "lint/Files.h"
 #include "lint/Text.h"
+#include "tools/tensor-tidy-cxx/Dependencies.h"
 
 #include "clang/Basic/Version.h"
 #include "clang/Frontend/FrontendActions.h"
@@ -47,43 +48,6 @@ std::string lockOf(llvm::StringRef stem) {
                      llvm::sys::path::filename(stem).take_front(2));
 }
 
-/// Changes whenever a file does. The time of the last change of status cannot be set back, as
-/// installers set back the time of modification.
-std::string stampOf(const std::string &path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0)
-    return "missing";
-  if (S_ISDIR(status.st_mode))
-    return "folder";
-  return fmt::format("{}.{}.{}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
-}
-
-/// Notes every path that Clang asks for. One that is missing counts too: a header that appears
-/// there later would be found first.
-class Recorder : public llvm::vfs::ProxyFileSystem {
-public:
-  Recorder() : ProxyFileSystem(llvm::vfs::getRealFileSystem()) {}
-
-  llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine &path) override {
-    record(path.str());
-    return ProxyFileSystem::status(path);
-  }
-
-  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>>
-  openFileForRead(const llvm::Twine &path) override {
-    record(path.str());
-    return ProxyFileSystem::openFileForRead(path);
-  }
-
-  void record(const std::string &path) {
-    if (!stamps.contains(path))
-      stamps[path] = stampOf(path);
-  }
-
-  std::map<std::string, std::string> stamps;
-};
-
 } // namespace
 
 FileLock::FileLock(const std::string &path)
@@ -110,7 +74,9 @@ CachedHeaders::CachedHeaders(const clang::CompilerInvocation &original, const Pr
 
   llvm::BLAKE3 hash;
   hash.update(clang::getClangFullVersion() + prelude.text);
-  for (const std::string &argument : invocation.getCC1CommandLine())
+  clang::CompilerInvocation shared = invocation;
+  std::erase_if(shared.getHeaderSearchOpts().UserEntries, isProjectFolder);
+  for (const std::string &argument : shared.getCC1CommandLine())
     hash.update(argument + '\0');
   stem = folder + "/" + llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
   if (!lock.emplace(lockOf(stem)).exists())
@@ -139,14 +105,8 @@ CachedHeaders::CachedHeaders(const clang::CompilerInvocation &original, const Pr
 
 bool CachedHeaders::isCurrent() const {
   auto list = llvm::MemoryBuffer::getFile(stem + ".files");
-  const std::string ending = " " + stem + ".pch" + '\0';
-  if (!list || !(*list)->getBuffer().ends_with(ending))
-    return false;
-  return llvm::all_of(llvm::split((*list)->getBuffer().drop_back(), '\0'),
-                      [](llvm::StringRef entry) {
-                        const auto [stamp, file] = entry.split(' ');
-                        return stampOf(file.str()) == stamp;
-                      });
+  return list &&
+         Dependencies::holds((*list)->getBuffer(), stem + ".pch", invocation.getHeaderSearchOpts());
 }
 
 bool CachedHeaders::build() {
@@ -154,16 +114,11 @@ bool CachedHeaders::build() {
   invocation.getFrontendOpts().OutputFile = output;
   // Under the lock, and with the list written last, a file that is cut short is never read.
   invocation.getFrontendOpts().UseTemporary = false;
-  llvm::IntrusiveRefCntPtr recorder = llvm::makeIntrusiveRefCnt<Recorder>();
+  const auto dependencies = llvm::makeIntrusiveRefCnt<Dependencies>();
   clang::GeneratePCHAction action;
-  if (runClang(invocation, source, action, recorder).count > 0)
+  if (runClang(invocation, source, action, dependencies).count > 0)
     return false;
-
-  std::string list;
-  for (const auto &[file, stamp] : recorder->stamps)
-    if (file != output)
-      list += fmt::format("{} {}", stamp, file) + '\0';
-  list += fmt::format("{} {}", stampOf(output), output) + '\0';
+  const std::string list = dependencies->list(output, invocation.getHeaderSearchOpts());
   const bool isListed = !llvm::errorToBool(replaceFile(stem + ".files", list));
   evict();
   return isListed;
