@@ -1,5 +1,6 @@
 """Runs the formatters and linters on the whole project: run_linters.py BUILD_DIR [--reformat]"""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SOURCE_FOLDERS = ["lint", "onnx_import", "passes", "checks", "tools", "test", "bench"]
+SOURCE_FOLDERS = ["lint", "onnx_import", "passes", "fixits", "checks", "tools", "test", "bench"]
+DATABASE = "compile_commands.json"
 
 
 def sources(*suffixes: str) -> list[str]:
@@ -23,10 +25,30 @@ def succeeds(command: list[str]) -> bool:
     return done.returncode == 0
 
 
-def tidy_command(build: str, path: str) -> list[str]:
-    # clang-tidy is installed apart from the compiler, and has none of its built-in headers.
-    (resources,) = (Path(os.environ["TENSOR_TIDY_TOOLCHAIN"]) / "lib" / "clang").iterdir()
-    return ["clang-tidy", "--quiet", "-p", build, f"--extra-arg=-resource-dir={resources}", path]
+def tidy_commands(build: Path) -> list[list[str]]:
+    """One run for each folder's sources together: most of clang-tidy's time goes to the headers of
+    LLVM, which it would otherwise read for each file."""
+    listed = {entry["file"]: entry for entry in json.loads((build / DATABASE).read_text())}
+    groups: dict[tuple[str, str], list[Path]] = {}
+    for name in sources(".cpp"):
+        path = ROOT / name
+        if str(path) not in listed:
+            raise SystemExit(f"{name} is in no CMake target, so clang-tidy cannot check it")
+        flags = listed[str(path)]["command"].split(" -o ")[0]
+        groups.setdefault((str(Path(name).parent), flags), []).append(path)
+
+    folder = build / "lint-units"
+    folder.mkdir(exist_ok=True)
+    entries = []
+    for number, ((_, flags), paths) in enumerate(sorted(groups.items(), key=lambda g: -len(g[1]))):
+        unit = folder / f"{number}.cpp"
+        suppression = "// NOLINT(bugprone-suspicious-include)"
+        unit.write_text("".join(f'#include "{path}" {suppression}\n' for path in paths))
+        command = f"{flags} -c {unit.name}"
+        entries.append({"directory": str(folder), "file": str(unit), "command": command})
+    (folder / DATABASE).write_text(json.dumps(entries))
+    tidy = [f"{os.environ['TENSOR_TIDY_TOOLCHAIN']}/bin/clang-tidy", "--quiet", "-p", str(folder)]
+    return [[*tidy, "--config-file=.clang-tidy", entry["file"]] for entry in entries]
 
 
 def main() -> int:
@@ -39,7 +61,7 @@ def main() -> int:
             ["ruff", "format", "--check", *python],
             ["ruff", "check", *python],
             ["mypy", *(path for path in python if not path.startswith("test/"))],
-            *(tidy_command(sys.argv[1], path) for path in sources(".cpp")),
+            *tidy_commands(Path(sys.argv[1])),
         ]
     results = []
     with ThreadPoolExecutor(os.cpu_count()) as pool:

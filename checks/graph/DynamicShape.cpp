@@ -6,7 +6,7 @@
 namespace tidy {
 namespace {
 
-constexpr llvm::StringRef rule = "dynamic-shape";
+constexpr llvm::StringRef dynamicShape = "dynamic-shape";
 
 std::string placesOf(const InputDimension &dimension) {
   constexpr size_t maxShown = 3;
@@ -33,7 +33,7 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
   const bool isBatch = dimension.isBatch();
   const bool isRenamed = !dimension.name.empty() && dimension.name != dimension.id;
   Finding finding =
-      findingAt(rule, {},
+      findingAt(dynamicShape, {},
                 fmt::format("the input dimension `{}`{} has no fixed size", dimension.id,
                             isRenamed ? fmt::format(" (\"{}\" in the file)", dimension.name) : ""));
   finding.dimension = dimension.id;
@@ -67,7 +67,7 @@ void reportShapelessInput(const ShapeAnalysis &analysis, const Cause *cause, Rep
       graph.getArguments(), [&](mlir::Value value) { return ir::nameOf(value) == cause->label; });
   const bool isTensor = analysis.factOf(input)->kind == Fact::Tensor;
   Finding finding =
-      findingAt(rule, {},
+      findingAt(dynamicShape, {},
                 fmt::format("the input `{}` {}", cause->label,
                             isTensor ? "declares no shape" : "is a sequence of any length"));
   finding.chain.push_back({"cause", valueText(analysis, input)});
@@ -84,7 +84,7 @@ void reportVaryingLoop(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp>
                        llvm::ArrayRef<const Cause *> causes, Reporter &reporter) {
   ir::NodeOp loop = nodes.front();
   Finding finding = findingAt(
-      rule, nodes,
+      dynamicShape, nodes,
       fmt::format("shapes inside {} change from one iteration to the next", loop.getOpType()));
   explainEffect(analysis, causes, finding);
   finding.help =

@@ -9,7 +9,7 @@
 namespace tidy {
 namespace {
 
-constexpr llvm::StringRef rule = "unknown-shape";
+constexpr llvm::StringRef unknownShape = "unknown-shape";
 
 Behaviour cannotTell(const Target &) {
   return {Effect::Unknown, "these sizes cannot be checked, so they may hide a blocker"};
@@ -28,7 +28,7 @@ void reportMissingRules(const ShapeAnalysis &analysis, Reporter &reporter) {
     const bool isOwnShape =
         analysis.affectedBy(causes.front()).front().getDefiningOp() == causes.front()->node;
     Finding finding = findingAt(
-        rule, nodes,
+        unknownShape, nodes,
         isOwnShape
             ? fmt::format("the shapes that `{}` gives are not known", name)
             : fmt::format("sizes are made from the values that `{}` gives, which are not known",
@@ -74,7 +74,7 @@ void reportUnfolded(const ShapeAnalysis &analysis, Reporter &reporter) {
                     bool isStarved) {
     ir::NodeOp node = nodes.front();
     Finding finding =
-        findingAt(rule, nodes,
+        findingAt(unknownShape, nodes,
                   fmt::format("the size of {}'s result could not be worked out", node.getOpType()));
     if (isStarved)
       finding.chain.push_back({"from", firstReason});
@@ -107,7 +107,7 @@ void reportOpenRanks(const ShapeAnalysis &analysis, Reporter &reporter) {
       continue;
     auto node = open.front().getDefiningOp<ir::NodeOp>();
     Finding finding =
-        findingAt(rule, node,
+        findingAt(unknownShape, node,
                   fmt::format("the rank of {}'s result is not known while `{}` is free",
                               node.getOpType(), dimension.id));
     finding.affected = open.size();
@@ -128,7 +128,7 @@ void reportNewerOpset(const ShapeAnalysis &analysis, Reporter &reporter) {
   if (opset <= newest)
     return;
   Finding finding = findingAt(
-      rule, {},
+      unknownShape, {},
       fmt::format("the model is at opset {}, and shapes are known up to opset {}", opset, newest));
   finding.help = fmt::format("update tensor-tidy, or export at opset {}", newest);
   reporter.report(finding, [&](const Target &) {

@@ -12,7 +12,7 @@
 namespace tidy {
 namespace {
 
-constexpr llvm::StringRef rule = "unsupported-op";
+constexpr llvm::StringRef unsupportedOp = "unsupported-op";
 
 /// The nodes of one operator that every target treats alike.
 struct Group {
@@ -85,7 +85,7 @@ public:
       const bool isMissing = llvm::any_of(
           group->behaviours, [](const Behaviour &b) { return b.effect > Effect::Unknown; });
       Finding finding =
-          findingAt(rule, group->nodes,
+          findingAt(unsupportedOp, group->nodes,
                     fmt::format("`{}` is {}", node.getQualifiedType(),
                                 isMissing ? "not supported" : "not known to be supported"));
       finding.affected = 0;
@@ -163,7 +163,7 @@ void checkOpset(const ShapeAnalysis &analysis, Reporter &reporter) {
   if (!opset)
     return;
   Finding finding = findingAt(
-      rule, {},
+      unsupportedOp, {},
       fmt::format("the model's opset, {}, is outside the range that is supported", *opset));
   finding.help = "export the model at an opset in that range";
   reporter.report(finding, [&](const Target &target) {

@@ -2,6 +2,7 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/StmtCXX.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace tidy::cxx {
@@ -69,8 +70,23 @@ std::string liftTerm(Draft &draft, const Expr *term, bool isNested) {
   return isNested || op->isAdditiveOp() ? "(" + text + ")" : text;
 }
 
-/// Why something may see the total before the loop ends; empty if nothing can.
-std::string observerOf(const Draft &draft, const ValueDecl *total, const Stmt *loop) {
+/// The outermost block in the loop that holds the statement and runs only now and then.
+const CompoundStmt *rareBlockAround(const Draft &draft, const Stmt *stmt, const Stmt *loop) {
+  const CompoundStmt *found = nullptr;
+  for (const Stmt *parent; stmt != loop && (parent = draft.parentOf(stmt)); stmt = parent) {
+    const auto *guard = dyn_cast<IfStmt>(parent);
+    if (guard && guard->getThen() == stmt && isa<CompoundStmt>(stmt) &&
+        draft.valueOf(guard->getCond()).odds == Odds::RarelyTrue)
+      found = cast<CompoundStmt>(stmt);
+  }
+  return found;
+}
+
+/// Why something may see the total too early; empty if nothing can. Blocks that log it now and then
+/// go into `loggers`.
+std::string observerOf(const Draft &draft, const Addition &own, const Stmt *loop,
+                       llvm::SmallSetVector<const CompoundStmt *, 2> &loggers) {
+  const ValueDecl *total = own.total;
   const auto *variable = dyn_cast<VarDecl>(total);
   if (!variable || !variable->hasLocalStorage() || variable->getType()->isReferenceType() ||
       variable->getDeclContext() != draft.function.decl)
@@ -82,8 +98,12 @@ std::string observerOf(const Draft &draft, const ValueDecl *total, const Stmt *l
       parent = draft.parentOf(parent);
     const std::optional<Addition> addition = asAddition(parent, draft);
     if (contains(loop, use) &&
-        (!addition || addition->total != total || contains(addition->term, use)))
-      return "is used inside the loop";
+        (!addition || addition->total != total || contains(addition->term, use))) {
+      const CompoundStmt *logger = rareBlockAround(draft, use, loop);
+      if (!logger || contains(logger, own.statement))
+        return "is used inside the loop";
+      loggers.insert(logger);
+    }
     const Stmt *direct = draft.function.parents.getParentIgnoreParens(use);
     const bool isPlain = isa<ImplicitCastExpr>(direct) || changedBy(direct);
     const bool isLater = draft.program.context.getSourceManager().isBeforeInTranslationUnit(
@@ -127,7 +147,8 @@ Fix totalOnDevice(const Program &program, const Occurrence &read) {
   if (!loop || declares(loop, addition->total))
     return draft.refuse(
         fmt::format("`{}` is no total over a loop of steps in this function", total));
-  if (const std::string observer = observerOf(draft, addition->total, loop); !observer.empty())
+  llvm::SmallSetVector<const CompoundStmt *, 2> loggers;
+  if (const std::string observer = observerOf(draft, *addition, loop, loggers); !observer.empty())
     return draft.refuse(fmt::format("`{}` {}", total, observer));
   if (!isa<CompoundStmt>(draft.parentOf(loop)) ||
       anyWithin(loop, [](const Stmt *stmt) { return isa<GotoStmt>(stmt); }))
@@ -151,14 +172,20 @@ Fix totalOnDevice(const Program &program, const Occurrence &read) {
                                            name, isCount ? "kLong" : "kFloat"));
   draft.replace(addition->statement->getSourceRange(),
                 fmt::format("{0} = {0} {1} {2}", name, addition->subtracts ? "-" : "+", term));
-  draft.insertLineAfter(loop, fmt::format("{} += {}.item<{}>();", total, name,
-                                          isCount ? "int64_t"
-                                          : totalType->isSpecificBuiltinType(BuiltinType::Float)
-                                              ? "float"
-                                              : "double"));
-  return draft.finish(
-      fmt::format("keep `{}` on the device, and read it once after the loop", total),
-      "nothing reads it before then");
+  const bool isFloat = totalType->isSpecificBuiltinType(BuiltinType::Float);
+  const std::string flush = fmt::format("{} += {}.item<{}>();", total, name,
+                                        isCount   ? "int64_t"
+                                        : isFloat ? "float"
+                                                  : "double");
+  for (const CompoundStmt *logger : loggers) {
+    draft.insertLineBefore(logger->body_front(), flush);
+    draft.insertLineBefore(logger->body_front(),
+                           fmt::format("{0} = {1}zeros_like({0});", name, draft.torch));
+  }
+  draft.insertLineAfter(loop, flush);
+  return draft.finish(fmt::format("keep `{}` on the device, and read it {}after the loop", total,
+                                  loggers.empty() ? "once " : "when it is logged and "),
+                      "nothing reads it before then");
 }
 
 } // namespace tidy::cxx

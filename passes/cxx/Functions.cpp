@@ -97,6 +97,10 @@ void Function::collectEvidence(const Stmt *stmt) {
             call->arguments.size() > 1 ? namedBy(call->argument(parameter)) : nullptr)
       masks.insert(mask);
 
+  // Torch refuses these lengths on a device.
+  if (call->name == "pack_padded_sequence" && namedBy(call->argument("lengths")))
+    moved.insert(namedBy(call->argument("lengths")));
+
   const Expr *destination = written(call->argument(1));
   // `mask.to(x.device())` is a precaution, which says nothing of where the mask was.
   const bool isMove = call->name == "to" && destination && isDevice(destination->getType()) &&

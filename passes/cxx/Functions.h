@@ -20,7 +20,7 @@ public:
   std::unique_ptr<CFG> cfg;
   /// The block that evaluates each expression, or that ends in each branch.
   llvm::DenseMap<const Stmt *, const CFGBlock *> blockOf;
-  /// Variables that the function moves to a device, and so takes to be on the host until then.
+  /// Variables that the function takes to be on the host, as it shows by moving them to a device.
   llvm::DenseSet<const ValueDecl *> moved;
   /// Variables that it passes where torch wants a mask.
   llvm::DenseSet<const ValueDecl *> masks;

@@ -6,18 +6,18 @@
 namespace tidy::cxx {
 namespace {
 
-bool carriesTensors(QualType type, int depth);
+bool hasTensorsWithin(QualType type, int depth);
 
-bool carriesTensors(ArrayRef<TemplateArgument> arguments, int depth) {
+bool hasTensorsWithin(ArrayRef<TemplateArgument> arguments, int depth) {
   return llvm::any_of(arguments, [&](const TemplateArgument &argument) {
     if (argument.getKind() == TemplateArgument::Pack)
-      return carriesTensors(argument.getPackAsArray(), depth);
+      return hasTensorsWithin(argument.getPackAsArray(), depth);
     return argument.getKind() == TemplateArgument::Type &&
-           carriesTensors(argument.getAsType(), depth);
+           hasTensorsWithin(argument.getAsType(), depth);
   });
 }
 
-bool carriesTensors(QualType type, int depth) {
+bool hasTensorsWithin(QualType type, int depth) {
   if (type.isNull() || depth == 0)
     return false;
   const CXXRecordDecl *record =
@@ -29,11 +29,11 @@ bool carriesTensors(QualType type, int depth) {
                                      "TensorIndex", "Tuple", "IListRef"}))
     return true;
   if (const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(record))
-    if (carriesTensors(instance->getTemplateArgs().asArray(), depth - 1))
+    if (hasTensorsWithin(instance->getTemplateArgs().asArray(), depth - 1))
       return true;
   return record->hasDefinition() && record->isAggregate() &&
          llvm::any_of(record->fields(), [&](const FieldDecl *field) {
-           return carriesTensors(field->getType(), depth - 1);
+           return hasTensorsWithin(field->getType(), depth - 1);
          });
 }
 
@@ -91,7 +91,7 @@ bool isDevice(QualType type) {
   return isTorchType(type, "Device") || isTorchType(type, "DeviceType");
 }
 
-bool carriesTensors(QualType type) { return carriesTensors(type, /*depth=*/5); }
+bool carriesTensors(QualType type) { return hasTensorsWithin(type, /*depth=*/5); }
 
 bool derivesFrom(const CXXRecordDecl *record, StringRef namespaces, StringRef name) {
   if (!record)

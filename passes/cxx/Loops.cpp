@@ -6,7 +6,7 @@
 namespace tidy::cxx {
 namespace {
 
-constexpr unsigned maxCallDepth = 64;
+constexpr unsigned maxSummaryDepth = 64;
 
 bool isSave(const FunctionDecl *callee) {
   return isTorch(callee) && isOneOf(identifierOf(callee), {"save", "save_to", "pickle_save"});
@@ -39,7 +39,7 @@ Loops::Summary Loops::workOf(const CallExpr *call, const Stmt *loop) const {
   for (const FunctionDecl *reached : functions.reachedBy(call)) {
     const Stmt *body = reached->getBody();
     // The empty entry ends a recursion.
-    if (depth < maxCallDepth && summaries.try_emplace(body).second) {
+    if (depth < maxSummaryDepth && summaries.try_emplace(body).second) {
       const Summary summary = workIn(body, nullptr);
       summaries[body] = summary;
     }

@@ -19,8 +19,8 @@ bool fails(const Stmt *arm) {
 bool isAssertion(const Stmt *branch, const SourceManager &sources) {
   const auto *choice = dyn_cast<ConditionalOperator>(branch);
   const SourceLocation keyword = choice ? choice->getQuestionLoc() : branch->getBeginLoc();
-  return keyword.isMacroID() && !sources.isMacroArgExpansion(keyword) &&
-         (isLibrary(sources.getSpellingLoc(keyword), sources) || fails(branch));
+  const SourceLocation spelling = sources.getSpellingLoc(keyword);
+  return spelling != sources.getFileLoc(keyword) && (isLibrary(spelling, sources) || fails(branch));
 }
 
 } // namespace

@@ -65,7 +65,8 @@ TEST(TargetTest, BridgeNeedsTheRankWhereItMatters) {
 }
 
 TEST(TargetTest, MistakesNameTheirLine) {
-  EXPECT_EQ(errorAfterEdit("format = 1", "format = 2"), "edited.toml:1: expected `format = 1`");
+  EXPECT_EQ(errorAfterEdit("format = 1", "format = 2"),
+            "edited.toml:1: this release reads only `format = 1`");
   EXPECT_EQ(errorAfterEdit("title =", "titel ="),
             "edited.toml:2: unknown key `titel`; did you mean `title`?");
   EXPECT_EQ(errorAfterEdit("\"refuses\"", "\"refuse\""),

@@ -37,8 +37,8 @@ public:
       return;
     preprocessor.getSourceManager().overrideFileContents(*file,
                                                          llvm::MemoryBuffer::getMemBuffer(""));
-    if (isTorch && prelude.headers.insert(name.str()).second)
-      lines.push_back({fmt::format("#include <{}>\n", name)});
+    if (isTorch && llvm::none_of(lines, [&](const Line &line) { return line.header == name; }))
+      lines.push_back({.text = fmt::format("#include <{}>\n", name), .header = name.str()});
   }
 
   void MacroDefined(const Token &name, const MacroDirective *directive) override {
@@ -64,6 +64,7 @@ public:
     // Include guards would keep files from sharing the result, and mean nothing to torch.
     std::erase_if(
         lines, [](const Line &line) { return line.macro && line.macro->isUsedForHeaderGuard(); });
+    keepToUmbrella();
     while (!lines.empty() && !lines.back().macroName.empty())
       lines.pop_back();
     // The file will define its macros again, perhaps under `#ifndef`.
@@ -71,8 +72,10 @@ public:
     std::string after;
     for (const Line &line : lines) {
       prelude.text += line.text;
-      if (line.macroName.empty())
+      if (line.macroName.empty()) {
+        prelude.headers.insert(line.header);
         continue;
+      }
       before += fmt::format("#pragma push_macro(\"{}\")\n", line.macroName);
       after += fmt::format("#pragma pop_macro(\"{}\")\n", line.macroName);
     }
@@ -85,7 +88,27 @@ private:
     /// Empty for an include.
     StringRef macroName;
     const MacroInfo *macro = nullptr;
+    std::string header;
   };
+
+  /// `torch/torch.h` brings in nearly all the rest. What stands around it, with no macro in
+  /// between, would only keep files from sharing the result.
+  void keepToUmbrella() {
+    auto isMacro = [](const Line &line) { return line.header.empty(); };
+    const auto umbrella =
+        llvm::find_if(lines, [](const Line &line) { return line.header == "torch/torch.h"; });
+    if (umbrella == lines.end())
+      return;
+    const auto first =
+        std::find_if(std::make_reverse_iterator(umbrella), lines.rend(), isMacro).base();
+    std::vector<Line> kept = {*umbrella};
+    std::copy_if(first, std::find_if(umbrella, lines.end(), isMacro), std::back_inserter(kept),
+                 [](const Line &line) {
+                   return cxx::isOneOf(line.header, {"torch/script.h", "torch/extension.h"});
+                 });
+    lines.erase(first, lines.end());
+    llvm::append_range(lines, kept);
+  }
 
   Preprocessor &preprocessor;
   Prelude &prelude;

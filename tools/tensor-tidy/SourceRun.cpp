@@ -22,7 +22,7 @@ namespace fs = llvm::sys::fs;
 constexpr int maxRounds = 10;
 
 llvm::Expected<SourceResult> runWorker(const SourceJob &job) {
-  const std::string worker =
+  static const std::string worker =
       llvm::sys::path::parent_path(fs::getMainExecutable(nullptr, nullptr)).str() +
       "/tensor-tidy-cxx";
   llvm::SmallString<128> request;

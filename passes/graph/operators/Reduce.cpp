@@ -9,8 +9,8 @@ namespace {
 
 using Combine = Scalar (*)(const Scalar &, const Scalar &);
 
-Scalar plus(const Scalar &a, const Scalar &b) { return a + b; }
-Scalar times(const Scalar &a, const Scalar &b) { return a * b; }
+Scalar sumOf(const Scalar &a, const Scalar &b) { return a + b; }
+Scalar productOf(const Scalar &a, const Scalar &b) { return a * b; }
 
 Shape reducedShape(const Shape &input, llvm::ArrayRef<int64_t> axes, bool keepDims) {
   Shape shape;
@@ -28,9 +28,9 @@ void foldReduction(Node &node, llvm::ArrayRef<int64_t> axes, Combine combine) {
   Expr reducedCount = 1;
   for (int64_t axis : axes)
     reducedCount = reducedCount * node.shape(0)[axis];
-  if (combine == plus && input.uniform().integer().isValid())
+  if (combine == sumOf && input.uniform().integer().isValid())
     return node.out().setValues({input.uniform().integer() * reducedCount});
-  if (input.uniform().isKnown() && combine != plus && combine != times &&
+  if (input.uniform().isKnown() && combine != sumOf && combine != productOf &&
       provablyAtMost(1, reducedCount))
     return node.out().setValues({input.uniform()});
 
@@ -45,7 +45,7 @@ void foldReduction(Node &node, llvm::ArrayRef<int64_t> axes, Combine combine) {
       if (!llvm::is_contained(axes, static_cast<int64_t>(axis)))
         offset = offset * node.shape(0)[axis].offset + position;
     Scalar term = input.at(index);
-    if (combine == plus || combine == times)
+    if (combine == sumOf || combine == productOf)
       term = term.integer();
     totals[offset] = totals[offset] ? combine(*totals[offset], term) : term;
   });
@@ -108,8 +108,8 @@ void inferLoss(Node &node) {
 } // namespace
 
 void addReduce(Registry &registry) {
-  registry.add(onnxDomain, "ReduceSum", {reduction(plus)});
-  registry.add(onnxDomain, "ReduceProd", {reduction(times)});
+  registry.add(onnxDomain, "ReduceSum", {reduction(sumOf)});
+  registry.add(onnxDomain, "ReduceProd", {reduction(productOf)});
   registry.add(onnxDomain, "ReduceMin", {reduction(minimum)});
   registry.add(onnxDomain, "ReduceMax", {reduction(maximum)});
   registry.add(onnxDomain,
