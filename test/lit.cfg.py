@@ -11,13 +11,28 @@ llvm_tools = Path(os.environ["TENSOR_TIDY_TOOLCHAIN"]) / "libexec" / "llvm"
 config.name = "tensor-tidy"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".onnxtxt", ".test"]
-config.excludes = ["oracle", "unit"]
+config.excludes = ["Inputs", "libtorch", "oracle", "unit"]
 config.test_source_root = str(root / "test")
 config.test_exec_root = str(build / "test" / "lit")
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), str(llvm_tools), os.environ["PATH"]]
 )
+config.environment["TENSOR_TIDY_CACHE"] = str(build / "test" / "cache")
+
+standin = root / "test" / "Inputs" / "torch"
+flags = f"-isystem {standin}/include"
+if real := os.environ.get("TENSOR_TIDY_TORCH_INCLUDE"):
+    config.environment["TENSOR_TIDY_TORCH_INCLUDE"] = real
+    flags = f"-isystem {real} -isystem {real}/torch/csrc/api/include"
+
+marks = f"python {root}/test/check_marks.py %s %t.cpp"
 config.substitutions += [
+    # The marker tests, which also run against libtorch. The first two write `%t.cpp`.
+    ("%marks", marks),
+    ("%fixes", f"{marks} --fixes"),
+    ("%flags", f"-- {flags}"),
+    # The other tests always use the stand-in, whose prefix this is.
+    ("%standin", str(standin)),
     ("%root", str(root)),
     # Any finding that the test does not name fails it.
     (

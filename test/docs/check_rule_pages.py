@@ -1,4 +1,4 @@
-"""Runs the examples on the rule pages: check_rule_pages.py PAGE_FOLDER SCRATCH_PREFIX"""
+"""Runs the examples on the rule pages: check_rule_pages.py PAGE_FOLDER SCRATCH_PREFIX FLAGS..."""
 
 import json
 import re
@@ -6,14 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+IMPLIED = "#include <torch/torch.h>\n#include <vector>\n"
+
 
 def output_of(*args):
     return subprocess.run(["tensor-tidy", *args], capture_output=True, text=True).stdout
 
 
-def rules_found(model, options):
-    path = Path(sys.argv[2] + ".onnxtxt")
-    path.write_text(model)
+def rules_found(example, language, options):
+    path = Path(f"{sys.argv[2]}.{language}")
+    path.write_text(IMPLIED + example if language == "cpp" else example)
     report = json.loads(output_of("check", str(path), "--format=json", *options))
     assert "verdicts" in report["files"][0], report
     return {finding["rule"] for finding in report["findings"]}
@@ -25,10 +27,18 @@ assert [rule["rule"] for rule in listed] == [page.stem for page in pages]
 for page in pages:
     text = page.read_text()
     assert output_of("rule", page.stem) == text, page
-    options = re.findall(r"With `(--target) (\S+)`:", text)
-    options = options[0] if options else ()
-    faulty, repaired = re.findall(r"```onnxtxt\n(.*?)```", text, re.DOTALL)
-    assert rules_found(faulty, options) == {page.stem}, page
-    # An operator that nothing defines stays in doubt, whatever its shape.
-    allowed = {"unsupported-op"} if "acme" in repaired else set()
-    assert rules_found(repaired, options) == allowed, page
+    target = re.search(r"With `(--target) (\S+)`:\s+```onnxtxt", text)
+    languages = {
+        "onnxtxt": target.groups() if target else (),
+        "cpp": ("--target", "tpu-v5e", *sys.argv[3:]),
+    }
+    assert any(f"```{language}\n" in text for language in languages), page
+    for language, options in languages.items():
+        examples = re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+        if not examples:
+            continue
+        faulty, repaired = examples
+        assert rules_found(faulty, language, options) == {page.stem}, (page, language)
+        # An operator that nothing defines stays in doubt, whatever its shape.
+        allowed = {"unsupported-op"} if "acme" in repaired else set()
+        assert rules_found(repaired, language, options) == allowed, (page, language)

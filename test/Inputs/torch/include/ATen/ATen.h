@@ -220,6 +220,9 @@ Tensor searchsorted(const Tensor &sorted_sequence, const Tensor &self, bool out_
                     const std::optional<Tensor> &sorter = {});
 Tensor cat(const ITensorListRef &tensors, int64_t dim = 0);
 Tensor stack(TensorList tensors, int64_t dim = 0);
+Tensor pad_sequence(TensorList sequences, bool batch_first = false, double padding_value = 0.0,
+                    c10::string_view padding_side = "right");
+std::vector<Tensor> broadcast_tensors(TensorList tensors);
 Tensor einsum(c10::string_view equation, TensorList tensors,
               OptionalIntArrayRef path = std::nullopt);
 Tensor pow(const Scalar &self, const Tensor &exponent);
