@@ -89,3 +89,8 @@ install_test_tools() {
   test_tools=$environment
   install_python_packages "$root/tools/toolchain/test-python.txt"
 }
+
+install_torch() {
+  ensure_environment torch
+  export TENSOR_TIDY_TORCH=$environment
+}
