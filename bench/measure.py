@@ -25,8 +25,9 @@ class Measurement:
 
 
 def run_once(program: Program, model: Path, limit: float) -> Measurement:
+    program.prepare()
     launch = [sys.executable, "-I", "-S", str(LAUNCHER), str(limit), *program.command, str(model)]
-    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1"} | program.environment
     done = subprocess.run(launch, capture_output=True, text=True, env=environment, check=True)
     code, seconds, peak_bytes = done.stdout.split()
     if float(seconds) >= limit:

@@ -1,15 +1,18 @@
-"""The programs that are compared. Each reads a model and infers its shapes; none writes one."""
+"""The programs that are compared on models. Each infers shapes; none writes a model."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Program:
     name: str
-    command: tuple[str, ...]  # The model's path is appended.
+    command: tuple[str, ...]  # The input's path is appended.
     success: tuple[int, ...] = (0,)
+    environment: dict[str, str] = field(default_factory=dict)
+    prepare: Callable[[], object] = lambda: None  # Before each run, and not timed.
 
 
 def tensor_tidy(folder: Path) -> Program:

@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -81,6 +81,11 @@ def table(header: list[str], body: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *body])
 
 
+def goal_table(judged: Iterable[Goal]) -> str:
+    body = [[goal.text, goal.measured, "yes" if goal.holds else "NO"] for goal in judged]
+    return table(["Goal", "Measured", "Holds"], body)
+
+
 def machine() -> str:
     named = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
     return f"{named[1] if named else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
@@ -93,8 +98,8 @@ def markdown(rows: dict[str, Row], runs: int, our_version: str) -> str:
         for name, row in rows.items()
     ]
     parts = [table(["Model", "tensor-tidy check", *peers, "Against the fastest peer"], figures)]
-    if verdicts := [[g.text, g.measured, "yes" if g.holds else "NO"] for g in goals(rows)]:
-        parts.append(table(["Goal", "Measured", "Holds"], verdicts))
+    if judged := list(goals(rows)):
+        parts.append(goal_table(judged))
     packages = ", ".join(f"{name} {version(name)}" for name in ("onnx", "onnxruntime", "onnxslim"))
     parts.append(
         f"Wall time and peak resident memory of each process, best of {runs}, on {machine()}.\n"

@@ -1,4 +1,4 @@
-"""Times `tensor-tidy check` beside other tools that infer shapes. Exits with 1 if a goal fails."""
+"""Times `tensor-tidy check` beside its peers, on models and C++. Exits with 1 if a goal fails."""
 
 import argparse
 import os
@@ -6,23 +6,52 @@ import subprocess
 import sys
 from pathlib import Path
 
-from measure import best_of
+import cxx
+from measure import Measurement, best_of
 from models import CASES
-from programs import PEERS, tensor_tidy
+from programs import PEERS, Program, tensor_tidy
 from report import Row, goals, markdown
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
+NAMES = [*CASES, "cxx"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", action="append", choices=CASES, help="one model; repeatable")
+    parser.add_argument("--only", action="append", choices=NAMES, help="one case; repeatable")
     parser.add_argument("--runs", type=int, default=5, help="runs of each program (default: 5)")
     parser.add_argument("--limit", type=float, default=60, help="seconds per run (default: 60)")
     arguments = parser.parse_args()
     if arguments.runs < 1 or arguments.limit <= 0:
         parser.error("--runs and --limit must be positive")
     return arguments
+
+
+def show_failures(results: dict[str, Measurement]) -> None:
+    for program, result in results.items():
+        if result.error:
+            print(f"  {program} failed with {result.error}", file=sys.stderr)
+
+
+def bench_models(names: list[str], ours: Program, version: str, runs: int, limit: float) -> bool:
+    rows: dict[str, Row] = {}
+    for name in names:
+        case = CASES[name]
+        print(f"Measuring {case.title}", file=sys.stderr)
+        results = best_of(runs, [ours, *PEERS], case.locate(BUILD / "bench"), limit)
+        show_failures(results)
+        rows[name] = Row(results.pop(ours.name), results)
+    print(markdown(rows, runs, version), end="\n\n")
+    complete = all(row.ours.finished for row in rows.values())
+    return complete and all(goal.holds for goal in goals(rows))
+
+
+def bench_cxx(ours: Program, version: str, runs: int, limit: float) -> bool:
+    print(f"Measuring {cxx.EXAMPLE.name}", file=sys.stderr)
+    results = cxx.measure(ours, BUILD / "bench" / "cxx", runs, limit)
+    show_failures(results)
+    print(cxx.markdown(results, runs, version))
+    return all(goal.holds for goal in cxx.goals(results))
 
 
 def main() -> int:
@@ -32,22 +61,19 @@ def main() -> int:
     if not binary.exists():
         print(f"{binary} is missing: run tools/dev build, or set TENSOR_TIDY_BIN", file=sys.stderr)
         return 2
+    names = arguments.only or NAMES
+    if "cxx" in names and not {"TENSOR_TIDY_TORCH", "TENSOR_TIDY_TOOLCHAIN"} <= set(os.environ):
+        print("the case cxx needs libtorch and clang-tidy: run tools/dev bench", file=sys.stderr)
+        return 2
 
-    rows: dict[str, Row] = {}
-    for name in arguments.only or CASES:
-        case = CASES[name]
-        print(f"Measuring {case.title}", file=sys.stderr)
-        model = case.locate(BUILD / "bench")
-        results = best_of(arguments.runs, [ours, *PEERS], model, arguments.limit)
-        for program, result in results.items():
-            if result.error:
-                print(f"  {program} failed with {result.error}", file=sys.stderr)
-        rows[name] = Row(results.pop(ours.name), results)
-
-    version = subprocess.run([binary, "--version"], capture_output=True, text=True).stdout
-    print(markdown(rows, arguments.runs, version.partition("\n")[0] or ours.name))
-    complete = all(row.ours.finished for row in rows.values())
-    return 0 if complete and all(goal.holds for goal in goals(rows)) else 1
+    banner = subprocess.run([binary, "--version"], capture_output=True, text=True).stdout
+    version = banner.partition("\n")[0] or ours.name
+    holds = True
+    if models := [name for name in names if name in CASES]:
+        holds &= bench_models(models, ours, version, arguments.runs, arguments.limit)
+    if "cxx" in names:
+        holds &= bench_cxx(ours, version, arguments.runs, arguments.limit)
+    return 0 if holds else 1
 
 
 if __name__ == "__main__":
