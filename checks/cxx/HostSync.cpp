@@ -31,7 +31,7 @@ Wording wordingOf(const Program &program, const Occurrence &wait) {
             "use the `_ex` form in `linalg`, which returns its status as a tensor"};
   case Event::Synchronize:
     return {"`synchronize` waits for the device",
-            "synchronise only around the steps that you time"};
+            "remove it: work on one stream already runs in order"};
   default:
     break;
   }

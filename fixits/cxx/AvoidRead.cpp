@@ -27,7 +27,9 @@ Fix keepScalarOnDevice(const Program &program, const Occurrence &read) {
   Draft draft(program, read.function(), read.stmt);
   const Stmt *number = scalar->expr;
   while (const auto *op = dyn_cast_or_null<BinaryOperator>(draft.parentOf(number))) {
-    if (!op->isAdditiveOp() && !op->isMultiplicativeOp())
+    const Expr *other = written(op->getLHS()) == number ? op->getRHS() : op->getLHS();
+    if ((!op->isAdditiveOp() && !op->isMultiplicativeOp()) ||
+        draft.scalar(other) != draft.operand(other))
       return {};
     number = op;
   }
@@ -63,6 +65,8 @@ Fix readOnlyWhenUsed(const Program &program, const Occurrence &read) {
   draft.requirePure(variable->getInit());
   SmallVector<const Stmt *> between(after, user);
   between.push_back(guard->getCond());
+  // Through a view that was taken earlier.
+  const bool mayWrite = llvm::any_of(between, mayWriteTensors);
   forEachWithin(variable->getInit(), [&](const Stmt *part) {
     const ValueDecl *input =
         isa<DeclRefExpr, MemberExpr>(part) ? namedBy(cast<Expr>(part)) : nullptr;
@@ -73,7 +77,7 @@ Fix readOnlyWhenUsed(const Program &program, const Occurrence &read) {
       if (mentions(statement, input) && !(call && call->name == "backward"))
         draft.refuse(fmt::format("`{}` may change before the branch", identifierOf(input)));
     }
-    if (between.size() > 1 && !ownsItsTensor(input))
+    if (between.size() > 1 && (!ownsItsTensor(input) || mayWrite))
       draft.risk(fmt::format("the code in between may change `{}`", identifierOf(input)));
   });
   draft.insertLineBefore(arm->body_front(), draft.text(declaration));

@@ -19,6 +19,40 @@ bool hasTorchNamespace(const ASTContext &context) {
 
 } // namespace
 
+bool mayWriteTensors(const Stmt *root) {
+  return anyWithin(root, [](const Stmt *stmt) {
+    const auto *call = dyn_cast<CallExpr>(stmt);
+    if (!call)
+      return false;
+    if (const std::optional<TorchCall> torchCall = TorchCall::of(call))
+      return torchCall->isInPlace;
+    if (const std::optional<Assignment> assignment = asAssignment(call))
+      return isTensor(assignment->target->getType()) && !written(assignment->target)->isLValue();
+    const FunctionDecl *callee = call->getDirectCallee();
+    if (callee &&
+        (isForward(callee) || (isLibrary(callee) && callee->getOverloadedOperator() != OO_Call)))
+      return false;
+    return !callee || receiverOf(call) || llvm::any_of(call->arguments(), [](const Expr *e) {
+      return carriesTensors(e->getType());
+    });
+  });
+}
+
+std::optional<double> constantNumber(const Expr *expr, const ASTContext &context) {
+  Expr::EvalResult result;
+  if (!expr || !written(expr)->getType()->isArithmeticType() ||
+      !written(expr)->EvaluateAsRValue(result, context))
+    return std::nullopt;
+  if (result.Val.isInt())
+    return result.Val.getInt().roundToDouble(result.Val.getInt().isSigned());
+  if (!result.Val.isFloat())
+    return std::nullopt;
+  llvm::APFloat number = result.Val.getFloat();
+  bool losesBits = false;
+  number.convert(llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &losesBits);
+  return number.convertToDouble();
+}
+
 std::optional<ScalarRead> ScalarRead::of(const Expr *expr) {
   expr = written(expr);
   const auto *method = dyn_cast_or_null<CXXMemberCallExpr>(expr);
@@ -126,6 +160,19 @@ std::string Draft::argument(const Expr *expr) {
   return written(expr)->getType()->isPointerType() ? operand(expr) : text(expr);
 }
 
+std::string Draft::scalar(const Expr *expr) {
+  const ASTContext &context = program.context;
+  const CanQualType type = context.getCanonicalType(written(expr)->getType()).getUnqualifiedType();
+  const auto *call = dyn_cast<CXXMemberCallExpr>(written(expr));
+  if (!(call && isa_and_nonnull<CXXConversionDecl>(call->getMethodDecl())) &&
+      llvm::is_contained({context.IntTy, context.LongTy, context.UnsignedLongTy, context.FloatTy,
+                          context.DoubleTy},
+                         type))
+    return operand(expr);
+  return fmt::format("static_cast<{}>({})",
+                     expr->getType()->isFloatingType() ? "double" : "int64_t", text(expr));
+}
+
 std::string Draft::textWith(const Expr *root,
                             ArrayRef<std::pair<const Expr *, std::string>> replaced) {
   const Span whole = spanOf(written(root)->getSourceRange());
@@ -197,6 +244,14 @@ void Draft::replace(SourceRange range, const std::string &replacement) {
 
 void Draft::insertLineBefore(const Stmt *statement, const std::string &line) {
   const unsigned begin = spanOfStatement(statement).begin;
+  const StringRef before = buffer.take_front(begin).rtrim();
+  if (before.substr(before.find_last_of("\r\n") + 1).ltrim().starts_with("#pragma"))
+    refuse("a `#pragma` applies to the statement");
+  // A jump may not pass a declaration.
+  const Stmt *block = parentOf(statement);
+  if (isa_and_nonnull<SwitchStmt>(parentOf(block)) ||
+      llvm::any_of(block->children(), llvm::IsaPred<LabelStmt>))
+    refuse("a `switch` or a `goto` would jump past the new variable");
   edits.push_back({begin, 0, line + newLineAt(begin)});
 }
 

@@ -42,6 +42,8 @@ public:
   std::string operand(const Expr *expr);
   /// For what may have been the object of `->`.
   std::string argument(const Expr *expr);
+  /// A host number, converted if torch has no `Scalar` for its type.
+  std::string scalar(const Expr *expr);
   /// The text of `root` with some expressions inside it replaced.
   std::string textWith(const Expr *root, ArrayRef<std::pair<const Expr *, std::string>> replaced);
   /// A tensor with no axes that holds what the read gives.
@@ -80,6 +82,12 @@ private:
   std::vector<std::string> risks;
   std::string refusal;
 };
+
+/// Whether the statement may change the contents of some tensor, under whatever name.
+bool mayWriteTensors(const Stmt *root);
+
+/// The value of an arithmetic constant.
+std::optional<double> constantNumber(const Expr *expr, const ASTContext &context);
 
 /// The variables and fields that code at this statement can name, nearest first.
 SmallVector<const ValueDecl *> visibleAt(const Program &program, const Function &function,

@@ -2,6 +2,8 @@
 
 #include "clang/AST/ASTContext.h"
 
+#include <cmath>
+
 namespace tidy::cxx {
 namespace {
 
@@ -117,7 +119,18 @@ Fix rewriteWrite(Draft &draft, const TorchCall &write, const Expr *mask) {
     condition = fmt::format("{}.unsqueeze(-1).expand_as({}).reshape_as({})", draft.operand(mask),
                             folded(name, draft.operand(mask)), name);
 
-  if (!isTensor(written(value)->getType()) || draft.valueOf(value).shape.isScalar()) {
+  auto select = [&](const std::string &values) {
+    draft.replace(write.expr->getSourceRange(), fmt::format("{0}.copy_({1}where({2}, {3}, {0}))",
+                                                            name, draft.torch, condition, values));
+    return draft.finish("select the new values with `where`", "it sets the same elements");
+  };
+  // `masked_fill_` would read a tensor's value on the host.
+  if (draft.valueOf(value).shape.isScalar())
+    return select(draft.text(value));
+  if (!isTensor(written(value)->getType())) {
+    const std::optional<double> number = constantNumber(value, draft.program.context);
+    if (!number || (std::isfinite(*number) && std::abs(*number) > INT8_MAX))
+      draft.risk("`masked_fill_` throws if the value is out of the range of the tensor's type");
     draft.replace(write.expr->getSourceRange(),
                   fmt::format("{}.masked_fill_({}, {})", name, condition, draft.text(value)));
     return draft.finish("write with `masked_fill_`", "it sets the same elements");
@@ -132,10 +145,7 @@ Fix rewriteWrite(Draft &draft, const TorchCall &write, const Expr *mask) {
   // The gradient of the arithmetic may need the old values, which a selection had copied.
   if (selection.hasArithmetic() && mentions(value, rootOf(target)))
     return draft.refuse("the gradient may need the values that the write replaces");
-  draft.replace(write.expr->getSourceRange(),
-                fmt::format("{0}.copy_({1}where({2}, {3}, {0}))", name, draft.torch, condition,
-                            selection.whole()));
-  return draft.finish("select the new values with `where`", "it sets the same elements");
+  return select(selection.whole());
 }
 
 Fix rewriteLostWrite(Draft &draft, const TorchCall &read) {

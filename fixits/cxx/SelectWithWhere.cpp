@@ -2,6 +2,8 @@
 
 #include "clang/AST/ASTContext.h"
 
+#include <cmath>
+
 namespace tidy::cxx {
 namespace {
 
@@ -65,17 +67,13 @@ std::optional<Choice> choiceOf(const Draft &draft, const Stmt *stmt) {
 /// Whether every floating-point type holds the constant exactly, so that a tensor compares with it
 /// as a host number does.
 bool isExactThreshold(const Expr *expr, const ASTContext &context) {
-  Expr::EvalResult result;
-  if (!written(expr)->EvaluateAsRValue(result, context))
-    return false;
-  if (result.Val.isInt())
-    return result.Val.getInt().getSignificantBits() <= 9;
+  const std::optional<double> number = constantNumber(expr, context);
   auto fits = [&](const llvm::fltSemantics &format) {
     bool losesBits = false;
-    llvm::APFloat(result.Val.getFloat()).convert(format, llvm::APFloat::rmTowardZero, &losesBits);
+    llvm::APFloat(*number).convert(format, llvm::APFloat::rmTowardZero, &losesBits);
     return !losesBits;
   };
-  return result.Val.isFloat() && fits(llvm::APFloat::BFloat()) && fits(llvm::APFloat::IEEEhalf());
+  return number && fits(llvm::APFloat::BFloat()) && fits(llvm::APFloat::IEEEhalf());
 }
 
 std::string liftComparison(Draft &draft, const BinaryOperator *comparison) {
@@ -88,7 +86,7 @@ std::string liftComparison(Draft &draft, const BinaryOperator *comparison) {
     }
     if (draft.valueOf(expr).number.hasData())
       return "";
-    side = draft.operand(expr);
+    side = draft.scalar(expr);
     if (!isExactThreshold(expr, draft.program.context))
       draft.risk(fmt::format("`{}` is rounded to the tensor's type before the comparison", side));
   }
@@ -127,10 +125,8 @@ std::string lift(Draft &draft, const Expr *condition) {
 
 void judgeCall(Draft &draft, const TorchCall &call) {
   const Expr *second = call.argument(1);
-  Expr::EvalResult number;
-  const bool hasConstant = second && written(second)->getType()->isArithmeticType() &&
-                           written(second)->EvaluateAsRValue(number, draft.program.context);
-  const bool isTame = (call.name == "div" && hasConstant) ||
+  const bool isTame = (isOneOf(call.name, {"div", "remainder", "fmod", "floor_divide"}) &&
+                       constantNumber(second, draft.program.context).value_or(0) != 0) ||
                       (call.name == "pow" && constantInteger(second, draft.program.context) > 0);
   if (call.isInPlace || call.has(Trait::Reads) || call.name == "<<")
     draft.refuse(
@@ -142,6 +138,10 @@ void judgeCall(Draft &draft, const TorchCall &call) {
   if (call.has(Trait::Random))
     draft.risk(fmt::format("`{}` now always draws random numbers, which shifts every later draw",
                            call.name));
+  if (call.has(Trait::Partial) && call.has(Trait::Singular) && !isTame &&
+      (call.name != "div" || call.argument("rounding_mode")))
+    draft.risk(fmt::format(
+        "`{}` now always runs, and throws if it is valid only under the condition", call.name));
   if (call.has(Trait::Singular) && !isTame)
     draft.risk(fmt::format("where `{}` gives NaN or Inf in the arm that is not taken, the gradient "
                            "is NaN, unless you clamp its input",
@@ -176,21 +176,23 @@ void judgeArm(Draft &draft, const Expr *arm) {
         fmt::format("`{}` changes the shape, and `where` would broadcast the arms", last->name));
 }
 
-/// The one tensor from which an arm is computed, element by element and with no change of type.
-const ValueDecl *soleOperandOf(const Expr *arm) {
+/// The one tensor of which an arm is a piecewise linear function. Only there is the gradient of an
+/// untaken arm zero whatever the tensor holds.
+const ValueDecl *soleOperandOf(const Expr *arm, const ASTContext &context) {
   if (const ValueDecl *named = namedBy(arm))
     return named;
   const std::optional<TorchCall> call = TorchCall::of(arm);
-  if (!call ||
-      !(call->has(Trait::Elementwise) || isOneOf(call->name, {"zeros_like", "ones_like"})) ||
-      call->argument("options"))
+  if (!call || !isOneOf(call->name, {"neg", "abs", "relu", "add", "sub", "mul", "div", "clamp",
+                                     "clamp_min", "clamp_max"}))
     return nullptr;
   const ValueDecl *found = nullptr;
   for (const TorchCall::Argument &argument : call->arguments) {
-    if (!isTensor(argument.expr->getType()))
+    if (const std::optional<double> number = constantNumber(argument.expr, context);
+        number && std::isfinite(*number))
       continue;
-    const ValueDecl *own = soleOperandOf(argument.expr);
-    if (!own || (found && own != found))
+    const ValueDecl *own =
+        isTensor(argument.expr->getType()) ? soleOperandOf(argument.expr, context) : nullptr;
+    if (!own || (found && (own != found || !isOneOf(call->name, {"add", "sub"}))))
       return nullptr;
     found = own;
   }
@@ -202,8 +204,11 @@ void judgeChoice(Draft &draft, const Choice &choice) {
   judgeArm(draft, choice.whenFalse);
   const Value one = draft.valueOf(choice.whenTrue);
   const Value other = draft.valueOf(choice.whenFalse);
-  const ValueDecl *operand = soleOperandOf(choice.whenTrue);
-  const bool sharesOperand = operand && operand == soleOperandOf(choice.whenFalse);
+  const ValueDecl *operand = soleOperandOf(choice.whenTrue, draft.program.context);
+  const bool sharesOperand =
+      operand && operand == soleOperandOf(choice.whenFalse, draft.program.context);
+  if (!one.mayBeOnDevice() || !other.mayBeOnDevice())
+    draft.refuse("an arm is on the host, and the condition on the device");
   if (one.shape.isScalar() != other.shape.isScalar())
     draft.refuse(
         "one arm has no axes and the other may have some, and `where` would broadcast them");
@@ -212,20 +217,29 @@ void judgeChoice(Draft &draft, const Choice &choice) {
         "the arms' shapes and types may differ, and `where` would broadcast and promote them");
   else if (!sharesOperand)
     draft.risk(
-        "the arms' types may differ, and a tensor that only the untaken arm uses gets a zero "
-        "gradient where it had none");
+        "the arms' types may differ, and what the untaken arm uses gets a zero gradient where "
+        "it had none, or NaN if it holds a NaN or Inf");
   else if (one.element != other.element)
     draft.risk("for an integer input the arms' types differ, and `where` would promote them");
 
-  const bool writesInPlace = anyWithin(draft.function.decl->getBody(), [](const Stmt *stmt) {
-    const std::optional<TorchCall> call = TorchCall::of(stmt);
-    return call && call->isInPlace;
-  });
+  const bool writesInPlace = mayWriteTensors(draft.function.decl->getBody());
+  if (writesInPlace && !namedBy(choice.whenTrue) && !namedBy(choice.whenFalse))
+    draft.risk("`backward` throws if a later write changes what the untaken arm has used");
   for (const Expr *arm : {choice.whenTrue, choice.whenFalse})
     if (namedBy(arm) && (!choice.target || writesInPlace))
       draft.risk(fmt::format("the result is now a copy of `{}`, so a later write to it no longer "
                              "changes the original",
                              draft.text(arm)));
+}
+
+bool isUsedByReference(const Draft &draft, const Stmt *branch) {
+  const auto *value = dyn_cast<Expr>(branch);
+  if (!value)
+    return false;
+  const std::optional<TorchCall> user = draft.userOf(value);
+  return (user && user->isInPlace && written(user->argument(0)) == value) ||
+         (value->isLValue() && !value->getType().isConstQualified() &&
+          !isa_and_nonnull<ImplicitCastExpr>(draft.function.parents.getParentIgnoreParens(value)));
 }
 
 } // namespace
@@ -238,9 +252,7 @@ Fix selectWithWhere(const Program &program, const Occurrence &branch) {
   if (!choice || !isTensor(written(choice->whenTrue)->getType()) ||
       !isTensor(written(choice->whenFalse)->getType()))
     return draft.refuse("the arms do more than choose between two tensors");
-  if (const auto *value = dyn_cast<Expr>(branch.stmt);
-      value && value->isLValue() &&
-      !isa_and_nonnull<ImplicitCastExpr>(draft.function.parents.getParentIgnoreParens(value)))
+  if (isUsedByReference(draft, branch.stmt))
     return draft.refuse("the chosen tensor is used by reference");
 
   // A flag that is declared just before, for this test alone, goes with it.

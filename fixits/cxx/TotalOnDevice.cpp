@@ -38,6 +38,8 @@ bool hasRead(const Expr *expr) {
 
 /// The term as a tensor; empty if it is more than arithmetic on reads.
 std::string liftTerm(Draft &draft, const Expr *term, bool isNested) {
+  if (!hasRead(term))
+    return draft.scalar(term);
   term = written(term);
   if (const std::optional<ScalarRead> read = ScalarRead::of(term)) {
     const std::string tensor = draft.operand(read->tensor);
@@ -48,8 +50,7 @@ std::string liftTerm(Draft &draft, const Expr *term, bool isNested) {
       return fmt::format("{}.ne(0).to({}kLong)", tensor, draft.torch);
     return fmt::format("{}.to({}kLong)", tensor, draft.torch);
   }
-  if (!hasRead(term))
-    return draft.operand(term);
+
   if (const auto *conversion = dyn_cast<ExplicitCastExpr>(term)) {
     const Expr *inner = written(conversion->getSubExpr());
     const bool keepsValue =
@@ -105,7 +106,10 @@ std::string observerOf(const Draft &draft, const Addition &own, const Stmt *loop
       loggers.insert(logger);
     }
     const Stmt *direct = draft.function.parents.getParentIgnoreParens(use);
-    const bool isPlain = isa<ImplicitCastExpr>(direct) || changedBy(direct);
+    // A function that takes a constant reference is trusted not to keep it.
+    const auto *cast = dyn_cast<ImplicitCastExpr>(direct);
+    const bool isPlain =
+        changedBy(direct) || (cast && (cast->isPRValue() || isa<CallExpr>(draft.parentOf(use))));
     const bool isLater = draft.program.context.getSourceManager().isBeforeInTranslationUnit(
         loop->getEndLoc(), use->getBeginLoc());
     if (use->refersToEnclosingVariableOrCapture() || (!isPlain && !isLater))

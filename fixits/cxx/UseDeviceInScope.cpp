@@ -5,20 +5,19 @@
 namespace tidy::cxx {
 namespace {
 
-bool namesCpu(const ValueDecl *decl) {
-  const auto *variable = dyn_cast<VarDecl>(decl);
-  bool hasCpu = false;
-  bool hasOther = false;
-  if (variable && !isa<ParmVarDecl>(variable))
-    forEachWithin(variable->getInit(), [&](const Stmt *stmt) {
-      const auto *text = dyn_cast<StringLiteral>(stmt);
-      const auto *reference = dyn_cast<DeclRefExpr>(stmt);
-      const bool isCpu = (text && text->isOrdinary() && text->getString() == "cpu") ||
-                         (reference && enumeratorOf(reference) == "CPU");
-      hasCpu |= isCpu;
-      hasOther |= !isCpu && (text || reference);
-    });
-  return hasCpu && !hasOther;
+bool startsAsCpu(const Draft &draft, const ValueDecl *device) {
+  const auto *variable = dyn_cast<VarDecl>(device);
+  if (!variable || !variable->getInit())
+    return false;
+  if (variable->isLocalVarDecl() && variable->getDeclContext() == draft.function.decl)
+    return draft.valueOf(variable->getInit()).place == Place::Host;
+  return anyWithin(variable->getInit(),
+                   [](const Stmt *stmt) {
+                     const auto *text = dyn_cast<StringLiteral>(stmt);
+                     return (text && text->isOrdinary() && text->getString() == "cpu") ||
+                            (isa<DeclRefExpr>(stmt) && enumeratorOf(cast<Expr>(stmt)) == "CPU");
+                   }) &&
+         !anyWithin(variable->getInit(), llvm::IsaPred<ConditionalOperator>);
 }
 
 bool isChanged(const Draft &draft, const ValueDecl *variable) {
@@ -33,19 +32,32 @@ bool goesToHost(const Draft &draft, const ValueDecl *tensor) {
   });
 }
 
+bool mayBeUndefined(const Draft &draft, const ValueDecl *tensor) {
+  return cast<ParmVarDecl>(tensor)->hasDefaultArg() ||
+         llvm::any_of(draft.usesOf(tensor), [&](const DeclRefExpr *use) {
+           const std::optional<TorchCall> call = draft.userOf(use);
+           return call && call->name == "defined";
+         });
+}
+
 /// The text of the device to use; empty after a refusal.
 std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
   SmallVector<const ValueDecl *> devices;
   SmallVector<const ValueDecl *> inputs;
   for (const ValueDecl *variable : visibleAt(draft.program, draft.function, literal.literal)) {
-    if (isDevice(variable->getType()) && (!namesCpu(variable) || isChanged(draft, variable)))
+    if (isDevice(variable->getType()) &&
+        (!startsAsCpu(draft, variable) || isa<ParmVarDecl>(variable) || isChanged(draft, variable)))
       devices.push_back(variable);
     else if (isa<ParmVarDecl>(variable) && isTensor(variable->getType()) &&
-             !draft.function.moved.contains(variable))
+             !draft.function.moved.contains(variable) && !mayBeUndefined(draft, variable))
       inputs.push_back(variable);
   }
-  if (devices.size() == 1)
-    return identifierOf(devices.front()).str();
+  if (devices.size() == 1) {
+    const StringRef name = identifierOf(devices.front());
+    if (startsAsCpu(draft, devices.front()))
+      draft.risk(fmt::format("`{}` is the CPU unless it is set", name));
+    return name.str();
+  }
   if (inputs.empty() || (!devices.empty() && !isEntryPoint(draft.function.decl))) {
     draft.refuse(devices.empty() ? "there is no `Device` in scope, and no input that is on one"
                                  : "there are several devices in scope");

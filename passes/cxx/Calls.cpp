@@ -284,7 +284,7 @@ Value Evaluator::callLibrary(const CallExpr *call) {
       (receiver && carriesTensors(receiver->getType())) ||
       llvm::any_of(arguments, [](const Expr *e) { return carriesTensors(e->getType()); });
   if ((carriesTensors(type) && !takesTensors) || (isDevice(type) && operands.place == Place::Unset))
-    return Value::unknown(type);
+    return Value::unknown(type).join({.extent = operands.extent.only({Origin::PartialBatch})});
   return partOf(operands, type);
 }
 

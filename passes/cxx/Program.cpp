@@ -1,5 +1,7 @@
 #include "passes/cxx/Program.h"
 
+#include "passes/cxx/TorchCall.h"
+
 #include "clang/AST/ASTContext.h"
 
 #include <set>
@@ -23,12 +25,48 @@ bool isAssertion(const Stmt *branch, const SourceManager &sources) {
   return spelling != sources.getFileLoc(keyword) && (isLibrary(spelling, sources) || fails(branch));
 }
 
+/// Whether the arms or the body change which operations run.
+bool steersTensors(const Stmt *branch) {
+  return llvm::any_of(branch->children(), [&](const Stmt *part) {
+    return part != conditionOf(branch) && anyWithin(part, [](const Stmt *stmt) {
+             const auto *call = dyn_cast<CallExpr>(stmt);
+             const auto *expr = dyn_cast<Expr>(stmt);
+             return isa<BreakStmt, ContinueStmt, ReturnStmt, GotoStmt, CXXThrowExpr>(stmt) ||
+                    (expr && carriesTensors(expr->getType())) ||
+                    (call && (!call->getDirectCallee() || !isLibrary(call->getDirectCallee()) ||
+                              isTorch(call->getDirectCallee())));
+           });
+  });
+}
+
+bool readsClock(const Function &function) {
+  return anyWithin(function.decl->getBody(), [](const Stmt *stmt) {
+    const auto *call = dyn_cast<CallExpr>(stmt);
+    const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+    return isOneOf(identifierOf(callee), {"now", "clock", "clock_gettime", "gettimeofday"}) &&
+           isLibrary(callee);
+  });
+}
+
+/// A helper that fills a host tensor, element by element, from others whose place is not known is
+/// preparing a batch.
+bool preparesBatch(const Site &site) {
+  const auto events = site.frame->events.lookup(site.stmt);
+  if (site.frame->result.place != Place::Host || site.heat.function == site.function().decl ||
+      events.empty() || events.front().kind != Event::Read)
+    return false;
+  const std::optional<TorchCall> element = TorchCall::of(events.front().subject);
+  return element && isOneOf(element->name, {"[]", "index"}) &&
+         site.frame->valueOf(element->expr).place == Place::Unknown;
+}
+
 } // namespace
 
 Program::Program(ASTContext &context)
     : context(context), functions(context), loops(functions),
       deviceLiterals(findDeviceLiterals(functions)), dataflow(functions, loops) {
-  const HeatMap heat = findHeat(dataflow);
+  HeatMap heat = findHeat(dataflow);
+  std::erase_if(heat.hot, preparesBatch);
   for (const Frame *frame : heat.frames)
     framesOf[&frame->function].push_back(frame);
   for (const Site &site : heat.hot)
@@ -59,7 +97,13 @@ bool Program::applies(const Site &site, Event &event) const {
                             (event.kind == Event::Sized && event.origins.has(Origin::Longest)));
   switch (event.kind) {
   case Event::Branch:
-    return event.origins.hasData() && !isAssertion(site.stmt, context.getSourceManager());
+    // Bookkeeping on a number that was read earlier costs nothing more.
+    return event.origins.hasData() && !isAssertion(site.stmt, context.getSourceManager()) &&
+           (steersTensors(site.stmt) || anyWithin(event.subject, [](const Stmt *stmt) {
+              return isa<CallExpr>(stmt) && TorchCall::of(stmt);
+            }));
+  case Event::Synchronize:
+    return !readsClock(site.function());
   case Event::Sized:
     return event.origins.hasData() || (event.origins.hasVarying() && staysDynamic);
   case Event::PadToLongest:

@@ -28,7 +28,9 @@ Element elementOf(const TorchCall &call, const Operands &operands) {
     return Element::Bool;
   if (call.has(Trait::GivesInteger) || call.name == "randint")
     return Element::Integer;
-  if (call.has(Trait::GivesFloat) || isOneOf(call.name, {"zeros", "ones", "empty"}))
+  if (call.has(Trait::GivesFloat) ||
+      (isOneOf(call.name, {"div", "divide"}) && !call.argument("rounding_mode")) ||
+      isOneOf(call.name, {"zeros", "ones", "empty"}))
     return Element::Float;
   if (operands.values.empty() || !isTensor(call.expr->getType()))
     return isOneOf(call.name, {"where", "nonzero_numpy"}) ? Element::Integer : Element::Unknown;
@@ -114,8 +116,15 @@ Value Evaluator::callTorch(const TorchCall &call) {
     result.number.add({Origin::Random, call.expr});
   noteWaits(call, request, result);
   noteExtents(call, result);
-  if (call.isInPlace)
-    return valueOf(call.argument(0));
+  if (call.isInPlace) {
+    Value self = valueOf(call.argument(0));
+    if (isOneOf(call.name, {"squeeze", "unsqueeze", "resize", "resize_as", "t", "transpose",
+                            "swapaxes", "swapdims", "as_strided", "set"})) {
+      self.shape = Shape(call.expr);
+      assign(call.argument(0), self);
+    }
+    return self;
+  }
   // Only a host tensor's contents can be had without a read.
   result.number = result.place == Place::Host ? result.number.without(Origin::NamedCpu) : Origins();
   return result;

@@ -1,5 +1,7 @@
 // The rules as clang-tidy checks, for `clang-tidy --load` and for clangd.
 
+#include "tools/plugin/Module.h"
+
 #include "checks/cxx/Checks.h"
 #include "lint/Rule.h"
 #include "lint/Text.h"
@@ -35,7 +37,8 @@ struct Unit {
 class Check : public clang::tidy::ClangTidyCheck {
 public:
   Check(StringRef name, ClangTidyContext *context, const SourceRule &rule)
-      : ClangTidyCheck(name, context), rule(rule) {}
+      : ClangTidyCheck(name, context), rule(rule),
+        warnsOfNotes(Options.getLocalOrGlobal(notesAsWarningsOption) == "true") {}
 
   bool isLanguageVersionSupported(const LangOptions &language) const override {
     return language.CPlusPlus;
@@ -95,7 +98,8 @@ private:
         message += fmt::format("; on {}, {}", impact.target, impact.behaviour.cost);
     // The hosts take an error to mean that the file does not compile.
     diag(place, "%0",
-         worst.severity == Severity::Note ? DiagnosticIDs::Remark : DiagnosticIDs::Warning)
+         worst.severity == Severity::Note && !warnsOfNotes ? DiagnosticIDs::Remark
+                                                           : DiagnosticIDs::Warning)
         << printable(message)
         << CharSourceRange::getCharRange(place, place.getLocWithOffset(worst.location->length))
         << (fix.safety == Safety::Safe ? ArrayRef(hints) : ArrayRef<FixItHint>());
@@ -112,6 +116,7 @@ private:
   }
 
   const SourceRule &rule;
+  bool warnsOfNotes;
   std::shared_ptr<Unit> unit;
 };
 

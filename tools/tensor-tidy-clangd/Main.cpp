@@ -5,6 +5,7 @@
 
 #include "checks/cxx/Checks.h"
 #include "tools/common/Toolchain.h"
+#include "tools/plugin/Module.h"
 
 #include "clang-tidy/ClangTidyOptions.h"
 #include "clang/Frontend/CompilerInvocation.h"
@@ -52,6 +53,7 @@ ClangTidyOptions optionsFor(Provider provider, llvm::StringRef file) {
     if (pattern.ltrim('-').starts_with(cxx::checkName("")))
       checks += "," + pattern.str();
   options.Checks = checks;
+  options.CheckOptions.try_emplace(cxx::notesAsWarningsOption, "true");
   return options;
 }
 

@@ -26,6 +26,14 @@ public:
       action.torchHeaders.insert(name.str());
   }
 
+  void MacroDefined(const clang::Token &name,
+                    const clang::MacroDirective * /*directive*/) override {
+    if (action.torchHeaders.empty() &&
+        sources.getFileEntryRefForID(sources.getFileID(name.getLocation())) &&
+        sources.isInSystemHeader(name.getLocation()))
+      action.earlierMacros.push_back(name.getIdentifierInfo()->getName().str());
+  }
+
   void LexedFileChanged(clang::FileID file, LexedFileChangeReason reason,
                         clang::SrcMgr::CharacteristicKind, clang::FileID,
                         clang::SourceLocation) override {

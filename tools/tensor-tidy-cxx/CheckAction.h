@@ -16,6 +16,8 @@ public:
   SourceResult result;
   /// The names, as written, of the torch headers that the parse has included.
   std::set<std::string> torchHeaders;
+  /// The macros that other libraries define before the first of them.
+  std::vector<std::string> earlierMacros;
 
 private:
   class Consumer;

@@ -2,10 +2,13 @@
 
 #include "lint/Files.h"
 #include "lint/Text.h"
+#include "passes/cxx/Library.h"
 #include "tools/tensor-tidy-cxx/Dependencies.h"
 
 #include "clang/Basic/Version.h"
+#include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendActions.h"
+#include "clang/Lex/Preprocessor.h"
 #include "clang/Lex/PreprocessorOptions.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
@@ -48,6 +51,52 @@ std::string lockOf(llvm::StringRef stem) {
                      llvm::sys::path::filename(stem).take_front(2));
 }
 
+/// Precompiles, and notes the macros that the conditions in torch's headers test.
+class Precompile : public clang::GeneratePCHAction {
+public:
+  std::set<std::string> switches;
+
+private:
+  using Place = clang::SourceLocation;
+
+  struct Listener : clang::PPCallbacks {
+    Listener(Precompile &action, const clang::CompilerInstance &compiler)
+        : action(action), compiler(compiler) {}
+
+    void Ifdef(Place, const clang::Token &name, const clang::MacroDefinition &) override {
+      add(name.getLocation());
+    }
+    void Ifndef(Place, const clang::Token &name, const clang::MacroDefinition &) override {
+      add(name.getLocation());
+    }
+    void If(Place at, clang::SourceRange condition, ConditionValueKind) override {
+      add({at, condition.getEnd()});
+    }
+    void Elif(Place at, clang::SourceRange condition, ConditionValueKind, Place) override {
+      add({at, condition.getEnd()});
+    }
+
+    void add(clang::SourceRange range) {
+      const clang::SourceManager &sources = compiler.getSourceManager();
+      if (!cxx::isTorchHeader(sources.getFilename(range.getBegin())))
+        return;
+      llvm::SmallVector<llvm::StringRef> words;
+      llvm::SplitString(clang::Lexer::getSourceText(sources.getExpansionRange(range), sources,
+                                                    compiler.getLangOpts()),
+                        words, " \t\r\n\\()!&|<>=+-*/,");
+      action.switches.insert(words.begin(), words.end());
+    }
+
+    Precompile &action;
+    const clang::CompilerInstance &compiler;
+  };
+
+  bool BeginSourceFileAction(clang::CompilerInstance &compiler) override {
+    compiler.getPreprocessor().addPPCallbacks(std::make_unique<Listener>(*this, compiler));
+    return GeneratePCHAction::BeginSourceFileAction(compiler);
+  }
+};
+
 } // namespace
 
 FileLock::FileLock(const std::string &path)
@@ -85,7 +134,7 @@ CachedHeaders::CachedHeaders(const clang::CompilerInvocation &original, const Pr
   const auto deadline = std::chrono::steady_clock::now() + longestWait;
   for (bool hasBuilt = false; std::chrono::steady_clock::now() < deadline;) {
     const bool isHeld = lock->tryShared();
-    if (isHeld && isCurrent()) {
+    if (isHeld && load()) {
       path = stem + ".pch";
       // The list's time says when the entry was last used.
       utimensat(AT_FDCWD, (stem + ".files").c_str(), nullptr, 0);
@@ -96,17 +145,21 @@ CachedHeaders::CachedHeaders(const clang::CompilerInvocation &original, const Pr
       return;
     if (!isHeld || !lock->tryExclusive()) {
       std::this_thread::sleep_for(20ms);
-    } else if (hasBuilt = true; !isCurrent() && !build()) {
+    } else if (hasBuilt = true; !load() && !build()) {
       lock->release();
       return;
     }
   }
 }
 
-bool CachedHeaders::isCurrent() const {
-  auto list = llvm::MemoryBuffer::getFile(stem + ".files");
-  return list &&
-         Dependencies::holds((*list)->getBuffer(), stem + ".pch", invocation.getHeaderSearchOpts());
+bool CachedHeaders::load() {
+  auto file = llvm::MemoryBuffer::getFile(stem + ".files");
+  if (!file)
+    return false;
+  const auto [words, list] = (*file)->getBuffer().split('\0');
+  switches.clear();
+  switches.insert_range(llvm::split(words, ' '));
+  return Dependencies::holds(list, stem + ".pch", invocation.getHeaderSearchOpts());
 }
 
 bool CachedHeaders::build() {
@@ -115,10 +168,11 @@ bool CachedHeaders::build() {
   // Under the lock, and with the list written last, a file that is cut short is never read.
   invocation.getFrontendOpts().UseTemporary = false;
   const auto dependencies = llvm::makeIntrusiveRefCnt<Dependencies>();
-  clang::GeneratePCHAction action;
+  Precompile action;
   if (runClang(invocation, source, action, dependencies).count > 0)
     return false;
-  const std::string list = dependencies->list(output, invocation.getHeaderSearchOpts());
+  const std::string list = llvm::join(action.switches, " ") + '\0' +
+                           dependencies->list(output, invocation.getHeaderSearchOpts());
   const bool isListed = !llvm::errorToBool(replaceFile(stem + ".files", list));
   evict();
   return isListed;

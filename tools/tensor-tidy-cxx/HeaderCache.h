@@ -3,6 +3,8 @@
 
 #include "tools/tensor-tidy-cxx/Prelude.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace tidy {
 
 /// An advisory lock on a file. The system releases it when the process ends, however it ends.
@@ -30,9 +32,12 @@ public:
 
   /// Empty if the cache is off or cannot be written, or if the headers do not compile.
   std::string path;
+  /// The macros by which those headers can be configured.
+  llvm::StringSet<> switches;
 
 private:
-  bool isCurrent() const;
+  /// False if the entry is missing or stale.
+  bool load();
   bool build();
   void evict() const;
 

@@ -60,7 +60,9 @@ std::optional<SourceResult> checkPrecompiled(const SourceJob &job, llvm::ArrayRe
       clang::DisableValidationForModuleKind::PCH;
   CheckAction action(job, targets);
   if (runClang(invocation, job.overlay, action).count > 0 ||
-      !std::ranges::includes(action.torchHeaders, prelude.headers))
+      !std::ranges::includes(action.torchHeaders, prelude.headers) ||
+      llvm::any_of(action.earlierMacros,
+                   [&](const std::string &name) { return headers.switches.contains(name); }))
     return std::nullopt;
   return action.result;
 }

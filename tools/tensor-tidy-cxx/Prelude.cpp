@@ -6,6 +6,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendActions.h"
 #include "clang/Lex/Preprocessor.h"
+#include "llvm/Support/Regex.h"
 
 namespace tidy {
 namespace {
@@ -62,8 +63,11 @@ public:
 
   void EndOfMainFile() override {
     // Include guards would keep files from sharing the result, and mean nothing to torch.
-    std::erase_if(
-        lines, [](const Line &line) { return line.macro && line.macro->isUsedForHeaderGuard(); });
+    // A header that only sets one default has the form of a guard, but not the name.
+    const llvm::Regex guardName("_(H|HH|HPP|HXX|INCLUDED|GUARD)_*$", llvm::Regex::IgnoreCase);
+    std::erase_if(lines, [&](const Line &line) {
+      return line.macro && line.macro->isUsedForHeaderGuard() && guardName.match(line.macroName);
+    });
     keepToUmbrella();
     while (!lines.empty() && !lines.back().macroName.empty())
       lines.pop_back();

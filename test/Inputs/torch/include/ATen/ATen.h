@@ -258,6 +258,7 @@ Tensor fft_ifft(const Tensor &self, std::optional<int64_t> n = std::nullopt, int
 Tensor fft_rfft(const Tensor &self, std::optional<int64_t> n = std::nullopt, int64_t dim = -1,
                 std::optional<c10::string_view> norm = std::nullopt);
 Tensor linalg_det(const Tensor &A);
+std::tuple<Tensor, Tensor> linalg_slogdet(const Tensor &A);
 Tensor linalg_inv(const Tensor &A);
 std::tuple<Tensor, Tensor> linalg_inv_ex(const Tensor &A, bool check_errors = false);
 Tensor linalg_cholesky(const Tensor &self, bool upper = false);
