@@ -13,6 +13,16 @@ bool leavesEarly(const Stmt *stmt) {
   return isa_and_nonnull<BreakStmt, ContinueStmt, ReturnStmt>(arm);
 }
 
+const char *helpFor(const Occurrence &branch, bool exits) {
+  if (!isLoop(branch.stmt) && anyWithin(branch.stmt, llvm::IsaPred<CXXThrowExpr>))
+    return "check with `at::_assert_async`, or only every so many steps";
+  if (isLoop(branch.stmt) || (exits && enclosingLoop(branch.stmt, branch.function().parents)))
+    return "run a fixed number of steps and freeze the state with a `done` mask, or make the test "
+           "only every so many steps";
+  return "compute both results and select with `torch::where`, or make the test only every so many "
+         "steps";
+}
+
 } // namespace
 
 void checkControlFlow(const Program &program, const Settings & /*settings*/, Diagnoses &found) {
@@ -29,12 +39,7 @@ void checkControlFlow(const Program &program, const Settings & /*settings*/, Dia
                                                : "this branch depends on tensor values"));
     addHeat(diagnosis, program, branch);
     addOrigin(diagnosis, program, branch.event.origins);
-    diagnosis.finding.help =
-        loops || exits
-            ? "run a fixed number of steps and freeze the state with a `done` mask, or "
-              "make the test only every so many steps"
-            : "compute both results and select with `torch::where`, or make the test only "
-              "every so many steps";
+    diagnosis.finding.help = helpFor(branch, exits);
     diagnosis.finding.fix = fix;
     diagnosis.behaviourOn =
         inSituation(loops ? Situation::DataDependentLoop : Situation::DataDependentBranch);

@@ -59,7 +59,8 @@ Fix fixFor(const Program &program, const Occurrence &wait) {
     if (refusal.reason.empty())
       refusal = fix;
   }
-  return refusal;
+  return refusal.reason.empty() ? Fix::refused("the code that follows needs the value on the host")
+                                : refusal;
 }
 
 } // namespace

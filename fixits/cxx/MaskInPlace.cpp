@@ -214,7 +214,7 @@ Fix maskInPlace(const Program &program, const Occurrence &masked) {
       areSame(user->indices().front(), maskOf(call), program.context))
     return rewriteWrite(draft, *user, maskOf(call));
   if (!user || !isOneOf(user->name, {"sum", "mean"}) || user->arguments.size() != 1)
-    return draft.refuse("the selection is used for more than one sum or mean in this statement");
+    return draft.refuse("the selection does not go straight into a plain `sum()` or `mean()`");
   return rewriteReduction(draft, *user, maskOf(call));
 }
 

@@ -3,6 +3,7 @@
 #include "clang/AST/ASTContext.h"
 
 #include <cmath>
+#include <utility>
 
 namespace tidy::cxx {
 namespace {
@@ -27,7 +28,7 @@ const Stmt *neighbourOf(const Draft &draft, const Stmt *stmt, int step) {
   if (!block)
     return nullptr;
   const ptrdiff_t index = llvm::find(block->body(), stmt) - block->body_begin() + step;
-  return index >= 0 && index < block->size() ? block->body_begin()[index] : nullptr;
+  return index >= 0 && std::cmp_less(index, block->size()) ? block->body_begin()[index] : nullptr;
 }
 
 std::optional<Choice> choiceOf(const Draft &draft, const Stmt *stmt) {

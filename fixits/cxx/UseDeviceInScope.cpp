@@ -40,6 +40,35 @@ bool mayBeUndefined(const Draft &draft, const ValueDecl *tensor) {
          });
 }
 
+/// As in `if (!state.defined()) state = torch::zeros(..., torch::kCUDA);`.
+bool isTestedAround(const Draft &draft, const DeviceLiteral &literal, const ValueDecl *tensor) {
+  for (const Stmt *stmt = literal.literal; stmt; stmt = draft.parentOf(stmt))
+    if (mentions(conditionOf(stmt), tensor))
+      return mayBeUndefined(draft, tensor);
+  return false;
+}
+
+/// Whether some code puts a module, a batch or a new tensor there. A device that only gets other
+/// tensors may be a place to keep them.
+bool runsModel(const Program &program, const ValueDecl *device) {
+  return llvm::any_of(program.functions.definitions, [&](const FunctionDecl *definition) {
+    return anyWithin(definition->getBody(), [&](const Stmt *stmt) {
+      const auto *call = dyn_cast<CallExpr>(stmt);
+      if (!call || !isTorch(call->getDirectCallee()) ||
+          llvm::none_of(argumentsOf(call),
+                        [&](const Expr *argument) { return mentions(argument, device); }))
+        return false;
+      const std::optional<TorchCall> torchCall = TorchCall::of(call);
+      if (!torchCall)
+        return identifierOf(call->getDirectCallee()) == "to";
+      const Expr *first = torchCall->argument(0);
+      const Value moved = program.valueOf(program.functions.get(definition), first);
+      return !carriesTensors(first->getType()) ||
+             (moved.place == Place::Host && (moved.number.hasVarying() || TorchCall::of(first)));
+    });
+  });
+}
+
 /// The text of the device to use; empty after a refusal.
 std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
   SmallVector<const ValueDecl *> devices;
@@ -49,13 +78,16 @@ std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
         (!startsAsCpu(draft, variable) || isa<ParmVarDecl>(variable) || isChanged(draft, variable)))
       devices.push_back(variable);
     else if (isa<ParmVarDecl>(variable) && isTensor(variable->getType()) &&
-             !draft.function.moved.contains(variable) && !mayBeUndefined(draft, variable))
+             !draft.function.moved.contains(variable) && !isTestedAround(draft, literal, variable))
       inputs.push_back(variable);
   }
   if (devices.size() == 1) {
     const StringRef name = identifierOf(devices.front());
     if (startsAsCpu(draft, devices.front()))
       draft.risk(fmt::format("`{}` is the CPU unless it is set", name));
+    else if (!name.trim('_').equals_insensitive("device") &&
+             !runsModel(draft.program, devices.front()))
+      draft.risk(fmt::format("nothing shows that `{}` is where the model runs", name));
     return name.str();
   }
   if (inputs.empty() || (!devices.empty() && !isEntryPoint(draft.function.decl))) {
@@ -64,6 +96,8 @@ std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
     return "";
   }
   const StringRef input = identifierOf(inputs.front());
+  if (mayBeUndefined(draft, inputs.front()))
+    draft.risk(fmt::format("`{}` may be undefined, and then has no device", input));
   if (inputs.size() > 1 || !isEntryPoint(draft.function.decl) || goesToHost(draft, inputs.front()))
     draft.risk(fmt::format("`{}` may be on the host, or on another device", input));
   return input.str() + ".device()";

@@ -67,7 +67,28 @@ Value Evaluator::evaluate(const Expr *expr) {
       }
     return {.callable = lambda->getCallOperator()};
   }
+  if (const auto *truth = dyn_cast<CXXBoolLiteralExpr>(expr); truth && truth->getValue())
+    return {.odds = isRarelyReached(truth) ? Odds::RarelyTrue : Odds::Even};
   return {};
+}
+
+/// For the `true` of `if (step % n == 0) log = true;`, or of `count_ = 0; return true;`.
+bool Evaluator::isRarelyReached(const Expr *literal) const {
+  const Stmt *statement = function.parents.getParent(literal);
+  const Stmt *parent = function.parents.getParent(statement);
+  if (const auto *block = dyn_cast_or_null<CompoundStmt>(parent)) {
+    const auto *place = llvm::find(block->body(), statement);
+    const std::optional<Assignment> reset =
+        place == block->body_begin() ? std::nullopt : asAssignment(place[-1]);
+    if (isa<ReturnStmt>(statement) && reset && isa_and_nonnull<FieldDecl>(namedBy(reset->target)) &&
+        constantInteger(reset->source, context) == 0)
+      return true;
+    statement = block;
+    parent = function.parents.getParent(block);
+  }
+  const auto *guard = dyn_cast_or_null<IfStmt>(parent);
+  return guard && guard->getThen() == statement &&
+         valueOf(guard->getCond()).odds == Odds::RarelyTrue;
 }
 
 Value Evaluator::evaluateUnary(const UnaryOperator *op) {

@@ -59,14 +59,26 @@ SmallVector<Value> Evaluator::valuesOf(ArrayRef<const Expr *> exprs) const {
   return llvm::map_to_vector(exprs, [&](const Expr *expr) { return valueOf(expr); });
 }
 
+uint32_t Evaluator::hostMembersOf(QualType type, ArrayRef<const Expr *> members,
+                                  const Value &joined) const {
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  if (!record || members.size() < 2 ||
+      (isLibrary(record) && !isOneOf(identifierOf(record), {"tuple", "pair"})))
+    return joined.hostMembers;
+  uint32_t bits = 0;
+  for (auto [index, member] : llvm::enumerate(members.take_front(32)))
+    bits |= static_cast<uint32_t>(valueOf(member).place == Place::Host) << index;
+  return bits;
+}
+
 Value Evaluator::evaluateCall(const CallExpr *call) {
   if (const std::optional<Assignment> assignment = asAssignment(call)) {
     Value value = valueOf(assignment->source);
     const Expr *target = written(assignment->target);
     const auto *tied = dyn_cast<CallExpr>(target);
     if (tied && identifierOf(tied->getDirectCallee()) == "tie") {
-      for (const Expr *part : tied->arguments())
-        assign(part, partOf(value, part->getType()));
+      for (auto [index, part] : llvm::enumerate(argumentsOf(tied)))
+        assign(part, memberOf(value, index, part->getType()));
     } else if (target->isLValue()) {
       assign(target, value);
     } else if (valueOf(target).place == Place::Host && value.place == Place::Device) {
@@ -119,6 +131,7 @@ Value Evaluator::evaluateConstruction(const CXXConstructExpr *construct) {
       joined.join(valueOf(argument));
   if (mixesNumbers(type, arguments))
     joined.number = {};
+  joined.hostMembers = hostMembersOf(type, arguments, joined);
   return isTensor(type) || isTorchType(type, "TensorIndex") ? joined : partOf(joined, type);
 }
 
@@ -126,6 +139,7 @@ Value Evaluator::evaluateList(const Expr *list, ArrayRef<const Expr *> entries) 
   Value joined;
   for (const Value &entry : valuesOf(entries))
     joined.join(entry);
+  joined.hostMembers = hostMembersOf(list->getType(), entries, joined);
   const CXXRecordDecl *record = list->getType()->getAsCXXRecordDecl();
   if (record && !isLibrary(record) && entries.size() >= record->getNumBases())
     for (auto [field, entry] :
@@ -280,6 +294,11 @@ Value Evaluator::callLibrary(const CallExpr *call) {
     operands.number.add({Origin::Longest, call});
   if (mixesNumbers(type, arguments))
     operands.number = {};
+  if (isOneOf(name, {"make_pair", "make_tuple"}))
+    operands.hostMembers = hostMembersOf(type, arguments, operands);
+  if (const TemplateArgumentList *list = callee->getTemplateSpecializationArgs();
+      name == "get" && !receiver && list && list->get(0).getKind() == TemplateArgument::Integral)
+    return memberOf(operands, list->get(0).getAsIntegral().getLimitedValue(), type);
   const bool takesTensors =
       (receiver && carriesTensors(receiver->getType())) ||
       llvm::any_of(arguments, [](const Expr *e) { return carriesTensors(e->getType()); });

@@ -59,7 +59,12 @@ public:
         return std::nullopt;
       found.hasFallback |= choosesDevice || testsAvailability(condition);
     }
-    return found;
+    const bool offersXla =
+        found.function && anyWithin(found.function->decl->getBody(), [](const Stmt *stmt) {
+          return isa<DeclRefExpr>(stmt) && isDevice(cast<Expr>(stmt)->getType()) &&
+                 enumeratorOf(cast<Expr>(stmt)) == "XLA";
+        });
+    return found.hasFallback && offersXla ? std::nullopt : std::optional(found);
   }
 
 private:

@@ -88,6 +88,14 @@ Value partOf(const Value &whole, QualType type) {
   return part;
 }
 
+Value memberOf(const Value &whole, size_t index, QualType type) {
+  Value member = partOf(whole, type);
+  if (index < 32 && (whole.hostMembers >> index & 1U) != 0 && carriesTensors(type))
+    member.place = Place::Host;
+  member.hostMembers = 0;
+  return member;
+}
+
 void Evaluator::run() {
   const CFG &cfg = *function.cfg;
   std::vector<std::optional<State>> atEnd(cfg.getNumBlockIDs());
@@ -114,6 +122,11 @@ void Evaluator::run() {
       for (auto &[slot, value] : state)
         value = slot.field ? value : withEvidence(slot.variable, value);
     runBlock(block);
+    // Otherwise each block of a long function would copy every variable before it.
+    std::erase_if(state, [&](const auto &entry) {
+      const auto last = function.lastUse.find(entry.first.variable);
+      return last != function.lastUse.end() && block.getBlockID() < last->second;
+    });
 
     std::optional<State> &end = atEnd[block.getBlockID()];
     if (end == state || ++visits[block.getBlockID()] > maxVisitsPerBlock)
@@ -235,8 +248,8 @@ void Evaluator::declare(const VarDecl *variable, const Stmt *declaration) {
   std::erase_if(state, [&](const auto &entry) { return entry.first.variable == variable; });
   state[{variable}] = withEvidence(variable, value);
   if (const auto *parts = dyn_cast<DecompositionDecl>(variable))
-    for (const BindingDecl *binding : parts->bindings())
-      state[{binding}] = withEvidence(binding, partOf(value, binding->getType()));
+    for (auto [index, binding] : llvm::enumerate(parts->bindings()))
+      state[{binding}] = withEvidence(binding, memberOf(value, index, binding->getType()));
 }
 
 Value Evaluator::withEvidence(const ValueDecl *variable, Value value) const {
@@ -256,8 +269,9 @@ Value Evaluator::read(Slot slot, const State &from) const {
     return withEvidence(slot.field, dataflow.recall(slot.field));
   const Value whole = read({slot.variable}, from);
   if (isLibrary(slot.field))
-    return whole.place == Place::Unset ? Value::unknown(slot.field->getType())
-                                       : partOf(whole, slot.field->getType());
+    return whole.place == Place::Unset
+               ? Value::unknown(slot.field->getType())
+               : memberOf(whole, slot.field->getFieldIndex(), slot.field->getType());
   // What is remembered of a field mixes all objects; this one may be known to be on the host.
   Value value = dataflow.recall(slot.field);
   if (whole.place == Place::Host && carriesTensors(slot.field->getType()))

@@ -29,6 +29,7 @@ private:
 
   // Arithmetic.cpp: host numbers.
   Value evaluate(const Expr *expr);
+  bool isRarelyReached(const Expr *literal) const;
   Value evaluateUnary(const UnaryOperator *op);
   Value evaluateBinary(const BinaryOperator *op);
   Odds oddsOf(const BinaryOperator *op, const Value &left, const Value &right) const;
@@ -48,6 +49,7 @@ private:
   Value callLibrary(const CallExpr *call);
   std::optional<Value> callTorchClass(const CallExpr *call, const Value &operands);
   Value describeDevice(const Expr *call, ArrayRef<const Expr *> arguments) const;
+  uint32_t hostMembersOf(QualType type, ArrayRef<const Expr *> members, const Value &joined) const;
   SmallVector<Value> valuesOf(ArrayRef<const Expr *> exprs) const;
 
   // Tensors.cpp and Extents.cpp: torch's functions.
@@ -73,5 +75,7 @@ private:
 
 /// What is known of an element, field or result of this type that is taken from `whole`.
 Value partOf(const Value &whole, QualType type);
+/// The same for a member of a pair, a tuple or a struct.
+Value memberOf(const Value &whole, size_t index, QualType type);
 
 } // namespace tidy::cxx

@@ -86,6 +86,31 @@ Function::Function(const FunctionDecl *definition)
   for (auto [split, original] : cfg->synthetic_stmts())
     parents.setParent(split, parents.getParent(original));
   forEachWithin(decl->getBody(), [&](const Stmt *stmt) { collectEvidence(stmt); });
+  if (!anyWithin(decl->getBody(), llvm::IsaPred<LabelStmt>))
+    findLastUses();
+}
+
+void Function::findLastUses() {
+  llvm::DenseMap<const ValueDecl *, const Stmt *> loopOf;
+  forEachWithin(decl->getBody(), [&](const Stmt *stmt) {
+    const CFGBlock *block = blockOf.lookup(stmt);
+    if (const auto *declaration = dyn_cast<DeclStmt>(stmt);
+        declaration && block && isa_and_nonnull<CompoundStmt>(parents.getParent(stmt))) {
+      if (const auto *variable = dyn_cast<VarDecl>(*declaration->decl_begin())) {
+        lastUse[variable] = block->getBlockID();
+        loopOf[variable] = enclosingLoop(stmt, parents);
+      }
+    }
+    const auto *use = dyn_cast<DeclRefExpr>(stmt);
+    const auto entry = use ? lastUse.find(use->getDecl()) : lastUse.end();
+    if (entry == lastUse.end())
+      return;
+    // A further loop, or a lambda, may come back to it.
+    if (block && enclosingLoop(stmt, parents) == loopOf[entry->first])
+      entry->second = std::min(entry->second, block->getBlockID());
+    else
+      lastUse.erase(entry);
+  });
 }
 
 void Function::collectEvidence(const Stmt *stmt) {

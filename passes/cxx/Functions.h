@@ -25,8 +25,13 @@ public:
   /// Variables that it passes where torch wants a mask.
   llvm::DenseSet<const ValueDecl *> masks;
 
+  /// The number of the last block that uses a local variable, where that is plain to see. Blocks
+  /// are numbered from the exit backwards.
+  llvm::DenseMap<const ValueDecl *, unsigned> lastUse;
+
 private:
   void collectEvidence(const Stmt *stmt);
+  void findLastUses();
 };
 
 class Functions {

@@ -85,7 +85,9 @@ private:
       found.set(block->getBlockID());
       for (auto [index, next] : llvm::enumerate(block->succs()))
         if (next)
-          (isRare(block->getTerminatorStmt(), index == 0) ? rare : pending).push_back(next);
+          (isRare(block->getTerminatorStmt(), index == 0) || isRareCase(*block, *next) ? rare
+                                                                                       : pending)
+              .push_back(next);
     }
   }
 
@@ -95,6 +97,12 @@ private:
       found = found || (isa<CallExpr>(stmt) && loops.trains(stmt));
     });
     return found;
+  }
+
+  bool isRareCase(const CFGBlock &from, const CFGBlock &to) const {
+    const auto *choice = dyn_cast_or_null<SwitchStmt>(from.getTerminatorStmt());
+    return choice && isa_and_nonnull<CaseStmt>(to.getLabel()) &&
+           frame.valueOf(choice->getCond()).odds == Odds::RarelyFalse;
   }
 
   bool isRare(const Stmt *terminator, bool whenTrue) const {
@@ -125,9 +133,22 @@ private:
       const std::optional<TorchCall> call = TorchCall::of(stmt);
       return call && call->name == "defined";
     });
-    return anyWithin(branch->getThen(), [&](const Stmt *stmt) {
-      const ValueDecl *changed = namedBy(changedBy(stmt));
+    const Stmt *arm = branch->getThen();
+    SmallVector<const Stmt *> statements = {arm};
+    if (const auto *block = dyn_cast<CompoundStmt>(arm))
+      statements.assign(block->body_begin(), block->body_end());
+    return llvm::any_of(statements, [&](const Stmt *stmt) {
+      const std::optional<Assignment> assignment = asAssignment(stmt);
+      const auto *advance = dyn_cast<CompoundAssignOperator>(stmt);
+      const Expr *source = assignment ? assignment->source : advance ? advance->getRHS() : nullptr;
+      if (!source || (advance && advance->getOpcode() != BO_AddAssign))
+        return false;
+      const ValueDecl *changed = namedBy(assignment ? assignment->target : advance->getLHS());
       if (!mentions(branch->getCond(), changed) || (isTensor(changed->getType()) && !testsDefined))
+        return false;
+      // A flag or an average that is set from data leaves the branch open; a new best does not.
+      if (frame.valueOf(source).number.hasData() &&
+          (advance || changed->getType()->isBooleanType() || mentions(source, changed)))
         return false;
       const auto *variable = dyn_cast<VarDecl>(changed);
       return !variable || variable->hasGlobalStorage() || (loop && !declares(loop, variable));
@@ -155,11 +176,7 @@ public:
       if (isEntryPoint(root->function.decl))
         heatFunction(*root, {root->function.decl});
     for (const Frame *frame : map.frames)
-      for (const CFGBlock *block : llvm::reverse(*frame->function.cfg))
-        if (const Stmt *loop = block->getLoopTarget();
-            loop && isLoop(loop) &&
-            (takesSteps(loops.roleOf(loop)) || loops.roleOf(loop) == LoopRole::Layers))
-          heatBlocks(*frame, Frequency(*frame, loops).ofLoop(*block), {frame->function.decl, loop});
+      heatLoops(*frame);
     for (const Frame *root : dataflow.roots)
       if (collates(root->function.decl))
         heatFunction(*root, {root->function.decl, nullptr, true});
@@ -168,6 +185,21 @@ public:
   HeatMap map;
 
 private:
+  void heatLoops(const Frame &frame) {
+    auto runsModel = [&](const Stmt *loop) {
+      return takesSteps(loops.roleOf(loop)) || loops.roleOf(loop) == LoopRole::Layers;
+    };
+    for (const CFGBlock *block : llvm::reverse(*frame.function.cfg)) {
+      if (const Stmt *loop = block->getLoopTarget(); loop && isLoop(loop) && runsModel(loop))
+        heatBlocks(frame, Frequency(frame, loops).ofLoop(*block), {frame.function.decl, loop});
+      forEachStatement(*block, [&](const Stmt *stmt) {
+        if (isForEach(stmt) && runsModel(stmt))
+          for (const Frame *body : frame.callees.lookup(stmt))
+            heatFunction(*body, {frame.function.decl, stmt});
+      });
+    }
+  }
+
   void heatFunction(const Frame &frame, Heat heat) {
     const FunctionDecl *function = frame.function.decl;
     const auto *method = dyn_cast<CXXMethodDecl>(function);

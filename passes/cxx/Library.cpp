@@ -112,6 +112,8 @@ bool isForward(const FunctionDecl *function) {
   if (method->getOverloadedOperator() == OO_Call)
     return derivesFrom(owner, "torch::nn", "ModuleHolder") ||
            derivesFrom(owner, "torch::jit", "Module");
+  if (identifierOf(method) == "run_method")
+    return isWithin(owner, "torch::jit");
   // A model need not derive from `Module`, but a `forward` that gives no tensor is something else.
   return identifierOf(method) == "forward" &&
          (derivesFrom(owner, "torch::nn") || carriesTensors(method->getReturnType()));

@@ -57,7 +57,7 @@ Loops::Summary Loops::workIn(const Stmt *root, const Stmt *loop) const {
     const Stmt *stmt = pending.pop_back_val();
     if (!stmt || isa<LambdaExpr>(stmt))
       continue;
-    if (isLoop(stmt) && stmt != loop) {
+    if ((isLoop(stmt) || isForEach(stmt)) && stmt != loop) {
       const Summary trip = tripOf(stmt);
       total.add(trip.direct == Work::Layer
                     ? Summary{Work::Forward, trip.nested, trip.saves}
@@ -82,7 +82,8 @@ Loops::Summary Loops::tripOf(const Stmt *loop) const {
 LoopRole Loops::roleOf(const Stmt *loop) const {
   const Summary trip = loop ? tripOf(loop) : Summary();
   // A loop over epochs may draw a sample or validate; that does not make its trips steps.
-  if (trip.nested > trip.direct)
+  // One that itself trains, around a few updates of a critic, does take steps.
+  if (trip.nested != Work::None && trip.direct != Work::Training)
     return LoopRole::Outer;
   constexpr std::array roles = {LoopRole::Plain, LoopRole::Layers, LoopRole::Inference,
                                 LoopRole::Training};

@@ -152,6 +152,12 @@ bool isLoop(const Stmt *stmt) {
   return !(number && number->getValue().isZero()) && !(truth && !truth->getValue());
 }
 
+bool isForEach(const Stmt *stmt) {
+  const auto *call = dyn_cast<CallExpr>(stmt);
+  return call && identifierOf(call->getDirectCallee()) == "for_each" &&
+         isWithin(call->getDirectCallee(), "std");
+}
+
 const Stmt *enclosingLoop(const Stmt *stmt, const ParentMap &parents) {
   for (const Stmt *parent; (parent = parents.getParent(stmt)); stmt = parent) {
     const auto *counted = dyn_cast<ForStmt>(parent);

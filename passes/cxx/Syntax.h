@@ -44,6 +44,8 @@ std::optional<Assignment> asAssignment(const Stmt *stmt);
 const Expr *changedBy(const Stmt *stmt);
 
 bool isLoop(const Stmt *stmt);
+/// A call of `std::for_each`, which is a loop over its lambda.
+bool isForEach(const Stmt *stmt);
 /// The innermost loop that repeats the statement.
 const Stmt *enclosingLoop(const Stmt *stmt, const ParentMap &parents);
 /// What decides a branch or a loop; null for other statements.

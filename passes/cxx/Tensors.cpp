@@ -49,6 +49,9 @@ Shape shapeOf(const TorchCall &call, const Operands &operands) {
   if (!isTensor(call.expr->getType()))
     return Shape::unknown();
   if (operands.values.empty()) {
+    if (call.name == "scalar_tensor" ||
+        (call.name == "tensor" && written(call.argument(0))->getType()->isArithmeticType()))
+      return Shape::scalar();
     const Expr *size = written(call.argument("size"));
     const auto *construct = dyn_cast_or_null<CXXConstructExpr>(size);
     return construct && construct->getNumArgs() == 0 ? Shape::scalar() : own;
@@ -84,9 +87,7 @@ Value Evaluator::callTorch(const TorchCall &call) {
   for (auto [index, argument] : llvm::enumerate(call.arguments)) {
     const Value value = valueOf(argument.expr);
     const QualType type = written(argument.expr)->getType();
-    if (index > 0 && converts(call)) {
-      request.join(value);
-    } else if (carriesTensors(argument.expr->getType())) {
+    if (carriesTensors(argument.expr->getType()) && (index == 0 || !converts(call))) {
       operands.values.push_back(value);
       result.place = std::max(result.place, value.place);
       result.number.add(value.number);

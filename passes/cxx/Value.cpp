@@ -79,6 +79,11 @@ Value Value::unknown(QualType type) {
 }
 
 Value &Value::join(const Value &other) {
+  auto membersOf = [](const Value &value) {
+    return value.place <= Place::Host ? ~0U : value.hostMembers;
+  };
+  hostMembers =
+      std::max(place, other.place) <= Place::Host ? 0 : membersOf(*this) & membersOf(other);
   joinFlat(place, other.place, Place::Unknown);
   joinFlat(element, other.element, Element::Unknown);
   joinFlat(odds, other.odds, Odds::Even);

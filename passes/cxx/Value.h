@@ -105,6 +105,8 @@ struct Value {
   Origins extent;
   /// What a function object calls.
   const FunctionDecl *callable = nullptr;
+  /// For a pair, a tuple or a struct: a bit for each member that is on the host.
+  uint32_t hostMembers = 0;
 
   /// What holds for a value of this type that comes from outside.
   static Value unknown(QualType type);

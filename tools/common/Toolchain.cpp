@@ -42,10 +42,14 @@ std::string askPython(llvm::StringRef python) {
       python,
       {python, "-c",
        "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u; "
-       "print(u.find_spec('torch').submodule_search_locations[0])"},
+       "print(u.find_spec('torch').submodule_search_locations[0]); print(sys.prefix)"},
       std::nullopt, {"", answer.str(), ""}, secondsToWait);
   auto text = llvm::MemoryBuffer::getFile(answer);
-  return text ? headersUnder((*text)->getBuffer().trim()) : "";
+  // conda's package keeps its headers in the environment's own `include`.
+  for (llvm::StringRef folder : llvm::split(text ? (*text)->getBuffer() : "", '\n'))
+    if (std::string found = headersUnder(folder); !found.empty())
+      return found;
+  return "";
 }
 
 /// A virtual environment beside the source is looked into, never run.

@@ -14,7 +14,7 @@
 #include "llvm/ADT/StringExtras.h"
 
 namespace clang::clangd {
-int clangdMain(int argc, char *argv[]);
+int clangdMain(int argc, char **argv);
 } // namespace clang::clangd
 
 namespace tidy::wrapped {
@@ -73,4 +73,4 @@ Invocation createInvocation(llvm::ArrayRef<const char *> arguments,
 
 } // namespace tidy::wrapped
 
-int main(int argc, char *argv[]) { return clang::clangd::clangdMain(argc, argv); }
+int main(int argc, char **argv) { return clang::clangd::clangdMain(argc, argv); }

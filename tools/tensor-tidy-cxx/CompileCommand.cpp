@@ -24,16 +24,14 @@ using Database = std::unique_ptr<tooling::CompilationDatabase>;
 llvm::Expected<Database> loadDatabase(const std::string &file) {
   std::string error;
   Database database;
-  if (path::filename(file) == "compile_flags.txt") {
+  if (path::filename(file) == "compile_flags.txt")
     database = tooling::FixedCompilationDatabase::loadFromFile(file, error);
-  } else if ((database = tooling::JSONCompilationDatabase::loadFromFile(
-                  file, error, tooling::JSONCommandLineSyntax::AutoDetect))) {
-    database =
-        tooling::expandResponseFiles(std::move(database), llvm::vfs::createPhysicalFileSystem());
-  }
+  else
+    database = tooling::JSONCompilationDatabase::loadFromFile(
+        file, error, tooling::JSONCommandLineSyntax::AutoDetect);
   if (!database)
     return makeError("cannot read {}: {}", file, llvm::StringRef(error).trim());
-  return database;
+  return tooling::expandResponseFiles(std::move(database), llvm::vfs::createPhysicalFileSystem());
 }
 
 CompileCommand commandFrom(llvm::ArrayRef<std::string> flags, const std::string &file) {

@@ -111,8 +111,8 @@ bool FileLock::tryShared() const { return flock(descriptor, LOCK_SH | LOCK_NB) =
 bool FileLock::tryExclusive() const { return flock(descriptor, LOCK_EX | LOCK_NB) == 0; }
 void FileLock::release() const { flock(descriptor, LOCK_UN); }
 
-CachedHeaders::CachedHeaders(const clang::CompilerInvocation &original, const Prelude &prelude)
-    : invocation(original), source{{preludeName, prelude.text}}, folder(cacheFolder()) {
+CachedHeaders::CachedHeaders(clang::CompilerInvocation original, const Prelude &prelude)
+    : invocation(std::move(original)), source{{preludeName, prelude.text}}, folder(cacheFolder()) {
   if (folder.empty() || capacity() == 0 || fs::create_directories(folder + "/locks"))
     return;
   clang::FrontendOptions &frontend = invocation.getFrontendOpts();

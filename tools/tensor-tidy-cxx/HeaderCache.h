@@ -28,7 +28,7 @@ private:
 class CachedHeaders {
 public:
   /// Builds the entry if it is missing or stale.
-  CachedHeaders(const clang::CompilerInvocation &invocation, const Prelude &prelude);
+  CachedHeaders(clang::CompilerInvocation invocation, const Prelude &prelude);
 
   /// Empty if the cache is off or cannot be written, or if the headers do not compile.
   std::string path;
