@@ -25,7 +25,7 @@ TORCH_MODULE(Tagger);
 std::vector<torch::Tensor> drawSentences(int count) {
   std::vector<torch::Tensor> sentences;
   for (int index = 0; index < count; ++index) {
-    const int64_t length = torch::randint(4, maxLength, {1}).item<int64_t>();
+    const auto length = torch::randint(4, maxLength, {1}).item<int64_t>();
     sentences.push_back(torch::randint(1, vocabulary, {length}));
   }
   return sentences;

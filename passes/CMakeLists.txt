@@ -52,6 +52,7 @@ add_clang_based_library(TidyCxxPasses
   cxx/Functions.cpp
   cxx/Heat.cpp
   cxx/Library.cpp
+  cxx/LibraryCalls.cpp
   cxx/Loops.cpp
   cxx/Program.cpp
   cxx/Syntax.cpp

@@ -2,13 +2,24 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SOURCE_FOLDERS = ["lint", "onnx_import", "passes", "fixits", "checks", "tools", "test", "bench"]
+SOURCE_FOLDERS = [
+    "lint",
+    "onnx_import",
+    "passes",
+    "fixits",
+    "checks",
+    "tools",
+    "test",
+    "bench",
+    "examples",
+]
 DATABASE = "compile_commands.json"
 
 
@@ -32,6 +43,10 @@ def tidy_commands(build: Path) -> list[list[str]]:
     groups: dict[tuple[str, str], list[Path]] = {}
     for name in sources(".cpp"):
         path = ROOT / name
+        if name.startswith("examples/"):
+            stand_in = shlex.quote(str(ROOT / "test" / "Inputs" / "torch" / "include"))
+            compiler = shlex.quote(f"{os.environ['TENSOR_TIDY_TOOLCHAIN']}/bin/clang++")
+            listed[str(path)] = {"command": f"{compiler} -std=c++20 -isystem {stand_in}"}
         if str(path) not in listed:
             raise SystemExit(f"{name} is in no CMake target, so clang-tidy cannot check it")
         flags = listed[str(path)]["command"].split(" -o ")[0]

@@ -38,19 +38,21 @@ private:
   Value stepped(const Expr *update, const Expr *target, Value value) const;
   Value assignNumber(const BinaryOperator *op);
 
-  // Calls.cpp: calls other than torch's functions.
+  // Calls.cpp: the user's functions.
   Value evaluateCall(const CallExpr *call);
-  Value evaluateConstruction(const CXXConstructExpr *construct);
-  Value evaluateList(const Expr *list, ArrayRef<const Expr *> entries);
   Value callForward(const CallExpr *call);
   Value callUser(const Expr *call, const FunctionDecl *definition, ArrayRef<Value> arguments);
   void copyBack(const Expr *call, const Frame &callee);
   Value callOpaque(const CallExpr *call);
+  SmallVector<Value> valuesOf(ArrayRef<const Expr *> exprs) const;
+
+  // LibraryCalls.cpp: constructors, containers and torch's classes.
+  Value evaluateConstruction(const CXXConstructExpr *construct);
+  Value evaluateList(const Expr *list, ArrayRef<const Expr *> entries);
   Value callLibrary(const CallExpr *call);
   std::optional<Value> callTorchClass(const CallExpr *call, const Value &operands);
   Value describeDevice(const Expr *call, ArrayRef<const Expr *> arguments) const;
   uint32_t hostMembersOf(QualType type, ArrayRef<const Expr *> members, const Value &joined) const;
-  SmallVector<Value> valuesOf(ArrayRef<const Expr *> exprs) const;
 
   // Tensors.cpp and Extents.cpp: torch's functions.
   Value callTorch(const TorchCall &call);

@@ -216,6 +216,11 @@ SmallVector<const FunctionDecl *, 1> Functions::reachedBy(const CallExpr *call) 
   return found;
 }
 
+const CXXRecordDecl *closureOf(const FunctionDecl *function) {
+  const auto *method = dyn_cast<CXXMethodDecl>(function);
+  return method && method->getParent()->isLambda() ? method->getParent() : nullptr;
+}
+
 SmallVector<const FunctionDecl *, 1> bodiesOf(const FunctionDecl *callOperator) {
   SmallVector<const FunctionDecl *, 1> bodies = {callOperator};
   if (const FunctionTemplateDecl *generic = callOperator->getDescribedFunctionTemplate())

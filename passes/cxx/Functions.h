@@ -64,6 +64,9 @@ private:
   mutable std::map<const FunctionDecl *, Function> built;
 };
 
+/// The class of the lambda whose call operator this is; null for other functions.
+const CXXRecordDecl *closureOf(const FunctionDecl *function);
+
 /// A lambda's call operator, or the instances of it if it is generic.
 SmallVector<const FunctionDecl *, 1> bodiesOf(const FunctionDecl *callOperator);
 
