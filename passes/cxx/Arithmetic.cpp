@@ -175,6 +175,7 @@ void Evaluator::dropSteadyOrigins(const BinaryOperator *op, const Value &left, c
   if (code != BO_Sub)
     return;
   // `end - begin` is a window's length.
+  result.number = result.number.relativeTo(left.number);
   if (left.number.hasVarying() && right.number.hasVarying())
     result.number = withoutVarying(result.number);
   // `limit - x.size(1)` is the padding that makes up a fixed length.

@@ -232,6 +232,8 @@ void Evaluator::declare(const VarDecl *variable, const Stmt *declaration) {
                               : role == LoopRole::Outer ? Origin::Schedule
                                                         : Origin::InnerCounter,
                               declaration});
+    if (value.number.has({Origin::Counter, declaration}))
+      value.number.add({Origin::Stepped, declaration});
     if (role == LoopRole::Training)
       for (Origin origin : valueOf(loop->getRangeInit()).extent.only({Origin::PartialBatch}))
         note(declaration, {Event::PartialBatch, cast<Expr>(origin.at)});

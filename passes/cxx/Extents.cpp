@@ -79,7 +79,7 @@ void Evaluator::noteDataShape(const TorchCall &call, Value &result) {
 }
 
 Origins Evaluator::sizeBetween(const Expr *start, const Expr *stop) const {
-  const Origins from = unsteady(valueOf(start).number);
+  const Origins from = unsteady(valueOf(start).number.relativeTo(valueOf(stop).number));
   Origins to = unsteady(valueOf(stop).number);
   if (from.empty() || to.empty())
     return from.empty() ? to : from;

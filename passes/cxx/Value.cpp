@@ -55,6 +55,15 @@ Origins Origins::without(Origin::Kind kind) const {
   return result;
 }
 
+Origins Origins::relativeTo(const Origins &other) const {
+  Origins result = *this;
+  llvm::erase_if(result.items, [&](Origin origin) {
+    return origin.kind == Origin::Counter && !other.has(origin) &&
+           other.has({Origin::Stepped, origin.at});
+  });
+  return result;
+}
+
 Shape Shape::scalar() {
   static const char identity = 's';
   return Shape(&identity);

@@ -62,6 +62,8 @@ public:
   bool hasVarying() const;
   Origins only(std::initializer_list<Origin::Kind> kinds) const;
   Origins without(Origin::Kind kind) const;
+  /// Without the counters that also move `other`, as `begin` moves `min(begin + n, total)`.
+  Origins relativeTo(const Origins &other) const;
 
   auto begin() const { return items.begin(); }
   auto end() const { return items.end(); }
