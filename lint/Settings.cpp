@@ -10,6 +10,15 @@ namespace tidy {
 
 using namespace toml_file;
 
+llvm::Expected<Configuration> Configuration::of(const Settings &settings) {
+  Configuration result{settings};
+  if (llvm::Error error = loadTargets(settings.targets).moveInto(result.targets))
+    return error;
+  if (llvm::Error error = selectRules(settings.select, settings.ignore).moveInto(result.rules))
+    return error;
+  return result;
+}
+
 std::string findSettingsFile(llvm::StringRef path) { return findAbove(path, {"tensor-tidy.toml"}); }
 
 llvm::Expected<Settings> readSettings(llvm::StringRef path) {

@@ -1,6 +1,9 @@
 // `tensor-tidy.toml`. docs/settings.md describes it.
 #pragma once
 
+#include "lint/Target.h"
+
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Error.h"
 
 #include <string>
@@ -14,6 +17,15 @@ struct Settings {
   std::vector<std::string> ignore;
   /// The length to which a fix pads sequences; 0 if it is not set.
   int64_t padLength = 0;
+};
+
+/// Settings, with the targets and the rules that they name.
+struct Configuration {
+  Settings settings;
+  std::vector<Target> targets;
+  llvm::StringSet<> rules;
+
+  static llvm::Expected<Configuration> of(const Settings &settings);
 };
 
 /// The nearest settings file in the folders above `path`; empty if there is none.

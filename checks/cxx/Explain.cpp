@@ -66,7 +66,7 @@ Diagnosis diagnosisAt(const Program &program, SourceRange range, std::string mes
 Diagnosis diagnosisAt(const Program &program, const Site &site, std::string message) {
   const std::optional<TorchCall> call = TorchCall::of(site.stmt);
   const bool pointsAtOperand = call &&
-                               site.stmt->getStmtClass() == Stmt::CXXOperatorCallExprClass &&
+
                                isOneOf(call->name, {"[]", "<<"});
   const SourceRange range = pointsAtOperand ? call->argument(1)->getSourceRange()
                             : call          ? call->location()

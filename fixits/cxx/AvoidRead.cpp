@@ -92,9 +92,7 @@ Fix indexOnDevice(const Program &program, const Occurrence &index) {
     return {};
   Draft draft(program, index.function(), index.stmt);
   const Stmt *parent = draft.parentOf(call.expr);
-  const std::optional<TorchCall> user = draft.userOf(call.expr);
-  if ((parent && written(changedBy(parent)) == call.expr) ||
-      (user && user->isInPlace && written(user->argument(0)) == call.expr))
+  if ((parent && written(changedBy(parent)) == call.expr) || draft.isChangedInPlace(call.expr))
     return draft.refuse("the result is written to, and `index_select` gives a copy");
   if (draft.valueOf(call.argument(0)).place == Place::Host)
     return draft.refuse("the indexed tensor is on the host");

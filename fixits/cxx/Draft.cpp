@@ -92,6 +92,11 @@ std::optional<TorchCall> Draft::userOf(const Stmt *stmt) const {
   return TorchCall::of(isa_and_nonnull<MemberExpr>(parent) ? parentOf(parent) : parent);
 }
 
+bool Draft::isChangedInPlace(const Expr *expr) const {
+  const std::optional<TorchCall> user = userOf(expr);
+  return user && user->isInPlace && written(user->argument(0)) == expr;
+}
+
 const Stmt *Draft::statementOf(const Stmt *stmt) const {
   for (const Stmt *parent; (parent = function.parents.getParent(stmt)); stmt = parent) {
     if (isa<CompoundStmt>(parent))

@@ -32,6 +32,8 @@ public:
   const Stmt *parentOf(const Stmt *stmt) const { return writtenParent(stmt, function.parents); }
   /// The torch call of which the expression is the object or an argument.
   std::optional<TorchCall> userOf(const Stmt *stmt) const;
+  /// Whether the expression is the object of an in-place call.
+  bool isChangedInPlace(const Expr *expr) const;
   /// The statement of a block that the expression is part of, if the expression runs whenever that
   /// statement does.
   const Stmt *statementOf(const Stmt *stmt) const;

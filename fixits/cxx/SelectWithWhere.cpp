@@ -237,8 +237,7 @@ bool isUsedByReference(const Draft &draft, const Stmt *branch) {
   const auto *value = dyn_cast<Expr>(branch);
   if (!value)
     return false;
-  const std::optional<TorchCall> user = draft.userOf(value);
-  return (user && user->isInPlace && written(user->argument(0)) == value) ||
+  return draft.isChangedInPlace(value) ||
          (value->isLValue() && !value->getType().isConstQualified() &&
           !isa_and_nonnull<ImplicitCastExpr>(draft.function.parents.getParentIgnoreParens(value)));
 }

@@ -145,9 +145,7 @@ Fix totalOnDevice(const Program &program, const Occurrence &read) {
   if (!addition || !ScalarRead::around(read.stmt, function))
     return {};
   const std::string total = identifierOf(addition->total).str();
-  const Stmt *loop = enclosingLoop(top, function.parents);
-  while (loop && !takesSteps(program.loops.roleOf(loop)))
-    loop = enclosingLoop(loop, function.parents);
+  const Stmt *loop = program.loops.stepLoopAround(top, function);
   if (!loop || declares(loop, addition->total))
     return draft.refuse(
         fmt::format("`{}` is no total over a loop of steps in this function", total));

@@ -30,13 +30,13 @@ Origins withoutVarying(const Origins &origins) {
   return origins.only({Origin::Read, Origin::Count, Origin::Stepped});
 }
 
-bool callsStd(const Expr *expr, StringRef name) {
-  const auto *call = dyn_cast<CallExpr>(expr->IgnoreParenCasts());
-  const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
-  return identifierOf(callee) == name && isWithin(callee, "std");
-}
-
 } // namespace
+
+Origin::Kind counterOf(LoopRole role) {
+  if (takesSteps(role))
+    return Origin::Counter;
+  return role == LoopRole::Outer ? Origin::Schedule : Origin::InnerCounter;
+}
 
 Value Evaluator::evaluate(const Expr *expr) {
   if (const auto *reference = dyn_cast<DeclRefExpr>(expr))
@@ -190,13 +190,13 @@ Value Evaluator::stepped(const Expr *update, const Expr *target, Value value) co
     return value;
   }
   const Stmt *loop = enclosingLoop(update, function.parents);
-  const LoopRole role = dataflow.loops.roleOf(loop);
+
   const auto *variable = dyn_cast_or_null<VarDecl>(namedBy(target));
   const bool outlivesCall = !variable || variable->hasGlobalStorage();
-  if (takesSteps(role) || (!loop && outlivesCall))
+  if (loop)
+    value.number.add({counterOf(dataflow.loops.roleOf(loop)), update});
+  else if (outlivesCall)
     value.number.add({Origin::Counter, update});
-  else if (loop)
-    value.number.add({role == LoopRole::Outer ? Origin::Schedule : Origin::InnerCounter, update});
   return value;
 }
 
@@ -212,8 +212,8 @@ Value Evaluator::assignNumber(const BinaryOperator *op) {
     if (isa_and_nonnull<CompoundStmt>(parent))
       parent = function.parents.getParent(parent);
     const auto *guard = dyn_cast_or_null<IfStmt>(parent);
-    if ((buildsOnItself &&
-         (callsStd(op->getRHS(), "max") || isa<ConditionalOperator>(written(op->getRHS())))) ||
+    if ((buildsOnItself && (callsStd(op->getRHS()->IgnoreParenCasts(), "max") ||
+                            isa<ConditionalOperator>(written(op->getRHS())))) ||
         (guard && mentions(guard->getCond(), target) &&
          isa<BinaryOperator>(written(guard->getCond())) &&
          cast<BinaryOperator>(written(guard->getCond()))->isRelationalOp()))

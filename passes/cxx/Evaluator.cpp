@@ -228,10 +228,7 @@ void Evaluator::declare(const VarDecl *variable, const Stmt *declaration) {
   if (loop && loop->getLoopVariable() == variable) {
     const LoopRole role = dataflow.loops.roleOf(loop);
     if (conditionOf(loop))
-      value.number = Origins({takesSteps(role)          ? Origin::Counter
-                              : role == LoopRole::Outer ? Origin::Schedule
-                                                        : Origin::InnerCounter,
-                              declaration});
+      value.number = Origins({counterOf(role), declaration});
     if (value.number.has({Origin::Counter, declaration}))
       value.number.add({Origin::Stepped, declaration});
     if (role == LoopRole::Training)
@@ -243,10 +240,8 @@ void Evaluator::declare(const VarDecl *variable, const Stmt *declaration) {
   if (isGlobal(variable))
     return dataflow.remember(variable, value);
   // What an earlier run of a loop left in its variable says nothing of this range.
-  if (const auto *ranged =
-          dyn_cast_or_null<CXXForRangeStmt>(function.parents.getParent(declaration));
-      ranged && ranged->getRangeStmt() == declaration)
-    state.erase({ranged->getLoopVariable()});
+  if (loop && loop->getRangeStmt() == declaration)
+    state.erase({loop->getLoopVariable()});
   std::erase_if(state, [&](const auto &entry) { return entry.first.variable == variable; });
   state[{variable}] = withEvidence(variable, value);
   if (const auto *parts = dyn_cast<DecompositionDecl>(variable))
@@ -289,9 +284,7 @@ Value Evaluator::readVariable(const DeclRefExpr *reference) const {
   if (!name.empty() && isTorchType(reference->getType(), "ScalarType"))
     return {.element = elementNamed(name)};
   if (!name.empty() && isDevice(reference->getType()))
-    return name == "CPU"
-               ? Value{.place = Place::Host, .number = Origins({Origin::NamedCpu, nullptr})}
-               : Value{.place = Place::Device};
+    return name == "CPU" ? Value::namedCpu() : Value{.place = Place::Device};
   Value value = read({decl}, state);
   if (isGlobal(decl) && value.place == Place::Unknown && startsOnHost(cast<VarDecl>(decl)))
     value.place = Place::Host;

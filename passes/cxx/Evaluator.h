@@ -75,6 +75,9 @@ private:
   State state;
 };
 
+/// What a number is that advances with each trip of such a loop.
+Origin::Kind counterOf(LoopRole role);
+
 /// What is known of an element, field or result of this type that is taken from `whole`.
 Value partOf(const Value &whole, QualType type);
 /// The same for a member of a pair, a tuple or a struct.

@@ -75,13 +75,6 @@ Function::Function(const FunctionDecl *definition)
   cfg = CFG::buildCFG(decl, decl->getBody(), &decl->getASTContext(), options);
   if (!cfg)
     return;
-  for (const CFGBlock *block : *cfg)
-    for (const CFGElement &element : *block)
-      if (std::optional<CFGStmt> stmt = element.getAs<CFGStmt>())
-        blockOf[stmt->getStmt()] = block;
-  for (const CFGBlock *block : *cfg)
-    if (const Stmt *terminator = block->getTerminatorStmt())
-      blockOf[terminator] = block;
   // The graph splits `int a, b;` into statements that the tree does not have.
   for (auto [split, original] : cfg->synthetic_stmts())
     parents.setParent(split, parents.getParent(original));
@@ -91,6 +84,11 @@ Function::Function(const FunctionDecl *definition)
 }
 
 void Function::findLastUses() {
+  llvm::DenseMap<const Stmt *, const CFGBlock *> blockOf;
+  for (const CFGBlock *block : *cfg)
+    for (const CFGElement &element : *block)
+      if (std::optional<CFGStmt> stmt = element.getAs<CFGStmt>())
+        blockOf[stmt->getStmt()] = block;
   llvm::DenseMap<const ValueDecl *, const Stmt *> loopOf;
   forEachWithin(decl->getBody(), [&](const Stmt *stmt) {
     const CFGBlock *block = blockOf.lookup(stmt);

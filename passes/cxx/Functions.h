@@ -18,8 +18,6 @@ public:
   ParentMap parents;
   /// Null if Clang cannot build one.
   std::unique_ptr<CFG> cfg;
-  /// The block that evaluates each expression, or that ends in each branch.
-  llvm::DenseMap<const Stmt *, const CFGBlock *> blockOf;
   /// Variables that the function takes to be on the host, as it shows by moving them to a device.
   llvm::DenseSet<const ValueDecl *> moved;
   /// Variables that it passes where torch wants a mask.

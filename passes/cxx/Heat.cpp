@@ -126,9 +126,7 @@ private:
 
   /// Set-up, a timer or a new best: the branch changes what its condition reads, for later steps.
   bool settlesItself(const IfStmt *branch) const {
-    const Stmt *loop = enclosingLoop(branch, frame.function.parents);
-    while (loop && !takesSteps(loops.roleOf(loop)))
-      loop = enclosingLoop(loop, frame.function.parents);
+    const Stmt *loop = loops.stepLoopAround(branch, frame.function);
     const bool testsDefined = anyWithin(branch->getCond(), [](const Stmt *stmt) {
       const std::optional<TorchCall> call = TorchCall::of(stmt);
       return call && call->name == "defined";

@@ -192,7 +192,7 @@ Value Evaluator::describeDevice(const Expr *call, ArrayRef<const Expr *> argumen
     const Value value = valueOf(plain);
     if (const auto *text = dyn_cast<StringLiteral>(plain);
         text && text->isOrdinary() && text->getString() == "cpu")
-      return {.place = Place::Host, .number = Origins({Origin::NamedCpu, nullptr})};
+      return Value::namedCpu();
     if (value.place != Place::Unset || value.element != Element::Unset)
       described.join(value);
     else if (!plain->getType()->isArithmeticType() && !plain->getType()->isEnumeralType() &&

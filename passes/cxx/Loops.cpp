@@ -90,6 +90,13 @@ LoopRole Loops::roleOf(const Stmt *loop) const {
   return roles[static_cast<size_t>(trip.direct)];
 }
 
+const Stmt *Loops::stepLoopAround(const Stmt *stmt, const Function &function) const {
+  do
+    stmt = enclosingLoop(stmt, function.parents);
+  while (stmt && !takesSteps(roleOf(stmt)));
+  return stmt;
+}
+
 bool Loops::saves(const Stmt *stmt) const {
   const Summary summary = workIn(stmt, nullptr);
   return summary.saves && summary.direct != Work::Training && summary.nested != Work::Training;

@@ -27,6 +27,8 @@ public:
 
   /// No loop is a plain one.
   LoopRole roleOf(const Stmt *loop) const;
+  /// The innermost loop around the statement that takes steps; null if there is none.
+  const Stmt *stepLoopAround(const Stmt *stmt, const Function &function) const;
   /// Whether the statement calls `backward` or `step`, itself or through others, outside any loop.
   bool trains(const Stmt *stmt) const { return workIn(stmt, nullptr).direct == Work::Training; }
   /// Whether it calls `torch::save` or the like, itself or through others, and does not train.

@@ -152,9 +152,9 @@ bool isLoop(const Stmt *stmt) {
   return !(number && number->getValue().isZero()) && !(truth && !truth->getValue());
 }
 
-bool isForEach(const Stmt *stmt) {
+bool callsStd(const Stmt *stmt, StringRef name) {
   const auto *call = dyn_cast<CallExpr>(stmt);
-  return call && identifierOf(call->getDirectCallee()) == "for_each" &&
+  return call && identifierOf(call->getDirectCallee()) == name &&
          isWithin(call->getDirectCallee(), "std");
 }
 

@@ -44,8 +44,9 @@ std::optional<Assignment> asAssignment(const Stmt *stmt);
 const Expr *changedBy(const Stmt *stmt);
 
 bool isLoop(const Stmt *stmt);
+bool callsStd(const Stmt *stmt, StringRef name);
 /// A call of `std::for_each`, which is a loop over its lambda.
-bool isForEach(const Stmt *stmt);
+inline bool isForEach(const Stmt *stmt) { return callsStd(stmt, "for_each"); }
 /// The innermost loop that repeats the statement.
 const Stmt *enclosingLoop(const Stmt *stmt, const ParentMap &parents);
 /// What decides a branch or a loop; null for other statements.

@@ -103,7 +103,7 @@ Value Evaluator::callTorch(const TorchCall &call) {
     }
   }
   if (call.name == "cpu")
-    request = {.place = Place::Host, .number = Origins({Origin::NamedCpu, nullptr})};
+    request = Value::namedCpu();
   if (call.name == "cuda")
     request.place = Place::Device;
 

@@ -97,7 +97,7 @@ SmallVector<const Expr *> TorchCall::indices() const {
 
 SourceLocation TorchCall::location() const {
   if (const auto *op = dyn_cast<CXXOperatorCallExpr>(expr))
-    return op->getOperator() == OO_Subscript ? op->getArg(1)->getBeginLoc() : op->getOperatorLoc();
+    return op->getOperatorLoc();
   return expr->getCallee()->IgnoreParenImpCasts()->getExprLoc();
 }
 

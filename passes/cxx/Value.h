@@ -112,6 +112,10 @@ struct Value {
 
   /// What holds for a value of this type that comes from outside.
   static Value unknown(QualType type);
+  /// The device of `kCPU`, `"cpu"` or `cpu()`.
+  static Value namedCpu() {
+    return {.place = Place::Host, .number = Origins({Origin::NamedCpu, nullptr})};
+  }
 
   bool mayBeOnDevice() const { return place != Place::Host; }
   /// Keeps what holds for both.

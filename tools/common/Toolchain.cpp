@@ -35,7 +35,7 @@ std::string headersUnder(llvm::StringRef prefix) {
 std::string askPython(llvm::StringRef python) {
   constexpr unsigned secondsToWait = 10;
   llvm::SmallString<128> answer;
-  if (python.empty() || fs::createTemporaryFile("tensor-tidy", "txt", answer))
+  if (fs::createTemporaryFile("tensor-tidy", "txt", answer))
     return "";
   const llvm::FileRemover remover(answer);
   llvm::sys::ExecuteAndWait(

@@ -3,7 +3,6 @@
 #include "tools/plugin/Module.h"
 
 #include "checks/cxx/Checks.h"
-#include "lint/Rule.h"
 #include "lint/Text.h"
 
 #include "clang-tidy/ClangTidyCheck.h"
@@ -21,17 +20,12 @@ struct Unit {
   explicit Unit(ASTContext &context) : program(context) {}
 
   llvm::Error configure(StringRef file) {
-    if (llvm::Error error = readSettings(findSettingsFile(file)).moveInto(settings))
-      return error;
-    if (llvm::Error error = loadTargets(settings.targets).moveInto(targets))
-      return error;
-    return selectRules(settings.select, settings.ignore).moveInto(rules);
+    llvm::Expected<Settings> settings = readSettings(findSettingsFile(file));
+    return settings ? Configuration::of(*settings).moveInto(configuration) : settings.takeError();
   }
 
   Program program;
-  Settings settings;
-  std::vector<Target> targets;
-  llvm::StringSet<> rules;
+  Configuration configuration;
 };
 
 class Check : public clang::tidy::ClangTidyCheck {
@@ -50,11 +44,12 @@ public:
 
   void check(const ast_matchers::MatchFinder::MatchResult &match) override {
     joinUnit(*match.Context);
-    if (!unit->rules.contains(rule.name))
+    if (!unit->configuration.rules.contains(rule.name))
       return;
-    for (const Diagnosis &diagnosis : diagnose(rule, unit->program, unit->settings)) {
+    for (const Diagnosis &diagnosis : diagnose(rule, unit->program, unit->configuration.settings)) {
       FileReport report;
-      Reporter(unit->targets, report).report(diagnosis.finding, diagnosis.behaviourOn);
+      Reporter(unit->configuration.targets, report)
+          .report(diagnosis.finding, diagnosis.behaviourOn);
       if (!report.findings.empty())
         emit(diagnosis, report.findings, *match.SourceManager);
     }

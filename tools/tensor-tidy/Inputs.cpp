@@ -1,6 +1,5 @@
 #include "tools/tensor-tidy/Inputs.h"
 
-#include "lint/Rule.h"
 #include "lint/Text.h"
 #include "onnx_import/ModelFile.h"
 #include "tools/common/SourceJob.h"
@@ -95,9 +94,9 @@ llvm::Error addFolder(llvm::StringRef folder, const Options &options, std::vecto
   return llvm::Error::success();
 }
 
+/// A settings file with the command line on top.
 llvm::Expected<Configuration> configure(llvm::StringRef settingsFile, const Options &options) {
-  Configuration result;
-  Settings &settings = result.settings;
+  Settings settings;
   if (llvm::Error error = readSettings(settingsFile).moveInto(settings))
     return error;
   if (!options.targets.empty())
@@ -108,11 +107,7 @@ llvm::Expected<Configuration> configure(llvm::StringRef settingsFile, const Opti
     settings.ignore.clear();
   }
   llvm::append_range(settings.ignore, options.ignore);
-  if (llvm::Error error = loadTargets(settings.targets).moveInto(result.targets))
-    return error;
-  if (llvm::Error error = selectRules(settings.select, settings.ignore).moveInto(result.rules))
-    return error;
-  return result;
+  return Configuration::of(settings);
 }
 
 } // namespace

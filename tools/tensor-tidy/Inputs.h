@@ -2,19 +2,9 @@
 #pragma once
 
 #include "lint/Settings.h"
-#include "lint/Target.h"
 #include "tools/tensor-tidy/Commands.h"
 
-#include "llvm/ADT/StringSet.h"
-
 namespace tidy {
-
-/// A settings file with the command line on top.
-struct Configuration {
-  Settings settings;
-  std::vector<Target> targets;
-  llvm::StringSet<> rules;
-};
 
 struct Input {
   enum Kind : uint8_t {
