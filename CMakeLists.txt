@@ -15,6 +15,12 @@ find_package(fmt REQUIRED CONFIG)
 find_package(tomlplusplus REQUIRED CONFIG)
 find_package(CLI11 REQUIRED CONFIG)
 
+find_package(onnxruntime REQUIRED CONFIG)
+# The package's include folder is one that its headers are not in.
+find_path(ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session REQUIRED)
+target_include_directories(onnxruntime::onnxruntime INTERFACE "${ONNXRUNTIME_HEADERS}")
+find_library(ZIP_LIBRARY zip REQUIRED)
+
 include(cmake/Helpers.cmake)
 link_llvm_statically(MLIRIR)
 
@@ -33,3 +39,6 @@ add_subdirectory(fixits)
 add_subdirectory(checks)
 add_subdirectory(tools)
 add_subdirectory(test)
+
+add_executable(example-run-padded examples/padded/RunPadded.cpp)
+target_link_libraries(example-run-padded PRIVATE onnxruntime::onnxruntime)

@@ -1,4 +1,4 @@
-"""Times `tensor-tidy check` beside its peers, on models and C++. Exits with 1 if a goal fails."""
+"""Times `tensor-tidy check` and `fix` beside their peers. Exits with 1 if a goal fails."""
 
 import argparse
 import os
@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 
 import cxx
+import rewrites
 from measure import Measurement, best_of
 from models import CASES
 from programs import PEERS, Program, tensor_tidy
 from report import Row, goals, markdown
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
-NAMES = [*CASES, "cxx"]
+NAMES = [*CASES, *rewrites.NAMES, "cxx"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -46,6 +47,16 @@ def bench_models(names: list[str], ours: Program, version: str, runs: int, limit
     return complete and all(goal.holds for goal in goals(rows))
 
 
+def bench_rewrites(names: list[str], ours: Program, version: str, runs: int, limit: float) -> bool:
+    results: dict[str, rewrites.Result] = {}
+    for name in names:
+        print(f"Measuring {name}", file=sys.stderr)
+        results[name] = rewrites.measure(name, ours, BUILD / "bench", runs, limit)
+        show_failures(results[name].processes)
+    print(rewrites.markdown(results, runs, version), end="\n\n")
+    return all(goal.holds for goal in rewrites.goals(results))
+
+
 def bench_cxx(ours: Program, version: str, runs: int, limit: float) -> bool:
     print(f"Measuring {cxx.EXAMPLE.name}", file=sys.stderr)
     results = cxx.measure(ours, BUILD / "bench" / "cxx", runs, limit)
@@ -71,6 +82,8 @@ def main() -> int:
     holds = True
     if models := [name for name in names if name in CASES]:
         holds &= bench_models(models, ours, version, arguments.runs, arguments.limit)
+    if fixes := [name for name in names if name in rewrites.NAMES]:
+        holds &= bench_rewrites(fixes, ours, version, arguments.runs, arguments.limit)
     if "cxx" in names:
         holds &= bench_cxx(ours, version, arguments.runs, arguments.limit)
     return 0 if holds else 1

@@ -5,10 +5,11 @@ add_library(TidyGraphChecks STATIC
   graph/DynamicShape.cpp
   graph/Explain.cpp
   graph/InvalidModel.cpp
+  graph/OfferFixes.cpp
   graph/UnknownShape.cpp
   graph/UnsupportedDType.cpp
   graph/UnsupportedOp.cpp)
-target_link_libraries(TidyGraphChecks PUBLIC TidyGraphPasses)
+target_link_libraries(TidyGraphChecks PUBLIC TidyGraphFixits)
 
 add_clang_based_library(TidyCxxChecks
   cxx/Checks.cpp

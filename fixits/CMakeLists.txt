@@ -1,6 +1,51 @@
 add_library(TidyTextFixits STATIC text/EditedText.cpp)
 target_link_libraries(TidyTextFixits PUBLIC TidyLint)
 
+add_library(TidyGraphFixits STATIC
+  graph/Limits.cpp
+  graph/Rewrite.cpp
+  graph/Staging.cpp
+  graph/adapt/Decompose.cpp
+  graph/adapt/Definitions.cpp
+  graph/adapt/Narrow.cpp
+  graph/adapt/Opset.cpp
+  graph/adapt/Replacer.cpp
+  graph/adapt/Verdict.cpp
+  graph/build/Builder.cpp
+  graph/build/Finish.cpp
+  graph/build/SizeValues.cpp
+  graph/build/Wire.cpp
+  graph/pad/Capacities.cpp
+  graph/pad/Interface.cpp
+  graph/pad/Layout.cpp
+  graph/pad/Lowering.cpp
+  graph/pad/MakeStatic.cpp
+  graph/pad/Relation.cpp
+  graph/pad/Rules.cpp
+  graph/pad/Step.cpp
+  graph/pad/rules/Branch.cpp
+  graph/pad/rules/Contract.cpp
+  graph/pad/rules/Elementwise.cpp
+  graph/pad/rules/Gather.cpp
+  graph/pad/rules/Generate.cpp
+  graph/pad/rules/Loop.cpp
+  graph/pad/rules/Normalize.cpp
+  graph/pad/rules/Recurrent.cpp
+  graph/pad/rules/Reduce.cpp
+  graph/pad/rules/Regroup.cpp
+  graph/pad/rules/Resample.cpp
+  graph/pad/rules/Select.cpp
+  graph/pad/rules/Sequence.cpp
+  graph/pad/rules/Slice.cpp
+  graph/pad/rules/Suppress.cpp
+  graph/pad/rules/Window.cpp
+  graph/verify/Array.cpp
+  graph/verify/Compare.cpp
+  graph/verify/Feeds.cpp
+  graph/verify/Runtime.cpp
+  graph/verify/Verify.cpp)
+target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses)
+
 add_clang_based_library(TidyCxxFixits
   cxx/AvoidRead.cpp
   cxx/Draft.cpp

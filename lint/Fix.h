@@ -1,4 +1,4 @@
-// A rewrite of source text, in any language.
+// A rewrite that a finding offers.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
@@ -32,6 +32,8 @@ struct Fix {
   /// Why it is safe, what it may change, or what stands in its way. Empty where no rewrite exists.
   std::string reason;
   std::vector<Edit> edits;
+  /// For a model, in place of edits: the `tensor-tidy fix` command that applies it.
+  std::string command;
 
   bool isAutomatic() const { return safety != Safety::Manual; }
   static Fix refused(std::string reason) { return {.reason = std::move(reason)}; }

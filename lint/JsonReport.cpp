@@ -46,7 +46,8 @@ void writeFix(OStream &json, const Finding &finding) {
   json.attribute("safety", nameOf(fix.safety));
   writeIfSet(json, "title", fix.isAutomatic() ? fix.title : finding.help);
   writeIfSet(json, "reason", fix.reason);
-  if (!fix.isAutomatic())
+  writeIfSet(json, "command", fix.command);
+  if (!fix.isAutomatic() || !fix.command.empty())
     return;
   json.attributeArray("edits", [&] {
     for (const Edit &edit : fix.edits)
@@ -104,9 +105,15 @@ void writeFinding(OStream &json, const FileReport &file, const Finding &finding)
 } // namespace
 
 void writeJson(const Report &report, llvm::raw_ostream &out) {
+  writeJsonWith(report, out, [](OStream &) {});
+}
+
+void writeJsonWith(const Report &report, llvm::raw_ostream &out,
+                   llvm::function_ref<void(OStream &)> writeMore) {
   OStream json(out, 2);
   json.object([&] {
     json.attribute("schema", 1);
+    writeMore(json);
     if (report.fixed > 0)
       json.attribute("fixed", report.fixed);
     json.attributeArray("files", [&] {

@@ -5,6 +5,10 @@
 
 #include "llvm/Support/raw_ostream.h"
 
+namespace llvm::json {
+class OStream;
+} // namespace llvm::json
+
 namespace tidy {
 
 struct Report {
@@ -19,5 +23,8 @@ struct Report {
 void writeText(const Report &report, llvm::raw_ostream &out);
 void writeConcise(const Report &report, llvm::raw_ostream &out);
 void writeJson(const Report &report, llvm::raw_ostream &out);
+/// With further keys before the files and findings.
+void writeJsonWith(const Report &report, llvm::raw_ostream &out,
+                   llvm::function_ref<void(llvm::json::OStream &)> writeMore);
 
 } // namespace tidy

@@ -85,8 +85,10 @@ public:
       writeRemark("help", finding.help);
     if (const Fix &fix = finding.fix; fix.isAutomatic())
       writeRemark(nameOf(fix.safety).str() + " fix", fix.title + "; " + fix.reason);
-    else if (!fix.reason.empty())
-      writeRemark("no automatic fix", fix.reason);
+    if (!finding.fix.command.empty())
+      writeRemark("run", finding.fix.command);
+    else if (!finding.fix.isAutomatic() && !finding.fix.reason.empty())
+      writeRemark("no automatic fix", finding.fix.reason);
     out << '\n';
   }
 

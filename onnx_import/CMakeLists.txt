@@ -21,9 +21,11 @@ add_custom_command(
   VERBATIM)
 
 add_library(TidyOnnxImport STATIC
+  Authoring.cpp
   Dialect.cpp
   DType.cpp
   Exporter.cpp
+  ExternalData.cpp
   FileKind.cpp
   Importer.cpp
   ModelFile.cpp

@@ -1,5 +1,9 @@
 #include "onnx_import/DType.h"
 
+#include "llvm/ADT/APFloat.h"
+
+#include <bit>
+
 #include <array>
 
 namespace tidy {
@@ -64,6 +68,47 @@ std::optional<IntegerLimits> integerLimits(DType dtype) {
   default:
     return std::nullopt;
   }
+}
+
+size_t bytesPerElement(DType dtype) {
+  switch (dtype) {
+  case DType::Bool:
+  case DType::Int8:
+  case DType::UInt8:
+    return 1;
+  case DType::Int16:
+  case DType::UInt16:
+  case DType::Float16:
+  case DType::BFloat16:
+    return 2;
+  case DType::Int32:
+  case DType::UInt32:
+  case DType::Float32:
+    return 4;
+  default:
+    return 8;
+  }
+}
+
+double realFromBits(uint64_t bits, DType dtype) {
+  if (dtype == DType::Float64)
+    return std::bit_cast<double>(bits);
+  if (dtype == DType::Float16)
+    return llvm::APFloat(llvm::APFloat::IEEEhalf(), llvm::APInt(16, bits & 0xFFFF))
+        .convertToDouble();
+  return std::bit_cast<float>(static_cast<uint32_t>(dtype == DType::BFloat16 ? bits << 16 : bits));
+}
+
+uint64_t bitsOfReal(double value, DType dtype) {
+  if (dtype == DType::Float64)
+    return std::bit_cast<uint64_t>(value);
+  if (dtype == DType::Float32)
+    return std::bit_cast<uint32_t>(static_cast<float>(value));
+  llvm::APFloat real(value);
+  bool isInexact = false;
+  real.convert(dtype == DType::Float16 ? llvm::APFloat::IEEEhalf() : llvm::APFloat::BFloat(),
+               llvm::APFloat::rmNearestTiesToEven, &isInexact);
+  return real.bitcastToAPInt().getZExtValue();
 }
 
 } // namespace tidy

@@ -41,6 +41,13 @@ struct IntegerLimits {
 /// The values of an integer or boolean type that also fit `int64_t`; empty for other types.
 std::optional<IntegerLimits> integerLimits(DType dtype);
 
+/// For the integer, boolean and real types that have a name here.
+size_t bytesPerElement(DType dtype);
+
+/// Between a number and its encoding in a real type.
+double realFromBits(uint64_t bits, DType dtype);
+uint64_t bitsOfReal(double value, DType dtype);
+
 inline bool isIntegral(DType dtype) { return integerLimits(dtype).has_value(); }
 
 inline bool isReal(DType dtype) {

@@ -73,21 +73,6 @@ void exportDomain(Op op, Proto &proto) {
     proto.set_overload(op.getOverload()->str());
 }
 
-void exportNode(ir::NodeOp node, onnx::NodeProto &proto) {
-  restore(node.getRestAttr(), proto);
-  proto.set_op_type(node.getOpType().str());
-  exportDomain(node, proto);
-  if (!node.getNodeName().empty())
-    proto.set_name(node.getNodeName().str());
-  for (mlir::Value input : node.getInputs())
-    proto.add_input(ir::nameOf(input).str());
-  for (mlir::Value output : node.getOutputs())
-    proto.add_output(ir::nameOf(output).str());
-  if (node.getAttrsAttr())
-    for (auto attribute : node.getAttrsAttr().getAsRange<ir::NodeAttr>())
-      exportAttribute(attribute, node, *proto.add_attribute());
-}
-
 void exportConstant(ir::ConstantOp constant, onnx::GraphProto &graph) {
   onnx::TensorProto *tensor = nullptr;
   if (constant.getValue().getSparse()) {
@@ -162,6 +147,21 @@ void exportType(mlir::Type type, onnx::TypeProto &proto) {
     proto.mutable_map_type()->set_key_type(map.getKeyCode());
     exportType(map.getValue(), *proto.mutable_map_type()->mutable_value_type());
   }
+}
+
+void exportNode(ir::NodeOp node, onnx::NodeProto &proto) {
+  restore(node.getRestAttr(), proto);
+  proto.set_op_type(node.getOpType().str());
+  exportDomain(node, proto);
+  if (!node.getNodeName().empty())
+    proto.set_name(node.getNodeName().str());
+  for (mlir::Value input : node.getInputs())
+    proto.add_input(ir::nameOf(input).str());
+  for (mlir::Value output : node.getOutputs())
+    proto.add_output(ir::nameOf(output).str());
+  if (node.getAttrsAttr())
+    for (auto attribute : node.getAttrsAttr().getAsRange<ir::NodeAttr>())
+      exportAttribute(attribute, node, *proto.add_attribute());
 }
 
 onnx::ModelProto exportModel(ir::ModelOp model) {

@@ -86,6 +86,8 @@ bool ModelFile::hasModelExtension(llvm::StringRef path) {
   return path.ends_with_insensitive(".onnx") || isTextSyntax(path);
 }
 
+bool ModelFile::isText() const { return isTextSyntax(path); }
+
 llvm::Expected<ModelFile> ModelFile::open(llvm::StringRef path) {
   llvm::sys::fs::file_status status;
   if (std::error_code error = llvm::sys::fs::status(path, status))
@@ -127,8 +129,7 @@ llvm::Expected<ModelFile> ModelFile::open(llvm::StringRef path) {
 }
 
 llvm::Error ModelFile::write(llvm::raw_ostream &out) const {
-  return reattachPayloads(exportModel(*root).SerializeAsString(), Message::Model,
-                          bytes->getBuffer(), out);
+  return reattachPayloads(exportModel(*root).SerializeAsString(), Message::Model, *bytes, out);
 }
 
 NodeMetadata metadataOf(ir::NodeOp node) {

@@ -38,6 +38,17 @@ public:
   /// Writes the model as binary ONNX, with inline weights streamed from the original file.
   llvm::Error write(llvm::raw_ostream &out) const;
 
+  /// The same, with the tensors that lie in other files copied to `weights`. That file must end up
+  /// beside the model, under the name given.
+  llvm::Error write(llvm::raw_ostream &out, llvm::raw_ostream &weights,
+                    llvm::StringRef weightsName) const;
+
+  /// The files that hold the model's external data.
+  std::vector<std::string> weightFiles() const;
+
+  /// Whether the file is in ONNX's text syntax, which runtimes do not read.
+  bool isText() const;
+
 private:
   ModelFile() = default;
 

@@ -130,11 +130,16 @@ Flaw takeField(llvm::StringRef &bytes, Field &field) {
   return Flaw::None;
 }
 
+/// Takes a mapped file's pages out of the process. They are read again when they are next touched.
+void release(const llvm::MemoryBuffer &file) {
+  // LLVM's own `dontNeedIfMmap` calls `posix_madvise`, which glibc ignores.
+  if (file.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
+    ::madvise(const_cast<char *>(file.getBufferStart()), file.getBufferSize(), MADV_DONTNEED);
+}
+
 class Detacher {
 public:
-  explicit Detacher(const llvm::MemoryBuffer &buffer)
-      : file(buffer.getBuffer()),
-        isMapped(buffer.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap) {}
+  explicit Detacher(const llvm::MemoryBuffer &buffer) : buffer(buffer), file(buffer.getBuffer()) {}
 
   llvm::Error copy(llvm::StringRef bytes, Message message, unsigned depth) {
     if (depth > maxMessageDepth)
@@ -175,11 +180,9 @@ public:
 private:
   /// Reading one byte may map 2 MB around it, so that stepping over weights would add them up.
   void releaseBefore(size_t offset) {
-    constexpr size_t interval = 8 << 20;
-    if (!isMapped || offset < released + interval)
+    if (offset < released + streamedBytes)
       return;
-    // LLVM's own `dontNeedIfMmap` calls `posix_madvise`, which glibc ignores.
-    ::madvise(const_cast<char *>(file.data()), file.size(), MADV_DONTNEED);
+    release(buffer);
     released = offset;
   }
 
@@ -194,7 +197,6 @@ private:
   }
 
   void appendMarker(llvm::StringRef payload) {
-
     llvm::raw_string_ostream out(skeleton);
     llvm::encodeULEB128(markerField << 3 | Delimited, out);
     llvm::encodeULEB128(markerSize, out);
@@ -213,15 +215,15 @@ private:
                      offset);
   }
 
+  const llvm::MemoryBuffer &buffer;
   llvm::StringRef file;
-  bool isMapped;
   size_t released = 0;
 };
 
 /// The output as a list of pieces, since a message's length must be written before its contents.
 class Reattacher {
 public:
-  explicit Reattacher(llvm::StringRef file) : file(file) {}
+  explicit Reattacher(const llvm::MemoryBuffer &file) : file(file) {}
 
   /// Returns the size of the message, or nothing if it is malformed.
   std::optional<uint64_t> collect(llvm::StringRef bytes, Message message) {
@@ -247,8 +249,15 @@ public:
   }
 
   void write(llvm::raw_ostream &out) const {
+    uint64_t released = out.tell();
     for (const Piece &piece : pieces) {
-      out << piece.bytes;
+      for (llvm::StringRef rest = piece.bytes; !rest.empty(); rest = rest.substr(streamedBytes)) {
+        out << rest.take_front(streamedBytes);
+        if (out.tell() >= released + streamedBytes) {
+          release(file);
+          released = out.tell();
+        }
+      }
       if (piece.length)
         llvm::encodeULEB128(*piece.length, out);
     }
@@ -263,11 +272,11 @@ private:
   llvm::StringRef resolve(const Field &field) const {
     if (field.number != markerField || field.body.size() != markerSize)
       return field.whole;
-    return file.substr(llvm::support::endian::read64le(field.body.data()),
-                       llvm::support::endian::read64le(field.body.data() + 8));
+    return file.getBuffer().substr(llvm::support::endian::read64le(field.body.data()),
+                                   llvm::support::endian::read64le(field.body.data() + 8));
   }
 
-  llvm::StringRef file;
+  const llvm::MemoryBuffer &file;
   std::vector<Piece> pieces;
 };
 
@@ -280,8 +289,8 @@ llvm::Expected<std::string> detachPayloads(const llvm::MemoryBuffer &file) {
   return std::move(detacher.skeleton);
 }
 
-llvm::Error reattachPayloads(llvm::StringRef skeleton, Message message, llvm::StringRef file,
-                             llvm::raw_ostream &out) {
+llvm::Error reattachPayloads(llvm::StringRef skeleton, Message message,
+                             const llvm::MemoryBuffer &file, llvm::raw_ostream &out) {
   Reattacher reattacher(file);
   if (!reattacher.collect(skeleton, message))
     return makeError("the model holds a field that cannot be encoded");

@@ -16,6 +16,9 @@ namespace tidy {
 /// Protobuf, and so ONNX Runtime, reads messages up to this depth: about 30 levels of subgraphs.
 inline constexpr unsigned maxMessageDepth = 100;
 
+/// How much of a file is in memory at a time while it is scanned or copied.
+inline constexpr uint64_t streamedBytes = 8 << 20;
+
 /// The skeleton of an encoded `ModelProto`. The payloads are skipped without being read.
 llvm::Expected<std::string> detachPayloads(const llvm::MemoryBuffer &file);
 
@@ -35,7 +38,7 @@ enum class Message {
 };
 
 /// Writes a skeleton with the payloads from `file` in place of its markers.
-llvm::Error reattachPayloads(llvm::StringRef skeleton, Message message, llvm::StringRef file,
-                             llvm::raw_ostream &out);
+llvm::Error reattachPayloads(llvm::StringRef skeleton, Message message,
+                             const llvm::MemoryBuffer &file, llvm::raw_ostream &out);
 
 } // namespace tidy

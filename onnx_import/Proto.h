@@ -14,6 +14,8 @@ mlir::OwningOpRef<ir::ModelOp> importModel(onnx::ModelProto &model, mlir::MLIRCo
 
 onnx::ModelProto exportModel(ir::ModelOp model);
 
+void exportNode(ir::NodeOp node, onnx::NodeProto &proto);
+
 void exportType(mlir::Type type, onnx::TypeProto &proto);
 
 /// Fills a message from a `rest` attribute, which may be null.

@@ -6,7 +6,6 @@
 #include "onnx_import/Payloads.h"
 #include "onnx_import/Proto.h"
 
-#include "llvm/ADT/APFloat.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -14,26 +13,6 @@
 
 namespace tidy {
 namespace {
-
-size_t bytesPerElement(DType dtype) {
-  switch (dtype) {
-  case DType::Bool:
-  case DType::Int8:
-  case DType::UInt8:
-    return 1;
-  case DType::Int16:
-  case DType::UInt16:
-  case DType::Float16:
-  case DType::BFloat16:
-    return 2;
-  case DType::Int32:
-  case DType::UInt32:
-  case DType::Float32:
-    return 4;
-  default:
-    return 8;
-  }
-}
 
 /// Each element's bits, from whichever field holds them.
 std::vector<uint64_t> bitPatterns(const onnx::TensorProto &proto, size_t width) {
@@ -54,15 +33,6 @@ std::vector<uint64_t> bitPatterns(const onnx::TensorProto &proto, size_t width) 
   for (double value : proto.double_data())
     bits.push_back(std::bit_cast<uint64_t>(value));
   return bits;
-}
-
-double toReal(uint64_t bits, DType dtype) {
-  if (dtype == DType::Float64)
-    return std::bit_cast<double>(bits);
-  if (dtype == DType::Float16)
-    return llvm::APFloat(llvm::APFloat::IEEEhalf(), llvm::APInt(16, bits & 0xFFFF))
-        .convertToDouble();
-  return std::bit_cast<float>(static_cast<uint32_t>(dtype == DType::BFloat16 ? bits << 16 : bits));
 }
 
 llvm::Error loadExternal(onnx::TensorProto &proto, llvm::StringRef location,
@@ -100,8 +70,7 @@ llvm::Expected<TensorValues> ModelFile::read(ir::TensorAttr tensor) const {
 
   std::string encoded;
   llvm::raw_string_ostream stream(encoded);
-  if (llvm::Error error =
-          reattachPayloads(tensor.getProto(), Message::Tensor, bytes->getBuffer(), stream))
+  if (llvm::Error error = reattachPayloads(tensor.getProto(), Message::Tensor, *bytes, stream))
     return error;
   onnx::TensorProto proto;
   if (!proto.ParseFromString(encoded))
@@ -115,7 +84,8 @@ llvm::Expected<TensorValues> ModelFile::read(ir::TensorAttr tensor) const {
   if (bits.size() != count)
     return makeError("it holds {} where its shape needs {}", counted(bits.size(), "value"), count);
   if (isReal(dtype)) {
-    auto reals = llvm::map_range(bits, [&](uint64_t element) { return toReal(element, dtype); });
+    auto reals =
+        llvm::map_range(bits, [&](uint64_t element) { return realFromBits(element, dtype); });
     return std::vector<double>(reals.begin(), reals.end());
   }
   std::vector<int64_t> integers;

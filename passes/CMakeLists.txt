@@ -1,5 +1,6 @@
 add_library(TidyDims STATIC
   graph/dims/Bounds.cpp
+  graph/dims/Evaluate.cpp
   graph/dims/Polynomial.cpp
   graph/dims/Simplify.cpp
   graph/dims/Syntax.cpp)
@@ -29,7 +30,9 @@ add_library(TidyGraphPasses STATIC
   graph/operators/Signature.cpp
   graph/operators/Tabular.cpp
   graph/operators/Window.cpp
+  graph/Cost.cpp
   graph/Describe.cpp
+  graph/Extension.cpp
   graph/Inliner.cpp
   graph/Inputs.cpp
   graph/Node.cpp

@@ -5,8 +5,11 @@ add_library(TidySourceJob STATIC common/SourceJob.cpp)
 target_link_libraries(TidySourceJob PUBLIC TidyLint)
 
 add_executable(tensor-tidy
+  tensor-tidy/Buckets.cpp
   tensor-tidy/CheckCommand.cpp
   tensor-tidy/Console.cpp
+  tensor-tidy/FixCommand.cpp
+  tensor-tidy/FixReport.cpp
   tensor-tidy/Inputs.cpp
   tensor-tidy/ListCommands.cpp
   tensor-tidy/Main.cpp
@@ -17,7 +20,10 @@ set_source_files_properties(tensor-tidy/Main.cpp PROPERTIES
   COMPILE_DEFINITIONS TENSOR_TIDY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tensor-tidy PRIVATE
   TidyCommandLine TidyGraphChecks TidySourceJob TidyTextFixits CLI11::CLI11)
-add_dependencies(tensor-tidy tensor-tidy-cxx)
+add_dependencies(tensor-tidy tensor-tidy-cxx tensor-tidy-runtime)
+
+add_executable(tensor-tidy-runtime tensor-tidy-runtime/Main.cpp tensor-tidy-runtime/Npz.cpp)
+target_link_libraries(tensor-tidy-runtime PRIVATE TidyGraphFixits onnxruntime::onnxruntime ${ZIP_LIBRARY})
 
 add_executable(tensor-tidy-opt tensor-tidy-opt/Main.cpp)
 target_link_libraries(tensor-tidy-opt PRIVATE TidyCommandLine)

@@ -43,7 +43,7 @@ def tidy_commands(build: Path) -> list[list[str]]:
     groups: dict[tuple[str, str], list[Path]] = {}
     for name in sources(".cpp"):
         path = ROOT / name
-        if name.startswith("examples/"):
+        if name.startswith("examples/") and str(path) not in listed:
             stand_in = shlex.quote(str(ROOT / "test" / "Inputs" / "torch" / "include"))
             compiler = shlex.quote(f"{os.environ['TENSOR_TIDY_TOOLCHAIN']}/bin/clang++")
             listed[str(path)] = {"command": f"{compiler} -std=c++20 -isystem {stand_in}"}

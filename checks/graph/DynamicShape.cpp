@@ -89,7 +89,9 @@ void reportVaryingLoop(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp>
   explainEffect(analysis, causes, finding);
   finding.help =
       "unroll the loop when you export, or carry a buffer of the final size and write into it";
-  auto isUnrolled = [&](ir::NodeOp node) { return analysis.steering.lookup(node).hasFixedTrips; };
+  auto isUnrolled = [&](ir::NodeOp node) {
+    return analysis.steering.lookup(node).trips.isConstant();
+  };
   reporter.report(finding, [&](const Target &target) {
     Behaviour behaviour = target.stack.on(Situation::DynamicShape);
     if (behaviour.effect > Effect::Advises && llvm::all_of(nodes, isUnrolled))

@@ -1,6 +1,7 @@
 #include "checks/graph/Checks.h"
 #include "checks/graph/Explain.h"
 
+#include "fixits/graph/adapt/Adapt.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/operators/Registry.h"
@@ -21,21 +22,6 @@ struct Group {
   std::vector<Behaviour> behaviours;
   bool readsData = false;
 };
-
-std::optional<std::string> attributeText(ir::NodeOp node, const Schema *schema,
-                                         llvm::StringRef name) {
-  if (ir::NodeAttr attribute = node.findAttr(name)) {
-    if (auto text = dyn_cast_if_present<mlir::StringAttr>(attribute.getValue()))
-      return text.str();
-    auto number = dyn_cast_if_present<mlir::IntegerAttr>(attribute.getValue());
-    return std::to_string(number ? number.getInt() : 0);
-  }
-  for (const AttributeSchema &known :
-       schema ? schema->attributes : llvm::ArrayRef<AttributeSchema>())
-    if (name == llvm::StringRef(known.name) && !known.fallback.empty())
-      return std::string(known.fallback);
-  return std::nullopt;
-}
 
 Behaviour behaviourOf(const Stack &stack, const OperatorVerdict &verdict, bool isStandard) {
   if (verdict.support == Support::Supported)
@@ -72,7 +58,7 @@ public:
         groupOf.try_emplace({node.getOpTypeAttr(), node.getDomainAttr(), node.getAttrsAttr(), rank,
                              readsData + 2 * hasUnknownShape.contains(node)});
     if (isNew)
-      known->second = classify(node, rank, readsData);
+      known->second = classify(node, readsData);
     if (known->second) {
       known->second->nodes.push_back(node);
       known->second->readsData |= readsData;
@@ -111,7 +97,7 @@ public:
   }
 
 private:
-  Behaviour judge(const Stack &stack, ir::NodeOp node, int64_t rank, bool readsData) const {
+  Behaviour judge(const Stack &stack, ir::NodeOp node, bool readsData) const {
     const std::string name = node.getQualifiedType();
     // With no list to consult, only an operator that nothing defines is in doubt. Where its shapes
     // are unknown too, that finding says so.
@@ -122,22 +108,16 @@ private:
     // In the program that the model stands for, arithmetic on sizes is plain Python.
     if (stack.vocabulary == Vocabulary::Aten && !readsData)
       return {};
-    const Schema *schema =
-        findSchema(node.getCanonicalDomain(), node.getOpType(), node.getOpsetAttr().getInt());
-    auto attribute = [&](llvm::StringRef key) { return attributeText(node, schema, key); };
-    const bool isStandard = schema && node.getCanonicalDomain().empty();
-    return behaviourOf(
-        stack,
-        stack.judge({name, isStandard, rank < 0 ? std::nullopt : std::optional(rank), attribute}),
-        schema != nullptr);
+    return behaviourOf(stack, verdictOn(stack, analysis, node),
+                       findSchema(node.getCanonicalDomain(), node.getOpType(), 0) != nullptr);
   }
 
   /// Null if no target objects.
-  Group *classify(ir::NodeOp node, int64_t rank, bool readsData) {
+  Group *classify(ir::NodeOp node, bool readsData) {
     std::vector<Behaviour> behaviours;
     std::string key = node.getQualifiedType();
     for (const Target &target : reporter.targets()) {
-      behaviours.push_back(judge(target.stack, node, rank, readsData));
+      behaviours.push_back(judge(target.stack, node, readsData));
       key += "\n" + behaviours.back().cost;
     }
     if (llvm::all_of(behaviours, [](const Behaviour &b) { return b.effect == Effect::Accepts; }))

@@ -43,7 +43,7 @@ public:
   llvm::Expected<Inputs> run() {
     collect();
     assignIds();
-    for (Pins::Kind kind : {Pins::Dim, Pins::InputShape})
+    for (Pins::Kind kind : {Pins::Dim, Pins::Pad, Pins::InputShape})
       if (llvm::Error error = apply(kind))
         return error;
     for (size_t index = 0; index < inputs.dimensions.size(); ++index)
@@ -128,12 +128,16 @@ private:
       if (pin.kind != kind)
         continue;
       pin.isUsedByLast = false;
-      if (kind == Pins::Dim) {
+      if (kind == Pins::Dim || kind == Pins::Pad) {
         auto found = lookup.find(pin.name);
         if (found == lookup.end())
           found = lookup.find(llvm::StringRef(pin.name).trim());
-        if (found != lookup.end())
-          bindings[found->second].pin = &pin;
+        if (found != lookup.end()) {
+          const Pins::Pin *earlier = std::exchange(bindings[found->second].pin, &pin);
+          if (earlier && kind == Pins::Pad)
+            return reject(pin,
+                          fmt::format("`{}` is about the same dimension", earlier->spelling()));
+        }
         pin.isUsedByLast = found != lookup.end();
         pin.isUsed |= pin.isUsedByLast;
         continue;
@@ -168,6 +172,11 @@ private:
                     fmt::format("the input has {} axes, not {}", fact.shape->size(), shape.size()));
     for (auto [axis, size] : llvm::enumerate(shape)) {
       if (auto found = input.dimensionAt.find(axis); found != input.dimensionAt.end()) {
+        if (const Pins::Pin *other = bindings[found->second].pin; other && other->kind == Pins::Pad)
+          return reject(
+              pin,
+              fmt::format("this fixes an axis that `{}` pads; give the other sizes with `--dim`",
+                          other->spelling()));
         std::optional<int64_t> &implied = bindings[found->second].implied;
         implied = implied.value_or(size.offset);
       } else if (fact.shape && !input.shapePin && (*fact.shape)[axis] != size) {
@@ -231,8 +240,14 @@ private:
       return llvm::Error::success();
     if (!binding.pin && binding.implied) {
       dimension.size = *binding.implied;
-    } else if (!binding.pin) {
-      dimension.size = symbols.addInput(dimension.id, mayBeEmpty.contains(dimension.id) ? 0 : 1);
+    } else if (!binding.pin || binding.pin->kind == Pins::Pad) {
+      if (binding.pin && (!llvm::to_integer(binding.pin->value, dimension.paddedTo, 10) ||
+                          dimension.paddedTo < 1 || dimension.paddedTo > INT32_MAX))
+        return reject(*binding.pin,
+                      fmt::format("the size must be a number from 1 to {}", INT32_MAX));
+      dimension.size =
+          symbols.addInput(dimension.id, {mayBeEmpty.contains(dimension.id) ? 0 : 1,
+                                          binding.pin ? dimension.paddedTo : INT64_MAX});
       dimension.cause = *symbols.dependenceOf(dimension.size.symbols()).causes.begin();
     } else {
       binding.isResolving = true;

@@ -20,6 +20,8 @@ struct InputDimension {
   Expr size = Expr::unknown();
   /// Null unless it is free.
   const Cause *cause = nullptr;
+  /// The size to which a free dimension is padded; 0 if it is not.
+  int64_t paddedTo = 0;
 
   /// Whether it is only ever axis 0.
   bool isBatch() const {

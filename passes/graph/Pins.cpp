@@ -7,8 +7,8 @@
 namespace tidy {
 namespace {
 
-constexpr std::array flags = {"--dim", "--input-shape", "--input-value"};
-constexpr std::array examples = {"seq=128", "image=1x3x224x224", "sample_rate=16000"};
+constexpr std::array flags = {"--dim", "--input-shape", "--input-value", "--pad"};
+constexpr std::array examples = {"seq=128", "image=1x3x224x224", "sample_rate=16000", "seq=128"};
 
 } // namespace
 
@@ -29,9 +29,10 @@ llvm::Error Pins::requireAllUsed() const {
   for (const Pin &pin : pins) {
     if (pin.isUsed)
       continue;
-    const std::set<std::string> &valid = pin.kind == Dim ? dimensionIds : inputNames;
+    const bool isDimension = pin.kind == Dim || pin.kind == Pad;
+    const std::set<std::string> &valid = isDimension ? dimensionIds : inputNames;
     return makeError("{}: {}", pin.spelling(),
-                     llvm::toString(unknownName(pin.kind == Dim ? "dimension" : "input", pin.name,
+                     llvm::toString(unknownName(isDimension ? "dimension" : "input", pin.name,
                                                 std::vector(valid.begin(), valid.end()))));
   }
   return llvm::Error::success();

@@ -12,7 +12,7 @@ namespace tidy {
 /// One set of pins serves all the models of a run, and a pin need apply to only one of them.
 class Pins {
 public:
-  enum Kind : uint8_t { Dim, InputShape, InputValue };
+  enum Kind : uint8_t { Dim, InputShape, InputValue, Pad };
 
   struct Pin {
     Kind kind;

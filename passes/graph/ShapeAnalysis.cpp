@@ -24,7 +24,7 @@ void addProducers(mlir::Operation *start, llvm::DenseSet<mlir::Operation *> &fou
 }
 
 /// Asks for larger constants to be folded wherever a size or a branch was left waiting for one.
-void deepenFolding(const ShapeAnalysis &analysis, Hints &hints) {
+void deepenFolding(const ShapeAnalysis &analysis, ShapeAnalysis::Depth depth, Hints &hints) {
   auto deepen = [&](mlir::Operation *op, int operand) {
     hints.foldsDeeply.insert(op);
     for (auto [index, value] : llvm::enumerate(op->getOperands())) {
@@ -40,11 +40,22 @@ void deepenFolding(const ShapeAnalysis &analysis, Hints &hints) {
   for (const auto &[op, steering] : analysis.steering)
     if (steering.role == Steering::Condition && steering.dependence.isConstant())
       deepen(op, steering.operand);
+  if (depth != ShapeAnalysis::Depth::Indices)
+    return;
+  for (ir::NodeOp node : analysis.nodes) {
+    const Fact *indices = node.is("Gather") && node.getNumOperands() == 2
+                              ? analysis.factOf(node.getOperand(1))
+                              : nullptr;
+    if (indices && !indices->values && indices->dependence.isConstant() &&
+        node.getOperand(1).getDefiningOp())
+      addProducers(node.getOperand(1).getDefiningOp(), hints.foldsDeeply);
+  }
 }
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &file, Pins &pins) {
+llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &file, Pins &pins,
+                                                                  Depth depth) {
   if (llvm::Error error = inlineFunctions(file.model()))
     return error;
 
@@ -68,7 +79,7 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
     const size_t knownHints = hints.size();
     Walker(file, *analysis, hints).run(std::move(inputs->facts));
     analysis->traceCauses();
-    deepenFolding(*analysis, hints);
+    deepenFolding(*analysis, depth, hints);
     if (hints.size() == knownHints || round == maxRounds)
       return analysis;
   }

@@ -18,9 +18,13 @@ struct Tie {
 
 class ShapeAnalysis {
 public:
+  /// `Indices` also works out the long constants that gathers read at, to find those out of range.
+  enum class Depth : uint8_t { Shapes, Indices };
+
   /// Inlines the model's local functions, then analyses it. Fails if the model is past a limit or
   /// contradicts a pin; what is wrong with the model itself ends up in `defects`.
-  static llvm::Expected<std::unique_ptr<ShapeAnalysis>> run(ModelFile &file, Pins &pins);
+  static llvm::Expected<std::unique_ptr<ShapeAnalysis>> run(ModelFile &file, Pins &pins,
+                                                            Depth depth = Depth::Shapes);
 
   /// Null for an absent input, and in a branch that is never taken.
   const Fact *factOf(mlir::Value value) const { return facts.lookup(value.getAsOpaquePointer()); }

@@ -28,6 +28,7 @@ public:
   void run(std::vector<Fact> inputs);
 
 private:
+  friend class Extension;
   friend class Node;
   using Operands = llvm::ArrayRef<const Fact *>;
 

@@ -1,5 +1,5 @@
 #include "checks/graph/Checks.h"
-#include "passes/graph/ShapeAnalysis.h"
+#include "checks/graph/OfferFixes.h"
 #include "tools/tensor-tidy/Console.h"
 #include "tools/tensor-tidy/NextCommand.h"
 #include "tools/tensor-tidy/SourceRun.h"
@@ -10,8 +10,9 @@
 namespace tidy {
 namespace {
 
-llvm::Error checkModel(FileReport &report, llvm::ArrayRef<Target> targets, Pins &pins,
+llvm::Error checkModel(FileReport &report, const Configuration &configuration, Options &options,
                        bool isLast) {
+  Pins &pins = options.pins;
   llvm::Expected<ModelFile> file = ModelFile::open(report.path);
   if (!file)
     return file.takeError();
@@ -21,8 +22,11 @@ llvm::Error checkModel(FileReport &report, llvm::ArrayRef<Target> targets, Pins 
   for (const Pins::Pin &pin : pins.pins)
     if (pin.isUsedByLast)
       report.pins.push_back(pin.spelling());
-  Reporter reporter(targets, report);
+  Reporter reporter(configuration.targets, report);
   checkGraph(**analysis, reporter);
+  report.hidden = std::erase_if(
+      report.findings, [&](const Finding &f) { return !configuration.rules.contains(f.rule); });
+  offerFixes(**analysis, pins, configuration.targets, targetFlags(options), report);
   // Taking a large graph apart costs a fifth of the run, and the process is about to end.
   if (isLast) {
     llvm::BuryPointer(std::move(*analysis));
@@ -31,28 +35,16 @@ llvm::Error checkModel(FileReport &report, llvm::ArrayRef<Target> targets, Pins 
   return llvm::Error::success();
 }
 
-void checkModels(llvm::ArrayRef<Input> inputs, Pins &pins, Report &report) {
+void checkModels(llvm::ArrayRef<Input> inputs, Options &options, Report &report) {
   for (const Input &input : inputs) {
     if (input.kind != Input::Model)
       continue;
-    const Configuration &configuration = *input.configuration;
-    FileReport &file = report.files.emplace_back(input.path);
-    if (llvm::Error error = checkModel(file, configuration.targets, pins, &input == &inputs.back()))
-      file.error = llvm::toString(std::move(error));
-    file.hidden = std::erase_if(
-        file.findings, [&](const Finding &f) { return !configuration.rules.contains(f.rule); });
-  }
-}
 
-ExitCode exitCodeOf(const Report &report) {
-  ExitCode code = ExitCode::Clean;
-  for (const FileReport &file : report.files) {
-    if (!file.error.empty())
-      return ExitCode::Failed;
-    if (llvm::any_of(file.findings, [](const Finding &f) { return f.severity != Severity::Note; }))
-      code = ExitCode::Findings;
+    FileReport &file = report.files.emplace_back(input.path);
+    if (llvm::Error error =
+            checkModel(file, *input.configuration, options, &input == &inputs.back()))
+      file.error = llvm::toString(std::move(error));
   }
-  return code;
 }
 
 /// As in Ruff, the status says whether there is anything to change.
@@ -86,12 +78,23 @@ llvm::Expected<ExitCode> showDiff(const SourceRun &sources, const Report &report
 
 } // namespace
 
+ExitCode exitCodeOf(const Report &report) {
+  ExitCode code = ExitCode::Clean;
+  for (const FileReport &file : report.files) {
+    if (!file.error.empty())
+      return ExitCode::Failed;
+    if (llvm::any_of(file.findings, [](const Finding &f) { return f.severity != Severity::Note; }))
+      code = ExitCode::Findings;
+  }
+  return code;
+}
+
 llvm::Expected<ExitCode> runCheck(Options &options) {
   llvm::Expected<std::vector<Input>> inputs = findInputs(options);
   if (!inputs)
     return inputs.takeError();
   Report report;
-  checkModels(*inputs, options.pins, report);
+  checkModels(*inputs, options, report);
   // A pin may have been meant for a file that could not be read.
   if (exitCodeOf(report) != ExitCode::Failed)
     if (llvm::Error error = options.pins.requireAllUsed())

@@ -9,7 +9,10 @@
 
 namespace tidy {
 
-enum class ExitCode : uint8_t { Clean = 0, Findings = 1, Failed = 2 };
+enum class ExitCode : uint8_t { Clean = 0, Findings = 1, Failed = 2, Refused = 3 };
+
+struct Report;
+ExitCode exitCodeOf(const Report &report);
 
 struct Options {
   std::vector<std::string> paths;
@@ -18,6 +21,10 @@ struct Options {
   std::vector<std::string> ignore;
   std::string config;
   Pins pins;
+  std::vector<std::string> bounds;
+  std::string sample;
+  std::string tolerance;
+  bool skipsVerification = false;
   std::string buildPath;
   /// What follows `--`.
   std::optional<std::vector<std::string>> compilerFlags;
@@ -34,6 +41,7 @@ struct Options {
 
 /// An error means that the call was wrong, and that nothing was reported.
 llvm::Expected<ExitCode> runCheck(Options &options);
+llvm::Expected<ExitCode> runFix(Options &options);
 llvm::Expected<ExitCode> runShapes(Options &options);
 llvm::Expected<ExitCode> runTargets(Options &options);
 llvm::Expected<ExitCode> runRule(Options &options);

@@ -94,6 +94,10 @@ llvm::Error addFolder(llvm::StringRef folder, const Options &options, std::vecto
   return llvm::Error::success();
 }
 
+std::string settingsFileFor(llvm::StringRef path, const Options &options) {
+  return options.config.empty() ? findSettingsFile(path) : options.config;
+}
+
 /// A settings file with the command line on top.
 llvm::Expected<Configuration> configure(llvm::StringRef settingsFile, const Options &options) {
   Settings settings;
@@ -111,6 +115,10 @@ llvm::Expected<Configuration> configure(llvm::StringRef settingsFile, const Opti
 }
 
 } // namespace
+
+llvm::Expected<Configuration> configurationFor(llvm::StringRef path, const Options &options) {
+  return configure(settingsFileFor(path, options), options);
+}
 
 llvm::Expected<std::vector<Input>> findInputs(const Options &options) {
   const std::vector<std::string> given =
@@ -131,7 +139,7 @@ llvm::Expected<std::vector<Input>> findInputs(const Options &options) {
     if (fs::equivalent(input.path, options.output))
       return makeError("`-o {}` would overwrite a {} that is being checked",
                        shellWord(options.output), input.kind == Input::Model ? "model" : "file");
-    const std::string file = options.config.empty() ? findSettingsFile(input.path) : options.config;
+    const std::string file = settingsFileFor(input.path, options);
     std::shared_ptr<Configuration> &shared = configurations[file];
     if (!shared)
       if (llvm::Error error =

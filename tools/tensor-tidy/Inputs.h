@@ -21,6 +21,9 @@ struct Input {
   std::shared_ptr<const Configuration> configuration;
 };
 
+/// The settings that apply to a file, with the command line on top.
+llvm::Expected<Configuration> configurationFor(llvm::StringRef path, const Options &options);
+
 llvm::Expected<std::vector<Input>> findInputs(const Options &options);
 
 } // namespace tidy

@@ -17,7 +17,7 @@ public:
     app.set_version_flag("--version", "tensor-tidy " TENSOR_TIDY_VERSION);
     app.require_subcommand(0, 1);
     app.footer("Exit status: 0 clean; 1 errors or warnings; 2 a wrong call, or a file that cannot "
-               "be read or compiled.");
+               "be read or compiled; 3 `fix` refused, and wrote nothing.");
 
     CLI::App &check =
         addCommand("check", "Find what stops models and libtorch C++ on an accelerator", runCheck,
@@ -25,28 +25,19 @@ public:
     check
         .add_option("paths", options.paths, "Models, C++ files, or folders to search (default: .)")
         ->type_name("PATH");
-    addList(check, "--target", options.targets, "CHIP[:STACK]",
-            "See `tensor-tidy targets` (default: generic-static)")
-        .delimiter(',');
+    addTargets(check);
     addPins(check);
     addList(check, "--select", options.select, "RULE", "Report only these rules").delimiter(',');
     addList(check, "--ignore", options.ignore, "RULE", "Do not report these rules").delimiter(',');
     check.add_option("-o,--output", options.output, "Write the report to a file")
         ->type_name("FILE");
-    check
-        .add_option("--config", options.config,
-                    "Use these settings, and not the nearest tensor-tidy.toml")
-        ->type_name("FILE");
-
     addSourceOptions(check);
+
+    addFix();
 
     CLI::App &shapes = addCommand("shapes", "Print every tensor's shape, and where it comes from",
                                   runShapes, {"text", "concise", "json"});
-    shapes.add_option("model", options.paths, "The model")
-        ->required()
-        ->expected(1)
-        ->allow_extra_args(false)
-        ->type_name("PATH");
+    addModel(shapes);
     addPins(shapes);
 
     addCommand("targets", "List the targets, or explain one", runTargets, {"text", "json"})
@@ -105,6 +96,46 @@ private:
   static CLI::Option &addList(CLI::App &command, const std::string &flag, Names &values,
                               const std::string &form, const std::string &help) {
     return *command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
+  }
+
+  void addModel(CLI::App &command) {
+    command.add_option("model", options.paths, "The model")
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false)
+        ->type_name("PATH");
+  }
+
+  void addTargets(CLI::App &command) {
+    addList(command, "--target", options.targets, "CHIP[:STACK]",
+            "See `tensor-tidy targets` (default: generic-static)")
+        .delimiter(',');
+    command
+        .add_option("--config", options.config,
+                    "Use these settings, and not the nearest tensor-tidy.toml")
+        ->type_name("FILE");
+  }
+
+  void addFix() {
+    CLI::App &fix = addCommand("fix", "Write a static model, and test it against the original",
+                               runFix, {"text", "json"});
+    addModel(fix);
+    fix.add_option("-o,--output", options.output, "The model to write")
+        ->required()
+        ->type_name("FILE");
+    addTargets(fix);
+    addPins(fix);
+    addList(fix, "--pad", pins[Pins::Pad], "NAME=MAX[,MAX...]",
+            "Take any size up to MAX; several give one model each, named by {NAME} in -o");
+    addList(fix, "--bound", options.bounds, "NODE=MAX",
+            "Limit the size that data decides at this node, or a loop's iterations");
+    fix.add_flag("--unsafe-fixes", options.allowsUnsafeFixes,
+                 "Also narrow the types that the target lacks");
+    fix.add_option("--sample", options.sample, "Real inputs for the test")->type_name("FILE.npz");
+    fix.add_option("--tolerance", options.tolerance,
+                   "The error that the test allows, as a share of an output's largest value")
+        ->type_name("SHARE");
+    fix.add_flag("--no-verify", options.skipsVerification, "Write the model without running it");
   }
 
   void addPins(CLI::App &command) {
@@ -177,7 +208,7 @@ private:
       return makeError("`--diff` prints a patch; `--format json` alone lists each fix's edits");
     if (!options.buildPath.empty() && !llvm::sys::fs::exists(options.buildPath))
       return makeError("`-p {}` does not exist", shellWord(options.buildPath));
-    for (Pins::Kind kind : {Pins::Dim, Pins::InputShape, Pins::InputValue})
+    for (Pins::Kind kind : {Pins::Dim, Pins::InputShape, Pins::InputValue, Pins::Pad})
       for (const std::string &argument : pins[kind])
         if (llvm::Error error = options.pins.add(kind, argument))
           return error;
@@ -186,7 +217,7 @@ private:
 
   CLI::App app{"Finds what stops a model on an AI accelerator, and why.", "tensor-tidy"};
   std::vector<Command> commands;
-  std::array<Names, 3> pins;
+  std::array<Names, 4> pins;
 };
 
 } // namespace

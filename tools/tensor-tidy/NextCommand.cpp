@@ -16,11 +16,9 @@ std::string commandFor(llvm::StringRef verb, const FileReport &file, const Optio
       words.push_back(flag + " " + shellWord(value));
   };
   if (verb == "check") {
-    addEach("--target", options.targets);
+    llvm::append_range(words, targetFlags(options));
     addEach("--select", options.select);
     addEach("--ignore", options.ignore);
-    if (!options.config.empty())
-      addEach("--config", options.config);
   }
   llvm::append_range(words, file.pins);
   llvm::append_range(words, more);
@@ -39,12 +37,22 @@ bool isSource(const FileReport &file) { return isCxxSource(file.path) || isCxxHe
 std::string flagsForFixes(const FileReport &file) {
   Safety best = Safety::Manual;
   for (const Finding &finding : file.findings)
-    best = std::min(best, finding.fix.safety);
+    if (finding.fix.command.empty())
+      best = std::min(best, finding.fix.safety);
   constexpr std::array flags = {"--fix", "--diff --unsafe-fixes", ""};
   return flags[static_cast<size_t>(best)];
 }
 
 } // namespace
+
+std::vector<std::string> targetFlags(const Options &options) {
+  std::vector<std::string> flags;
+  for (const std::string &target : options.targets)
+    flags.push_back("--target " + shellWord(target));
+  if (!options.config.empty())
+    flags.push_back("--config " + shellWord(options.config));
+  return flags;
+}
 
 std::string nextCommand(const Report &report, const Options &options) {
   const FileReport *worstFile = nullptr;
@@ -61,6 +69,8 @@ std::string nextCommand(const Report &report, const Options &options) {
   }
   if (!worstFile)
     return "";
+  if (worst && worst->fix.safety == Safety::Safe && !worst->fix.command.empty())
+    return worst->fix.command;
   // A command that runs as printed comes before one with placeholders.
   for (bool needsValues : {false, true}) {
     constexpr size_t maxArguments = 32;

@@ -254,6 +254,11 @@ void assumeAtLeast(Expr expr, int64_t lowest) {
     atom->range.low = std::min(std::max(atom->range.low, low.offset), atom->range.high);
 }
 
+void assumeAtMost(Expr symbol, int64_t highest) {
+  if (const Atom *atom = loneAtom(symbol))
+    atom->range.high = std::max(std::min(atom->range.high, highest), atom->range.low);
+}
+
 std::optional<Expr> upperBound(Expr expr, llvm::function_ref<bool(SymbolId)> keep) {
   Expr bound = SymbolicBounds(keep).bound(expr, /*upper=*/true);
   return bound.isValid() ? std::optional(bound) : std::nullopt;

@@ -7,6 +7,7 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
 
 #include <compare>
@@ -111,6 +112,21 @@ std::optional<bool> areEqual(Expr a, Expr b);
 
 /// Records a fact for all later reasoning, so it must hold wherever the symbols have a value.
 void assumeAtLeast(Expr expr, int64_t lowest);
+
+/// The same from above, for an expression that is one symbol.
+void assumeAtMost(Expr symbol, int64_t highest);
+
+/// Empty if it overflows or divides by 0.
+std::optional<int64_t> evaluate(Expr expr, llvm::function_ref<int64_t(SymbolId)> valueOf);
+
+/// The last operation in computing an expression.
+struct Outermost {
+  enum Kind : uint8_t { Symbol, Sum, Product, FloorDiv, Min, Max, Broadcast };
+  Kind kind;
+  llvm::SmallVector<Expr, 2> operands;
+};
+/// For a valid expression that is no number.
+Outermost outermostOf(Expr expr);
 
 /// An upper bound that mentions only the symbols that `keep` accepts.
 std::optional<Expr> upperBound(Expr expr, llvm::function_ref<bool(SymbolId)> keep);

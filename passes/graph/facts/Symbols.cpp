@@ -4,16 +4,16 @@
 
 namespace tidy {
 
-Expr Symbols::addInput(const std::string &id, int64_t lowest) {
+Expr Symbols::addInput(const std::string &id, Interval range) {
   Entry &entry = entries.emplace_back();
   entry.isInput = true;
   entry.dependence.causes.add(causeAtInput(Cause::InputSize, id));
-  return context.addSymbol(id, {lowest, INT64_MAX});
+  return entry.expr = context.addSymbol(id, range);
 }
 
 Expr Symbols::add(Dependence dependence, Interval range, std::optional<Expr> bound) {
   entries.push_back({std::move(dependence)});
-  return context.addSymbol("?", range, bound);
+  return entries.back().expr = context.addSymbol("?", range, bound);
 }
 
 const Cause *Symbols::causeAt(Cause::Kind kind, mlir::Operation *node, int operand) {

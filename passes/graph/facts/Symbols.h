@@ -12,7 +12,7 @@ namespace tidy {
 class Symbols {
 public:
   /// A free dimension of the inputs: the only kind of symbol that has a name.
-  Expr addInput(const std::string &id, int64_t lowest);
+  Expr addInput(const std::string &id, Interval range);
   /// A size or an element that has no expression.
   Expr add(Dependence dependence, Interval range, std::optional<Expr> bound = std::nullopt);
 
@@ -26,6 +26,7 @@ public:
   void blame(SymbolId symbol, mlir::Operation *node, int operand);
 
   size_t size() const { return entries.size(); }
+  Expr exprOf(SymbolId symbol) const { return entries[symbol].expr; }
   bool isInput(SymbolId symbol) const { return entries[symbol].isInput; }
   bool isBlamed(SymbolId symbol) const { return isInput(symbol) || entries[symbol].firstUse; }
   /// The node at which the symbol first was a size.
@@ -44,6 +45,7 @@ private:
     Dependence dependence;
     bool isInput = false;
     mlir::Operation *firstUse = nullptr;
+    Expr expr;
   };
 
   ExprContext context;

@@ -139,13 +139,13 @@ public:
     if (findCounters(pass))
       pass = generalPass();
     Steering steering = steeringOf(pass);
-    if (solveExit(pass))
+    if (solveExit(pass) || boundExit(pass))
       pass = generalPass();
+    steering.maxTrips = limit;
     const bool isUnrolled =
         isWorthUnrolling(pass, steering) &&
         node.refineByTrips([&] { return unroll(); }, [&] { pass = generalPass(); });
-    const Expr trips = isUnrolled ? 0 : tripCount(pass, steering);
-    steering.hasFixedTrips = trips.isConstant();
+    const Expr trips = steering.trips = isUnrolled ? tripsFollowed : tripCount(pass, steering);
     node.steer(steering);
     if (isUnrolled)
       return;
@@ -235,13 +235,25 @@ private:
     return isExitSolved = true;
   }
 
+  /// Where data can only end the loop sooner, as in `while steps < 12 and token != end`, the
+  /// counters still give a limit.
+  bool boundExit(const Fixpoint &pass) {
+    const std::optional<Expr> mayGoOn =
+        upperBound(pass.results[0].uniform().integer(), [&](SymbolId symbol) {
+          return symbol == trip.symbol() || node.symbols().isInput(symbol);
+        });
+    const Expr most = mayGoOn ? runLength(*mayGoOn, trip) + 1 : Expr::unknown();
+    if (most.isValid())
+      limit = limit && limit->isValid() ? min(*limit, most) : most;
+    return most.isValid();
+  }
+
   bool neverExitsEarly(const Fixpoint &pass) const {
     return isExitSolved || pass.results[0].uniform().integer() == 1;
   }
 
   Steering steeringOf(const Fixpoint &pass) const {
     Steering steering{Steering::Exit, pass.results[0].dependence};
-    steering.maxTrips = limit;
     for (int input : {1, 0}) {
       if (!node.has(input))
         continue;
@@ -255,7 +267,6 @@ private:
   }
 
   bool isWorthUnrolling(const Fixpoint &pass, const Steering &steering) const {
-
     if (steering.dependence.onData || !llvm::all_of(steering.dependence.causes, isIteration) ||
         !starts.isConstant() || (limit && !limit->isConstant()))
       return false;
@@ -295,6 +306,7 @@ private:
       node.out(index) = fact;
     for (auto [index, list] : llvm::enumerate(scanned))
       node.out(carried.size() + index) = stackAll(list, trips);
+    tripsFollowed = trips;
     return true;
   }
 
@@ -314,7 +326,6 @@ private:
   }
 
   Expr tripCount(const Fixpoint &pass, const Steering &steering) {
-
     if (neverExitsEarly(pass) && limit && (starts * *limit).isValid())
       return starts * *limit;
     Dependence dependence{false, node.blame(steering.dependence, steering.operand)};
@@ -332,6 +343,7 @@ private:
   Expr trip;
   std::map<size_t, Expr> counterSteps;
   bool isExitSolved = false;
+  int64_t tripsFollowed = 0;
 };
 
 int64_t entryOr(const Node &node, llvm::StringRef attribute, size_t index, int64_t fallback) {

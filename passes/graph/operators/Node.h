@@ -22,8 +22,9 @@ struct Steering {
   /// The operand that steers, or -1 for a value that the subgraph computes.
   int operand = -1;
   std::optional<Expr> maxTrips;
-  /// Whether the trip count is a number, so that a compiler can unroll the loop.
-  bool hasFixedTrips = false;
+
+  /// How often the body runs.
+  Expr trips = Expr::unknown();
 };
 
 class Node {

@@ -1,0 +1,150 @@
+#include "checks/graph/OfferFixes.h"
+
+#include "checks/graph/Checks.h"
+#include "fixits/graph/Rewrite.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
+
+namespace tidy {
+namespace {
+
+/// The trial takes several times as long as the check.
+constexpr size_t maxTriedNodes = 5000;
+constexpr int64_t suggestedSize = 128;
+
+bool isAboutTypes(const Finding &finding) { return finding.rule == "unsupported-dtype"; }
+
+bool mayBeFixed(const Finding &finding) {
+  return finding.rule != "invalid-model" && !finding.needsValues;
+}
+
+bool isSameFault(const Finding &before, const Finding &after) {
+  if (before.rule != after.rule)
+    return false;
+  if (isAboutTypes(before))
+    return before.message == after.message;
+  return before.rule == "unsupported-op" ? before.op == after.op
+                                         : before.dimension == after.dimension;
+}
+
+class Trial {
+public:
+  Trial(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
+        const std::string &path, bool isUnsafe)
+      : request{path, {}, {}, targets, isUnsafe} {
+    llvm::copy_if(pins.pins, std::back_inserter(request.pins.pins),
+                  std::mem_fn(&Pins::Pin::isUsedByLast));
+    for (const InputDimension &dimension : analysis.dimensions)
+      if (dimension.cause)
+        request.pins.pins.push_back(pinFor(analysis, dimension));
+    run();
+    if (refusal && refusal->largestSize > 1) {
+      for (Pins::Pin &pin : request.pins.pins)
+        pin.value = pin.kind == Pins::Pad ? std::to_string(refusal->largestSize) : pin.value;
+      run();
+    }
+  }
+
+  Fix fixFor(const Finding &finding, llvm::ArrayRef<std::string> flags) const {
+    if (refusal)
+      return Fix::refused(reasonOf(*refusal));
+    if (llvm::any_of(left.findings,
+                     [&](const Finding &after) { return isSameFault(finding, after); })) {
+      const auto found = llvm::find_if(skipped, [&](const Refusal &each) {
+        return llvm::is_contained(finding.nodes, each.node);
+      });
+      return found != skipped.end() ? Fix::refused(found->reason) : Fix();
+    }
+    const llvm::StringRef path = request.path;
+    std::vector<std::string> words = {
+        "tensor-tidy fix", shellWord(path.starts_with("-") ? "./" + path.str() : path.str())};
+    for (const Pins::Pin &pin : request.pins.pins)
+      words.push_back(pin.spelling());
+    llvm::append_range(words, flags);
+    if (request.allowsUnsafe)
+      words.emplace_back("--unsafe-fixes");
+    words.push_back(
+        "-o " +
+        shellWord(path.drop_back(llvm::sys::path::extension(path).size()).str() + ".static.onnx"));
+    return {request.allowsUnsafe ? Safety::Unsafe : Safety::Safe,
+            titleFor(finding),
+            request.allowsUnsafe ? "values that need the wider type change"
+                                 : "it is tested against the original",
+            {},
+            llvm::join(words, " ")};
+  }
+
+private:
+  static Pins::Pin pinFor(const ShapeAnalysis &analysis, const InputDimension &dimension) {
+    if (auto tie = analysis.ties.find(*dimension.size.symbol()); tie != analysis.ties.end()) {
+      std::string text = tie->second.size.str();
+      llvm::erase(text, ' ');
+      return {Pins::Dim, dimension.id, text};
+    }
+    // A model with no batch axis has its length first.
+    const bool isLength =
+        llvm::any_of(std::array{"seq", "len", "time", "frame", "token"}, [&](llvm::StringRef word) {
+          return llvm::StringRef(dimension.id).contains_insensitive(word);
+        });
+    return dimension.isBatch() && !isLength
+               ? Pins::Pin{Pins::Dim, dimension.id, "1"}
+               : Pins::Pin{Pins::Pad, dimension.id, std::to_string(suggestedSize)};
+  }
+
+  static std::string reasonOf(const Refusal &refusal) {
+    return refusal.node.empty() ? refusal.reason
+                                : fmt::format("at `{}`, {}", refusal.node, refusal.reason);
+  }
+
+  std::string titleFor(const Finding &finding) const {
+    for (const Pins::Pin &pin : request.pins.pins)
+      if (pin.name == finding.dimension)
+        return fmt::format(
+            fmt::runtime(pin.kind == Pins::Pad ? "pad `{}` to {}, with masks" : "set `{}` to {}"),
+            pin.name, pin.value);
+    if (finding.rule == "unsupported-op")
+      return finding.op.empty() ? "convert the opset" : "write it in operators that the target has";
+    if (isAboutTypes(finding))
+      return "narrow it to 32 bits";
+    return finding.rule == "data-dependent-control-flow" ? "run every path, and select the result"
+                                                         : "give the result a fixed size";
+  }
+
+  void run() {
+    refusal.reset();
+    auto outcome = rewriteModel(request);
+    if (!outcome) {
+      refusal = Refusal{"", llvm::toString(outcome.takeError())};
+    } else if (auto *rewritten = std::get_if<Rewritten>(&*outcome)) {
+      skipped = rewritten->skipped;
+      Reporter reporter(request.targets, left);
+      checkGraph(*rewritten->analysis, reporter);
+    } else {
+      refusal = std::get<Refusal>(*outcome);
+    }
+  }
+
+  RewriteRequest request;
+  std::optional<Refusal> refusal;
+  std::vector<Refusal> skipped;
+  /// What the result would still be reported for.
+  FileReport left;
+};
+
+} // namespace
+
+void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
+                llvm::ArrayRef<std::string> flags, FileReport &file) {
+  if (analysis.nodes.size() > maxTriedNodes || !analysis.defects.empty())
+    return;
+  std::array<std::optional<Trial>, 2> trials;
+  for (Finding &finding : llvm::make_filter_range(file.findings, mayBeFixed)) {
+    const bool isUnsafe = isAboutTypes(finding);
+    if (!trials[isUnsafe])
+      trials[isUnsafe].emplace(analysis, pins, targets, file.path, isUnsafe);
+    finding.fix = trials[isUnsafe]->fixFor(finding, flags);
+  }
+}
+
+} // namespace tidy

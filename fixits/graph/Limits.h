@@ -1,0 +1,12 @@
+// Whether a model can take the sizes that it is to be padded to.
+#pragma once
+
+#include "fixits/graph/Refusal.h"
+#include "passes/graph/ShapeAnalysis.h"
+
+namespace tidy {
+
+/// Analyses the model at its full size. Throws `Refusal` with the node that cannot take it.
+void requireWithinLimits(ModelFile &file, const Pins &pins);
+
+} // namespace tidy

@@ -1,0 +1,251 @@
+#include "fixits/graph/Rewrite.h"
+
+#include "fixits/graph/Limits.h"
+#include "fixits/graph/adapt/Adapt.h"
+#include "fixits/graph/build/Finish.h"
+#include "onnx_import/Authoring.h"
+#include "onnx_import/Schema.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/ADT/StringSet.h"
+
+namespace tidy {
+namespace {
+
+/// The call was wrong; no model was at fault.
+struct WrongRequest {
+  std::string message;
+};
+
+class Pipeline {
+public:
+  /// With `keepsDataDependence`, only what the request names is made static.
+  Pipeline(const RewriteRequest &request, ModelFile file, bool keepsDataDependence)
+      : request(request), pins(request.pins), result{{}, std::move(file)},
+        keepsDataDependence(keepsDataDependence) {
+    opset = importedOpset(result.file.model());
+    opset = opset > 0 ? opset : newestOpset("");
+  }
+
+  void run() {
+    analyse();
+    if (llvm::Error error = pins.requireAllUsed())
+      throw WrongRequest{llvm::toString(std::move(error))};
+    options(); // A wrong `--bound` is a wrong call, whatever else is.
+    requireWithinLimits(result.file, pins);
+    describePins();
+    const llvm::StringSet<> lackedBefore = lackedOperators();
+    prepare();
+    StaticResult made = makeStatic(result.file, *analysis, opset, options());
+    llvm::append_range(result.changes, made.changes);
+    llvm::append_range(result.skipped, made.skipped);
+    result.branches = std::move(made.branches);
+
+    pins = {};
+    analyse();
+    adaptToTargets();
+    if (!analysis->defects.empty() || failed(mlir::verify(result.file.model())))
+      throw Refusal{
+          "", "the rewrite gave an invalid model, which is a bug in tensor-tidy" +
+                  (analysis->defects.empty() ? "" : ": " + analysis->defects.front().message)};
+    for (ir::NodeOp node : analysis->nodes)
+      if (const Target *target = lacking(node);
+          target && !addedLack && !lackedBefore.contains(node.getQualifiedType()))
+        addedLack =
+            Refusal{node.getLabel().str(), fmt::format("the rewrite needs {}, which {} lacks",
+                                                       node.getQualifiedType(), target->name)};
+    result.analysis = std::move(analysis);
+  }
+
+  const RewriteRequest &request;
+  Pins pins;
+  Rewritten result;
+  /// Set if the result has an operator that a target lacks, and the original did not.
+  std::optional<Refusal> addedLack;
+
+private:
+  void analyse() {
+    if (llvm::Error error = ShapeAnalysis::run(result.file, pins).moveInto(analysis))
+      throw WrongRequest{llvm::toString(std::move(error))};
+  }
+
+  void describePins() {
+    for (const InputDimension &dimension : analysis->dimensions) {
+      if (dimension.paddedTo > 0)
+        result.changes.push_back(
+            fmt::format("padded `{0}` to {1}; its real size is the new input `{0}_length`",
+                        dimension.id, dimension.paddedTo));
+      else if (!dimension.cause)
+        result.changes.push_back(fmt::format("{} `{}` to {}",
+                                             dimension.size.isConstant() ? "pinned" : "tied",
+                                             dimension.id, dimension.size.str()));
+    }
+    for (const Pins::Pin &pin : pins.pins)
+      if (pin.kind == Pins::InputValue)
+        result.changes.push_back(fmt::format("took `{}` to be {}; the input stays, and is ignored",
+                                             pin.name, pin.value));
+  }
+
+  StaticOptions options() const {
+    auto isAccepted = [&](Situation situation) {
+      return keepsDataDependence || llvm::all_of(request.targets, [&](const Target &target) {
+               return target.stack.on(situation).effect <= Effect::Advises;
+             });
+    };
+    StaticOptions options{.keepsShapes = isAccepted(Situation::DataDependentShape),
+                          .keepsBranches = isAccepted(Situation::DataDependentBranch),
+                          .keepsLoops = isAccepted(Situation::DataDependentLoop)};
+    // What a branch or loop does to a size is judged as a size.
+    for (const Cause *cause : analysis->causes(Cause::Data))
+      if (cause->node->getNumRegions() > 0 && !options.keepsShapes)
+        (cast<ir::NodeOp>(cause->node).is("If") ? options.keepsBranches : options.keepsLoops) =
+            false;
+    for (const auto &[name, most] : request.bounds)
+      options.bounds.emplace_back(nodeNamed(name), most);
+    return options;
+  }
+
+  ir::NodeOp nodeNamed(const std::string &name) const {
+    for (bool byOutput : {false, true})
+      for (ir::NodeOp node : analysis->nodes)
+        if (byOutput ? llvm::is_contained(node.getOutputNames(), name) : node.getLabel() == name)
+          return node;
+    std::vector<std::string> origins;
+    for (const Cause *cause : analysis->causes(Cause::Data))
+      origins.push_back(cast<ir::NodeOp>(cause->node).getLabel().str());
+    throw WrongRequest{"--bound: " + llvm::toString(unknownName("node", name, origins))};
+  }
+
+  /// Brings the model into a form that the padding rules cover.
+  void prepare() {
+    const bool pads = llvm::any_of(analysis->dimensions, std::mem_fn(&InputDimension::paddedTo));
+    const bool followsData = !analysis->causes(Cause::Data).empty() ||
+                             llvm::any_of(analysis->steering, [](const auto &entry) {
+                               return entry.second.dependence.followsData();
+                             });
+    if (!pads && !followsData)
+      return;
+    if (opset < oldestWorkingOpset && !tryToConvert(oldestWorkingOpset) && pads)
+      throw Refusal(result.skipped.back());
+    if (llvm::any_of(analysis->nodes,
+                     [&](ir::NodeOp node) { return lacksPadRule(*analysis, node); }))
+      decomposeAll([&](ir::NodeOp node) { return lacksPadRule(*analysis, node); });
+  }
+
+  bool decomposeAll(llvm::function_ref<bool(ir::NodeOp)> isUnwanted) {
+    const std::vector<std::string> replaced = decompose(result.file, *analysis, opset, isUnwanted);
+    analyse();
+    if (!replaced.empty())
+      result.changes.push_back(fmt::format("wrote {} in simpler operators", listed(replaced, 8)));
+    return !replaced.empty();
+  }
+
+  bool tryToConvert(int64_t to) {
+    try {
+      convertOpset(result.file, *analysis, opset, to);
+      result.changes.push_back(fmt::format("converted opset {} to {}", opset, to));
+      opset = to;
+    } catch (const Refusal &refusal) {
+      result.skipped.push_back(refusal);
+      removeDeadNodes(analysis->graph);
+    }
+    analyse();
+    return opset == to;
+  }
+
+  /// The first target that lacks a node's operator.
+  const Target *lacking(ir::NodeOp node) const {
+    const auto *found = llvm::find_if(request.targets, [&](const Target &target) {
+      if (target.stack.vocabulary == Vocabulary::Any)
+        return false;
+      const Support support = verdictOn(target.stack, *analysis, node).support;
+      return support == Support::Missing ||
+             (support == Support::Unknown && !node.getCanonicalDomain().empty());
+    });
+    return found == request.targets.end() ? nullptr : found;
+  }
+
+  llvm::StringSet<> lackedOperators() const {
+    llvm::StringSet<> names;
+    for (ir::NodeOp node : analysis->nodes)
+      if (lacking(node))
+        names.insert(node.getQualifiedType());
+    return names;
+  }
+
+  /// Folds and names what the other rewrites have added.
+  void tidyUp() {
+    makeStatic(result.file, *analysis, opset,
+               {.keepsShapes = true, .keepsBranches = true, .keepsLoops = true});
+    analyse();
+  }
+
+  void adaptToTargets() {
+    int64_t wanted = opset;
+    for (const Target &target : request.targets)
+      if (const std::optional<OpsetRange> &range = target.stack.opsets) {
+        if (opset > range->newest)
+          wanted = std::min(wanted, std::max(range->newest, oldestWorkingOpset));
+        else if (opset < range->oldest && range->older > Effect::Advises)
+          wanted = std::max(opset, oldestWorkingOpset);
+      }
+    auto isUnwanted = [&](ir::NodeOp node) {
+      return lacking(node) || (wanted < opset && isNewerThan(node, wanted));
+    };
+    if (llvm::any_of(analysis->nodes, isUnwanted) && decomposeAll(isUnwanted))
+      tidyUp();
+    if (const bool lowers = wanted < opset; wanted != opset && tryToConvert(wanted)) {
+      tidyUp();
+      if (lowers)
+        lowerIrVersion(result.file.model(), opset);
+    }
+    narrow(DType::Float64, DType::Float32,
+           "results keep about 7 digits, and values beyond 3e38 become infinite");
+    narrow(DType::Int64, DType::Int32, "values beyond 2^31 wrap around");
+  }
+
+  void narrow(DType wide, DType to, llvm::StringRef risk) {
+    const bool isWanted = llvm::any_of(request.targets, [&](const Target &target) {
+      return target.stack.ruleFor(nameOf(wide)) != nullptr;
+    });
+    if (!isWanted || !request.allowsUnsafe)
+      return;
+    const bool isChanged = narrowType(result.file, *analysis, opset, wide, to);
+    analyse();
+    if (!isChanged)
+      return;
+    tidyUp();
+    result.changes.push_back(fmt::format("unsafe: narrowed {} to {}, inputs and outputs too; {}",
+                                         nameOf(wide), nameOf(to), risk));
+  }
+
+  bool keepsDataDependence;
+  int64_t opset;
+  std::unique_ptr<ShapeAnalysis> analysis;
+};
+
+} // namespace
+
+llvm::Expected<std::variant<Rewritten, Refusal>> rewriteModel(const RewriteRequest &request) try {
+  std::optional<Refusal> lack;
+  for (bool keepsDataDependence : {false, true}) {
+    llvm::Expected<ModelFile> file = ModelFile::open(request.path);
+    if (!file)
+      return file.takeError();
+    Pipeline pipeline(request, std::move(*file), keepsDataDependence);
+    pipeline.run();
+    if (!pipeline.addedLack) {
+      if (lack)
+        pipeline.result.skipped.push_back(*lack);
+      return std::move(pipeline.result);
+    }
+    lack = pipeline.addedLack;
+  }
+  return *lack;
+} catch (const Refusal &refusal) {
+  return refusal;
+} catch (const WrongRequest &wrong) {
+  return makeError("{}", wrong.message);
+}
+
+} // namespace tidy

@@ -1,0 +1,28 @@
+// All the rewrites of a model, in their order.
+#pragma once
+
+#include "fixits/graph/pad/MakeStatic.h"
+#include "lint/Target.h"
+
+namespace tidy {
+
+struct RewriteRequest {
+  std::string path;
+  /// With one size for each padded dimension.
+  Pins pins;
+  /// By the name of a node or of one of its outputs.
+  std::vector<std::pair<std::string, int64_t>> bounds;
+  llvm::ArrayRef<Target> targets;
+  bool allowsUnsafe = false;
+};
+
+struct Rewritten : StaticResult {
+  /// In memory, with its weights still in the original's files.
+  ModelFile file;
+  std::unique_ptr<ShapeAnalysis> analysis;
+};
+
+/// An error means that the request is wrong or the file unreadable.
+llvm::Expected<std::variant<Rewritten, Refusal>> rewriteModel(const RewriteRequest &request);
+
+} // namespace tidy

@@ -1,0 +1,33 @@
+// Rewrites that trade one operator, opset or type for another. Each leaves the analysis out of
+// date.
+#pragma once
+
+#include "fixits/graph/Refusal.h"
+#include "lint/Target.h"
+#include "passes/graph/ShapeAnalysis.h"
+
+namespace tidy {
+
+/// What a stack's lists say of a node's operator.
+OperatorVerdict verdictOn(const Stack &stack, const ShapeAnalysis &analysis, ir::NodeOp node);
+
+/// Replaces each unwanted node that can be written without unwanted ones: by its definition in
+/// ONNX, or failing that by one of ours. Returns the operators that it replaced.
+std::vector<std::string> decompose(ModelFile &file, ShapeAnalysis &analysis, int64_t opset,
+                                   llvm::function_ref<bool(ir::NodeOp)> isUnwanted);
+
+/// The oldest opset that has all that padding needs, and the oldest to convert to.
+inline constexpr int64_t oldestWorkingOpset = 11;
+
+/// Whether an opset older than the node's has no such operator at all.
+bool isNewerThan(ir::NodeOp node, int64_t opset);
+
+/// Up to `oldestWorkingOpset`, or down to anything from there on. Throws `Refusal`, with every node
+/// as it was, if one has no equivalent.
+void convertOpset(ModelFile &file, ShapeAnalysis &analysis, int64_t from, int64_t to);
+
+/// Computes in `narrow` wherever ONNX allows, inputs and outputs included. False if nothing is
+/// wide.
+bool narrowType(ModelFile &file, ShapeAnalysis &analysis, int64_t opset, DType wide, DType narrow);
+
+} // namespace tidy

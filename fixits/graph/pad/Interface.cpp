@@ -1,0 +1,164 @@
+#include "fixits/graph/pad/Interface.h"
+
+#include "fixits/graph/pad/MakeStatic.h"
+#include "onnx_import/Authoring.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tidy {
+namespace {
+
+ir::DeclarationAttr findDeclaration(mlir::ArrayAttr declarations, llvm::StringRef name) {
+  for (auto declaration : declarations.getAsRange<ir::DeclarationAttr>())
+    if (declaration.getName() && declaration.getName() == name)
+      return declaration;
+  return {};
+}
+
+/// For a tensor that the rewrite adds to the interface.
+ir::DeclarationAttr declareNew(const ShapeAnalysis &analysis, const std::string &name,
+                               const Fact &fact) {
+  ir::GraphOp original = analysis.graph;
+  if (findDeclaration(original.getInputs(), name) || findDeclaration(original.getOutputs(), name))
+    throw Refusal{"", fmt::format("the model already has an input or output `{}`, which is a name "
+                                  "that the padded model needs",
+                                  name)};
+  return ir::DeclarationAttr::get(original.getContext(),
+                                  mlir::StringAttr::get(original.getContext(), name),
+                                  typeOf(fact, analysis), nullptr);
+}
+
+/// An axis that stays free keeps the name that the file gave it.
+ir::DeclarationAttr withShape(const ShapeAnalysis &analysis, ir::DeclarationAttr declaration,
+                              const Fact &fact) {
+  auto type = dyn_cast<ir::TensorType>(typeOf(fact, analysis));
+  if (!type || !type.getDims())
+    return declaration;
+  auto dims = llvm::to_vector(type.getDims());
+  if (auto old = dyn_cast<ir::TensorType>(declaration.getDeclared());
+      old && old.getDims() && old.getDims().size() == dims.size())
+    for (auto [dim, before] : llvm::zip(dims, old.getDims()))
+      dim = isa<mlir::IntegerAttr>(dim) || isa<mlir::IntegerAttr>(before) ? dim : before;
+  return redeclared(declaration,
+                    ir::TensorType::get(type.getContext(), type.getElementCode(),
+                                        mlir::ArrayAttr::get(type.getContext(), dims)));
+}
+
+} // namespace
+
+std::vector<Padded> declareInputs(Lowering &lowering, ir::GraphOp graph) {
+  Builder &builder = lowering.builder;
+  ShapeAnalysis &analysis = builder.analysis();
+  llvm::SmallVector<mlir::Attribute> names;
+  llvm::SmallVector<mlir::Attribute> declarations;
+  auto add = [&](ir::DeclarationAttr declaration, const Fact &fact) {
+    names.push_back(declaration.getName());
+    declarations.push_back(declaration);
+    const Wire wire(builder,
+                    graph.getBody()->addArgument(declaration.getDeclared(), graph.getLoc()));
+    builder.extension.assume(wire.value, fact);
+    builder.sizeValues.learnFrom(fact, wire, /*hasThatShape=*/true);
+    return wire;
+  };
+
+  std::vector<Padded> inputs;
+  for (mlir::Value argument : analysis.graph.getArguments()) {
+    Fact fact = *analysis.factOf(argument);
+    fact.values = nullptr;
+    fact.dependence.onData = true;
+    Axes axes;
+    if (fact.shape && fact.kind == Fact::Tensor) {
+      for (Expr size : *fact.shape)
+        axes.emplace_back(size, lowering.capacities.of(size));
+      fact.shape = capacitiesOf(axes);
+    }
+    const ir::DeclarationAttr old =
+        findDeclaration(analysis.graph.getInputs(), ir::nameOf(argument));
+    if (!old)
+      throw Refusal{"", "the model has an input with no name"};
+    inputs.push_back({add(withShape(analysis, old, fact), fact), axes});
+  }
+  const Fact length{.dtype = DType::Int32, .shape = Shape{1}, .dependence = {.onData = true}};
+  for (const InputDimension &dimension : analysis.dimensions)
+    if (dimension.paddedTo > 0)
+      builder.sizeValues.define(
+          dimension.size, add(declareNew(analysis, dimension.id + "_length", length), length));
+  graph.setArgNamesAttr(mlir::ArrayAttr::get(graph.getContext(), names));
+  graph.setInputsAttr(mlir::ArrayAttr::get(graph.getContext(), declarations));
+  return inputs;
+}
+
+std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
+                                        llvm::ArrayRef<std::pair<SymbolId, int64_t>> bounded) {
+  Builder &builder = lowering.builder;
+  ShapeAnalysis &analysis = builder.analysis();
+  llvm::SmallVector<mlir::Value> yielded;
+  llvm::SmallVector<mlir::Attribute> declarations;
+  auto add = [&](ir::DeclarationAttr declaration, Wire wire) {
+    const bool isItsInput =
+        !wire.value.getDefiningOp() && ir::nameOf(wire.value) == declaration.getName();
+    const auto *repeat = llvm::find(declarations, declaration);
+    if (repeat != declarations.end())
+      yielded.push_back(mlir::Value(yielded[repeat - declarations.begin()]));
+    else if (isItsInput ||
+             (wire.value.getDefiningOp<ir::NodeOp>() && !llvm::is_contained(yielded, wire.value)))
+      yielded.push_back(wire.value);
+    else
+      yielded.push_back(builder.identity(wire).value);
+    declarations.push_back(declaration);
+  };
+
+  std::vector<std::string> lines;
+  std::vector<std::pair<std::string, Wire>> counts;
+  llvm::DenseSet<SymbolId> shown;
+  for (auto [value, declaration] :
+       llvm::zip(analysis.graph.getYielded(),
+                 analysis.graph.getOutputs().getAsRange<ir::DeclarationAttr>())) {
+    Padded tensor = lowering.lookUp(value);
+    builder.workFor(value.getDefiningOp<ir::NodeOp>());
+    const std::string count = ir::nameOf(value).str() + "_count";
+    Wires lengths;
+    std::vector<std::string> real;
+    for (size_t index = 0; index < tensor.axes.size(); ++index) {
+      const Axis axis = tensor.axes[index];
+      const bool followsData = !axis.isFull() && !analysis.symbols.isExpressible(axis.size());
+      real.push_back(followsData ? fmt::format("{}[{}]", count, lengths.size())
+                                 : axis.size().str());
+      if (followsData) {
+        lengths.push_back(builder.sizeValues.trueValueOf(axis.size()).reshape({1}));
+        shown.insert_range(axis.size().symbols());
+      }
+      if (!axis.isFull())
+        tensor = tensor.relaid(
+            index, {axis.size(), lowering.capacities.within(axis.size(), axis.capacity())});
+    }
+    add(withShape(analysis, declaration, tensor.wire.fact()), tensor.wire);
+    if (!lengths.empty())
+      counts.emplace_back(count, concatenate(lengths, 0).cast(DType::Int32));
+    if (tensor.isPadded())
+      lines.push_back(fmt::format("the output `{}` is {}, of which the first [{}] is real",
+                                  ir::nameOf(value), textOf(tensor.wire.shape()),
+                                  llvm::join(real, ", ")));
+  }
+  for (const auto &[name, wire] : counts)
+    add(declareNew(analysis, name, wire.fact()), wire);
+
+  Wire isExceeded;
+  for (const auto &[symbol, most] : bounded) {
+    const Expr size = analysis.symbols.exprOf(symbol);
+    if (shown.contains(symbol) || !builder.sizeValues.knows(size))
+      continue;
+    const Wire next = (builder.sizeValues.trueValueOf(size) > most).reshape({1});
+    isExceeded = isExceeded ? isExceeded | next : next;
+  }
+  if (isExceeded) {
+    add(declareNew(analysis, exceededOutput.str(), isExceeded.fact()), isExceeded);
+    lines.push_back(
+        fmt::format("the new output `{}` is true where a `--bound` was too small", exceededOutput));
+  }
+  graph.getBody()->getTerminator()->setOperands(yielded);
+  graph.setOutputsAttr(mlir::ArrayAttr::get(graph.getContext(), declarations));
+  return lines;
+}
+
+} // namespace tidy

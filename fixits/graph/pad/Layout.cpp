@@ -1,0 +1,179 @@
+#include "fixits/graph/pad/Layout.h"
+
+namespace tidy {
+namespace {
+
+bool isSelected(const Axis &axis) {
+  return llvm::any_of(axis.factors, [](const Factor &factor) { return bool(factor.mask); });
+}
+
+/// A tensor with one axis for each factor, or 1 in its place, as a vector over the whole axis.
+Wire spread(Wire grid, const Axis &axis) {
+  const Shape shape = llvm::map_to_vector<4>(axis.factors, std::mem_fn(&Factor::capacity));
+  return grid.expand(shape).reshape({axis.capacity()});
+}
+
+/// For each place of an axis, how many real elements come before it.
+Wire ranksOf(const Axis &axis, Builder &builder) {
+  if (isSelected(axis))
+    return axis.mask(builder).cast(DType::Int64).cumulativeSum(0) - 1;
+  Wire ranks = builder.size(0);
+  for (auto [index, factor] : llvm::enumerate(axis.factors)) {
+    const Wire digit = builder.iota(factor.capacity).along(index, axis.factors.size());
+    ranks = index == 0 ? digit : ranks * factor.size + digit;
+  }
+  return spread(ranks, axis);
+}
+
+Wire clamped(Wire positions, Expr capacity) { return max(min(positions, capacity - 1), 0); }
+
+/// The inverse: the place of the element with each rank.
+Wire placesOf(Wire ranks, const Axis &axis, Builder &builder) {
+  if (isSelected(axis)) {
+    // Every place that is not real is written to one spare slot at the end.
+    const Expr capacity = axis.capacity();
+    const Wire slots = where(axis.mask(builder), ranksOf(axis, builder), capacity);
+    return builder
+        .emit("ScatterElements",
+              {builder.size(0).expand({capacity + 1}), slots, builder.iota(capacity)})
+        .gather(0, clamped(ranks, capacity));
+  }
+  Wire places = builder.size(0);
+  Expr stride = 1;
+  for (const Factor &factor : llvm::reverse(llvm::drop_begin(axis.factors))) {
+    const Expr size = max(factor.size, 1);
+    places = places + ranks % size * stride;
+    ranks = ranks / size;
+    stride = stride * factor.capacity;
+  }
+  return places + ranks * stride;
+}
+
+} // namespace
+
+Axis::Axis(llvm::ArrayRef<Factor> outermostFirst) {
+  for (const Factor &factor : outermostFirst) {
+    if (factor.isFull() && factor.size == 1)
+      continue;
+    if (factors.empty() || !factor.isFull() || factors.back().mask)
+      factors.push_back(factor);
+    else
+      factors.back() = {factors.back().size * factor.size, factors.back().capacity * factor.size};
+  }
+  if (factors.empty())
+    factors.push_back({1, 1});
+}
+
+Expr Axis::size() const {
+  return product(llvm::map_to_vector(factors, std::mem_fn(&Factor::size)));
+}
+
+Expr Axis::capacity() const {
+  return product(llvm::map_to_vector(factors, std::mem_fn(&Factor::capacity)));
+}
+
+Wire Axis::mask(Builder &builder) const {
+  Wire isReal;
+  for (auto [index, factor] : llvm::enumerate(factors))
+    if (!factor.isFull())
+      isReal = isReal & (factor.mask ? factor.mask : builder.iota(factor.capacity) < factor.size)
+                            .along(index, factors.size());
+  return isReal ? spread(isReal, *this) : isReal;
+}
+
+Shape capacitiesOf(llvm::ArrayRef<Axis> axes) {
+  return llvm::map_to_vector<4>(axes, std::mem_fn(&Axis::capacity));
+}
+
+Padded Padded::exact(Wire wire) {
+  Padded result{wire};
+  if (wire && wire.fact().kind == Fact::Tensor)
+    for (Expr size : wire.fact().shape.value_or(Shape()))
+      result.axes.push_back(Axis::full(size));
+  return result;
+}
+
+bool Padded::isPadded() const { return !llvm::all_of(axes, std::mem_fn(&Axis::isFull)); }
+
+bool Padded::isPadded(llvm::ArrayRef<int64_t> along) const {
+  return llvm::any_of(along, [&](int64_t axis) { return !axes[axis].isFull(); });
+}
+
+Shape Padded::sizes() const { return llvm::map_to_vector<4>(axes, std::mem_fn(&Axis::size)); }
+
+Wire Padded::mask(llvm::ArrayRef<int64_t> along) const {
+  Wire isReal;
+  for (int64_t axis : along)
+    if (const Wire next = axes[axis].mask(*wire.builder))
+      isReal = isReal & next.along(axis, rank());
+  return isReal;
+}
+
+Padded Padded::filled(llvm::ArrayRef<int64_t> along, const Operand &scalar) const {
+  if (!isPadded(along))
+    return *this;
+  const Wire fill = scalar.like(wire);
+  if ((fill.number() && fill.number() == wire.number()) ||
+      (fill.number() == 0.0 && along.size() == 1 && zeroAlong == along.front()))
+    return *this;
+  return with(where(mask(along), wire, fill));
+}
+
+Padded Padded::moved(size_t axis, Wire positions, const Axis &result) const {
+  Padded gathered = with(wire.gather(axis, clamped(positions, axes[axis].capacity())));
+  gathered.axes[axis] = result;
+  return gathered;
+}
+
+Padded Padded::relaid(size_t axis, const Axis &to) const {
+  if (axes[axis] == to)
+    return *this;
+  Builder &builder = *wire.builder;
+  if (!axes[axis].isPacked() || !to.isPacked())
+    return moved(axis, placesOf(ranksOf(to, builder), axes[axis], builder), to);
+  Padded resized = with(wire.resize(axis, to.capacity()));
+  resized.axes[axis] = to;
+  return resized;
+}
+
+Padded Padded::packed(size_t axis) const {
+  return relaid(axis, {axes[axis].size(), axes[axis].capacity()});
+}
+
+Padded Padded::packed(llvm::ArrayRef<int64_t> along) const {
+  Padded result = *this;
+  for (int64_t axis : along)
+    result = result.packed(static_cast<size_t>(axis));
+  return result;
+}
+
+Padded Padded::stretched(size_t axis, const Axis &to) const {
+  return packed(axis).moved(axis, min(wire.builder->iota(to.capacity()), axes[axis].size() - 1),
+                            to);
+}
+
+Padded Padded::placed(size_t axis, Expr offset, const Axis &result, Wire scalar) const {
+  const Expr capacity = result.capacity();
+  if (offset.isConstant() && offset.offset >= 0) {
+    const Wire middle = packed(axis).filled(static_cast<int64_t>(axis), scalar).wire;
+    const Expr after = max(capacity - offset - middle.dim(axis), 0);
+    Padded joined = with(
+        concatenate({middle.block(axis, offset, scalar), middle, middle.block(axis, after, scalar)},
+                    axis)
+            .slice(axis, 0, capacity));
+    joined.axes[axis] = result;
+    return joined;
+  }
+  const Wire positions = wire.builder->iota(capacity) - offset;
+  const Wire isInside = (positions > -1) & (positions < axes[axis].size());
+  const Padded shifted = packed(axis).moved(axis, positions, result);
+  return shifted.with(where(isInside.along(axis, rank()), shifted.wire, scalar));
+}
+
+Padded Padded::reversed(size_t axis) const {
+  const Padded source = packed(axis);
+  const Axis &along = source.axes[axis];
+  return source.moved(axis, (along.size() - 1) - wire.builder->iota(along.capacity()), along);
+}
+
+} // namespace tidy

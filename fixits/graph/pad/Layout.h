@@ -1,0 +1,82 @@
+// Where the real elements of a padded tensor lie, and the ways to hide or move its padding.
+#pragma once
+
+#include "fixits/graph/build/Builder.h"
+
+namespace tidy {
+
+/// `capacity` places, of which `size` are real: the first ones, or those where `mask` is true.
+struct Factor {
+  Expr size;
+  Expr capacity;
+  Wire mask;
+
+  bool isFull() const { return size == capacity && !mask; }
+  bool operator==(const Factor &other) const {
+    return size == other.size && capacity == other.capacity && mask.value == other.mask.value;
+  }
+};
+
+/// An axis that was merged from several keeps them as factors, and one that was selected from keeps
+/// the mask. Real elements are in their true order, but may have padding between them. They are
+/// moved together only for an operator that needs their positions.
+class Axis {
+public:
+  Axis(Expr size, Expr capacity, Wire mask = {}) : factors{{size, capacity, mask}} {}
+  explicit Axis(llvm::ArrayRef<Factor> outermostFirst);
+  static Axis full(Expr size) { return {size, size}; }
+
+  Expr size() const;
+  Expr capacity() const;
+  /// Whether the real elements come first, with no gap.
+  bool isPacked() const { return factors.size() == 1 && !factors.front().mask; }
+  bool isFull() const { return isPacked() && factors.front().isFull(); }
+  /// A vector that is true at the real places; missing if all are.
+  Wire mask(Builder &builder) const;
+  bool operator==(const Axis &) const = default;
+
+  llvm::SmallVector<Factor, 1> factors;
+};
+using Axes = llvm::SmallVector<Axis, 4>;
+
+/// The padding may hold anything.
+struct Padded {
+  Wire wire;
+  /// Empty, too, for a value that is no tensor of a known rank, which is then not padded.
+  Axes axes;
+  /// An axis whose padding is 0 wherever the other axes are real.
+  std::optional<size_t> zeroAlong;
+
+  static Padded exact(Wire wire);
+
+  size_t rank() const { return wire.rank(); }
+  bool isPadded() const;
+  bool isPadded(llvm::ArrayRef<int64_t> along) const;
+  Integers allAxes() const { return axesFrom(0, axes.size()); }
+  Shape sizes() const;
+  /// The real size of an axis, in the graph.
+  Wire length(size_t axis) const { return wire.builder->size(axes[axis].size()); }
+  /// Another tensor that is laid out like this one.
+  Padded with(Wire other) const { return {other, axes}; }
+
+  /// True where the given axes are all real; missing if none is padded.
+  Wire mask(llvm::ArrayRef<int64_t> along) const;
+  /// With a scalar in the padding of the given axes.
+  Padded filled(llvm::ArrayRef<int64_t> along, const Operand &scalar) const;
+
+  /// Gathers along a packed axis. A position outside it reads the nearest end.
+  Padded moved(size_t axis, Wire positions, const Axis &result) const;
+  /// The same elements, in another layout of the same size.
+  Padded relaid(size_t axis, const Axis &to) const;
+  Padded packed(size_t axis) const;
+  Padded packed(llvm::ArrayRef<int64_t> along) const;
+  /// Packed, and with the last real element repeated to fill `to`.
+  Padded stretched(size_t axis, const Axis &to) const;
+  /// Packed after `offset` places, which may be negative, with a scalar everywhere else.
+  Padded placed(size_t axis, Expr offset, const Axis &result, Wire scalar) const;
+  Padded reversed(size_t axis) const;
+};
+
+Shape capacitiesOf(llvm::ArrayRef<Axis> axes);
+
+} // namespace tidy

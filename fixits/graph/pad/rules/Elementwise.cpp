@@ -1,0 +1,92 @@
+// Operators whose axes pass through. Padding stays in the padding, and needs no mask.
+
+#include "fixits/graph/pad/Relation.h"
+
+namespace tidy {
+namespace {
+
+void padElementwise(Step &step) { relateAndFinish(step, elementwise(step)); }
+
+/// An integer division stops the program on 0, and on the lowest integer divided by -1.
+void padDivision(Step &step) {
+  Relation relation(step, elementwise(step));
+  const auto &divisors = step.in(1).values;
+  const bool isPositive = divisors && llvm::all_of(*divisors, [](const Scalar &divisor) {
+                            return provablyAtMost(1, divisor.integer());
+                          });
+  if (isIntegral(step.in(1).dtype) && !isPositive) {
+    relation.operands[0] = step.defused(relation.operands[0], 0);
+    relation.operands[1] = step.defused(relation.operands[1], 1);
+  }
+  relation.finish();
+}
+
+void padCast(Step &step) {
+  if (step.in(0).dtype == DType::String)
+    step.fail("fails on text that is no number, which padding may hold");
+  const Padded input = step.operand(0);
+  step.give(input.with(step.source.is("Cast") ? step.copy(input.wire).front()
+                                              : input.wire.cast(step.result().dtype)));
+}
+
+void padQuantization(Step &step) {
+  const Padded input = step.operand(0);
+  if (step.in(1).count() != 1)
+    step.requireUnpadded(input,
+                         static_cast<int64_t>(step.axisIn(step.intAttr("axis", 1), input.rank())));
+  step.give(input.with(step.copy(input.wire).front()));
+}
+
+/// Each row of the first input gives one row of each output.
+void padRows(Step &step) {
+  const Padded input = step.operand(0);
+  step.requireUnpadded(input, axesFrom(input.rank() > 1 ? 1 : 0, input.rank()));
+  for (auto [output, wire] : llvm::enumerate(step.copy(input.wire)))
+    step.give(wire, input.axes.front(), output);
+}
+
+void padTranspose(Step &step) {
+  const Padded input = step.operand(0);
+  Integers order = llvm::to_vector<4>(llvm::reverse(input.allAxes()));
+  if (step.lengthOfAttr("perm") > 0)
+    order = step.axesIn(*step.intsAttr("perm"), input.rank());
+  step.give({step.copy(input.wire).front(),
+             llvm::map_to_vector<4>(order, [&](int64_t axis) { return input.axes[axis]; })});
+}
+
+} // namespace
+
+void addElementwiseRules(PadRules &rules) {
+  rules.add("Abs Acos Acosh Add And Asin Asinh Atan Atanh BitCast BitShift BitwiseAnd BitwiseNot "
+            "BitwiseOr BitwiseXor Ceil Celu Clip Cos Cosh Dropout Elu Equal Erf Exp Floor Gelu "
+            "Greater GreaterOrEqual HardSigmoid HardSwish IsInf IsNaN LeakyRelu Less LessOrEqual "
+            "Log Max Mean Min Mish Mul Neg Not Or Pow PRelu Reciprocal RegexFullMatch Relu Round "
+            "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt StringConcat Sub Sum Swish "
+            "Tan Tanh ThresholdedRelu Where Xor "
+            "Bernoulli RandomNormalLike RandomUniformLike",
+            {padElementwise});
+  rules.add("Div Mod", {.rewrite = padDivision, .guardsInputs = true});
+  rules.add("Cast", {padCast});
+  rules.add("CastLike", {.rewrite = padCast, .use = PadRule::Always});
+  rules.add("Identity",
+            {.rewrite = [](Step &step) { step.give(step.operand(0)); }, .use = PadRule::Always});
+  rules.add("Transpose", {padTranspose});
+  rules.add("Trilu", {related("... M N -> ... M N")});
+  rules.add("EyeLike", {related("M N -> M N")});
+  rules.add("Det", {related("... _ _ -> ...")});
+  rules.add("QuantizeLinear DequantizeLinear", {padQuantization});
+
+  rules.add("QuantizeLinear DequantizeLinear", {padQuantization}, runtimeDomain);
+  rules.add("BiasGelu FastGelu Gelu QuickGelu QLinearSigmoid QLinearLeakyRelu",
+            {related("... -> ...")}, runtimeDomain);
+  rules.add("QLinearAdd QLinearMul", {related("..., *, *, ... -> ...")}, runtimeDomain);
+  rules.add("BiasSplitGelu", {related("... _ -> ... _")}, runtimeDomain);
+
+  rules.add("Binarizer CategoryMapper Imputer LabelEncoder Scaler", {related("... -> ...")},
+            "ai.onnx.ml");
+  rules.add("LinearClassifier LinearRegressor Normalizer SVMClassifier SVMRegressor TreeEnsemble "
+            "TreeEnsembleClassifier TreeEnsembleRegressor",
+            {padRows}, "ai.onnx.ml");
+}
+
+} // namespace tidy

@@ -1,0 +1,198 @@
+// Operators that read an image at computed coordinates.
+
+#include "fixits/graph/pad/Relation.h"
+
+namespace tidy {
+namespace {
+
+class Resizer {
+public:
+  explicit Resizer(Step &step)
+      : step(step), input(step.operand(0)), sizes(step.resultShape()), scales(input.rank()),
+        mode(step.textAttr("mode", "nearest")),
+        coordinates(step.textAttr("coordinate_transformation_mode", "half_pixel")),
+        rounding(step.textAttr("nearest_mode", "round_prefer_floor")),
+        hasSizes(step.has(3) && step.in(3).count() != 0),
+        listed(step.lengthOfAttr("axes") > 0 ? step.axesIn(*step.intsAttr("axes"), input.rank())
+                                             : input.allAxes()) {}
+
+  void run() {
+    if (coordinates == "tf_crop_and_resize" ||
+        step.textAttr("keep_aspect_ratio_policy", "stretch") != "stretch")
+      step.fail("crops or keeps the aspect ratio, for which there is no rule for padding");
+    findScales();
+    const Integers changed =
+        llvm::filter_to_vector<4>(listed, [&](int64_t axis) { return scales[axis] != 1.0; });
+    input = input.packed(changed);
+    if (llvm::all_of(changed, [&](int64_t axis) { return ignoresLength(axis); }))
+      return keepOperator(changed);
+    if (step.intAttr("antialias", 0) != 0 || (mode != "nearest" && !isReal(input.wire.dtype())))
+      step.fail("antialiases or interpolates integers at coordinates that depend on the real size");
+    for (int64_t axis : changed)
+      input = interpolate(axis);
+    step.give(input);
+  }
+
+private:
+  void findScales() {
+    llvm::fill(scales, 1.0);
+    for (auto [index, axis] : llvm::enumerate(listed)) {
+      const Expr from = input.axes[axis].size();
+      if (hasSizes) {
+        const Expr ratio = floorDiv(sizes[axis], from);
+        scales[axis] = ratio.isConstant() && ratio * from == sizes[axis]
+                           ? std::optional<double>(ratio.offset)
+                           : std::nullopt;
+        if (!step.knows(sizes[axis]))
+          step.define(sizes[axis], step.exact(3).element(index));
+        continue;
+      }
+      scales[axis] = step.in(2).at(static_cast<int64_t>(index)).number();
+      if (!step.knows(sizes[axis]))
+        step.define(sizes[axis], (lengthOf(from) * scaleOf(axis)).cast(DType::Int64));
+    }
+  }
+
+  Wire lengthOf(Expr size) const { return step.builder.size(size).cast(DType::Float32); }
+
+  Wire scaleOf(int64_t axis) const {
+    return hasSizes ? lengthOf(sizes[axis]) / lengthOf(input.axes[axis].size())
+                    : step.exact(2).element(llvm::find(listed, axis) - listed.begin());
+  }
+
+  /// Whether an element is read from the same place whatever the real size, but for the far edge.
+  bool ignoresLength(int64_t axis) const {
+    if (input.axes[axis].isFull())
+      return !step.capacities.varies(sizes[axis]);
+    return scales[axis] && step.intAttr("exclude_outside", 0) == 0 &&
+           step.intAttr("antialias", 0) == 0 &&
+           (coordinates == "half_pixel" || coordinates == "asymmetric" ||
+            coordinates == "tf_half_pixel_for_nn" ||
+            (coordinates == "pytorch_half_pixel" && *scales[axis] >= 2));
+  }
+
+  void keepOperator(llvm::ArrayRef<int64_t> changed) {
+    // A runtime also reads a neighbour whose weight is 0, along any of the last axes.
+    for (int64_t axis : input.allAxes()) {
+      const bool readsPastEnd = mode == "nearest"
+                                    ? llvm::is_contained(changed, axis) &&
+                                          (coordinates != "asymmetric" || rounding != "floor")
+                                    : axis > 0 || input.rank() < 4;
+      if (readsPastEnd && input.isPadded(axis))
+        input = input.stretched(axis, {input.axes[axis].size(), input.axes[axis].capacity()});
+    }
+    Wires inputs = {input.wire};
+    if (hasSizes) {
+      const Shape wanted = llvm::map_to_vector<4>(listed, [&](int64_t axis) {
+        return input.isPadded(axis) ? input.wire.dim(axis) * static_cast<int64_t>(*scales[axis])
+                                    : sizes[axis];
+      });
+      inputs.append({step.exact(1), step.exact(2), step.builder.sizes(wanted)});
+    } else if (llvm::all_of(scales, [](std::optional<double> scale) { return scale; })) {
+      std::vector<double> numbers;
+      for (int64_t axis : listed)
+        numbers.push_back(*scales[axis]);
+      inputs.append(
+          {step.exact(1), step.builder.constant(DType::Float32, std::ssize(numbers), numbers)});
+    }
+    Padded result = input.with(step.copy(inputs).front());
+    for (int64_t axis : changed)
+      result.axes[axis] =
+          input.isPadded(axis) ? Axis(sizes[axis], result.wire.dim(axis)) : Axis::full(sizes[axis]);
+    step.give(result);
+  }
+
+  /// In float32 and in ONNX Runtime's order of operations, since a rounding picks the element.
+  Wire coordinatesOf(int64_t axis, Expr capacity) const {
+    const Wire place = step.builder.iota(capacity).cast(DType::Float32);
+    const Wire from = lengthOf(input.axes[axis].size());
+    const Wire to = lengthOf(sizes[axis]);
+    if (coordinates == "align_corners")
+      return place * (from - 1) / max(to - 1, 1);
+    const Wire scale = scaleOf(axis);
+    if (coordinates == "asymmetric")
+      return place / scale;
+    const Wire centre = (place + 0.5) / scale;
+    if (coordinates == "half_pixel_symmetric")
+      return from / 2 * (1 - to / (scale * from)) + centre - 0.5;
+    if (coordinates == "pytorch_half_pixel")
+      return where(to > 1, centre - 0.5, 0);
+    return coordinates == "half_pixel" ? centre - 0.5 : centre;
+  }
+
+  Wire nearestTo(Wire x) const {
+    if (rounding == "floor" || rounding == "round_prefer_ceil")
+      return (rounding == "floor" ? x : x + 0.5).apply("Floor");
+    return (rounding == "ceil" ? x : x - 0.5).apply("Ceil");
+  }
+
+  Wire weightAt(Wire offset) const {
+    const Wire d = offset.apply("Abs");
+    if (mode == "linear")
+      return 1 - d;
+    const double a = step.floatAttr("cubic_coeff_a", -0.75);
+    return where(d < 1, ((a + 2) * d - (a + 3)) * d * d + 1,
+                 ((a * d - 5 * a) * d + 8 * a) * d - 4 * a);
+  }
+
+  Padded interpolate(int64_t axis) const {
+    const Axis &from = input.axes[axis];
+    const Axis to =
+        scales[axis] && from.capacity().isConstant()
+            ? Axis(sizes[axis], static_cast<int64_t>(static_cast<float>(*scales[axis]) *
+                                                     static_cast<float>(from.capacity().offset)))
+            : step.axisOf(sizes[axis]);
+    const Wire x = coordinatesOf(axis, to.capacity());
+    auto read = [&](Wire place) {
+      return input.moved(axis, min(place.cast(DType::Int64), from.size() - 1), to);
+    };
+    if (mode == "nearest")
+      return read(nearestTo(x));
+
+    const int reach = mode == "linear" ? 1 : 2;
+    const bool excludesOutside = step.intAttr("exclude_outside", 0) != 0 && mode != "linear";
+    Wire sum = input.wire.widened().literal(0);
+    Wire total = x.literal(0);
+    auto spread = [&](Wire weight) { return weight.cast(sum.dtype()).along(axis, input.rank()); };
+    Padded tap;
+    for (int offset = 1 - reach; offset <= reach; ++offset) {
+      const Wire place = x.apply("Floor") + offset;
+      Wire weight = weightAt(x - place);
+      if (excludesOutside)
+        weight = where((place > -1) & (place < from.size()), weight, 0);
+      tap = read(place);
+      sum = sum + tap.wire.widened() * spread(weight);
+      total = total + weight;
+    }
+    return tap.with((excludesOutside ? sum / spread(total) : sum).cast(input.wire.dtype()));
+  }
+
+  Step &step;
+  Padded input;
+  const Shape &sizes;
+  /// Where the scale is a number.
+  llvm::SmallVector<std::optional<double>, 4> scales;
+  llvm::StringRef mode, coordinates, rounding;
+  bool hasSizes;
+  Integers listed;
+};
+
+/// A NaN among the coordinates would become an index.
+Rewrite readingAt(llvm::StringRef text) {
+  return [=](Step &step) {
+    Relation relation(step, text);
+    for (Padded &coordinates : llvm::drop_begin(relation.operands))
+      coordinates = step.defused(coordinates, 0);
+    relation.finish();
+  };
+}
+
+} // namespace
+
+void addResampleRules(PadRules &rules) {
+  rules.add("Resize", {.rewrite = [](Step &step) { Resizer(step).run(); }, .readsSizes = true});
+  rules.add("GridSample", {readingAt("n c _ _, n h w _ -> n c h w")});
+  rules.add("RoiAlign", {.rewrite = readingAt("N c _ _, r _, r -> r c _ _"), .guardsInputs = true});
+}
+
+} // namespace tidy

@@ -1,0 +1,159 @@
+// Operators that slide a window along axes. Where one reaches past the real end, the padding must
+// hold what the operator's own padding would.
+
+#include "fixits/graph/pad/Relation.h"
+
+namespace tidy {
+namespace {
+
+struct Window {
+  int64_t kernel, stride, dilation;
+  /// What the original adds at each end. With SAME and a stride, that depends on the size.
+  Expr before, after;
+
+  int64_t span() const { return (kernel - 1) * dilation + 1; }
+};
+
+int64_t entryOf(const Step &step, llvm::StringRef name, size_t index, int64_t fallback) {
+  return std::cmp_less(index, step.lengthOfAttr(name)) ? (*step.intsAttr(name))[index] : fallback;
+}
+
+Window windowOf(const Step &step, size_t index, Expr kernel, Expr size) {
+  if (!kernel.isConstant())
+    step.fail("has a kernel whose size is not a number");
+  Window window{kernel.offset, entryOf(step, "strides", index, 1),
+                entryOf(step, "dilations", index, 1), 0, 0};
+  const llvm::StringRef mode = step.textAttr("auto_pad");
+  if (mode.starts_with("SAME")) {
+    if (window.dilation > 1)
+      step.fail("has both SAME padding and a dilation, on which runtimes disagree");
+    const Expr total =
+        max((ceilDiv(size, window.stride) - 1) * window.stride + window.span() - size, 0);
+    window.before = floorDiv(total + (mode == "SAME_LOWER" ? 1 : 0), 2);
+    window.after = total - window.before;
+  } else if (mode != "VALID") {
+    window.before = entryOf(step, "pads", index, 0);
+    window.after = entryOf(step, "pads", step.shape(0).size() - 2 + index, 0);
+  }
+  return window;
+}
+
+/// ONNX Runtime also places a window on an axis that is shorter than it by less than a stride.
+bool reachesPastEnd(const Step &step, const Window &window, Expr size) {
+  return window.after != 0 || step.intAttr("ceil_mode", 0) != 0 ||
+         (window.stride > 1 && step.source.getOpType().ends_with("Pool") &&
+          !provablyAtMost(window.span(), size + window.before));
+}
+
+/// For each place of the window, the number by which AveragePool divides along one axis.
+Wire tapsOf(const Step &step, const Window &window, Expr size, Expr places) {
+  const bool countsPads = step.intAttr("count_include_pad", 0) != 0;
+  const Wire start = step.builder.iota(places) * window.stride - window.before;
+  const Wire end = min(start + window.span(), countsPads ? size + window.after : size);
+  const Wire skipped =
+      countsPads ? start.literal(0) : (max(0 - start, 0) + (window.dilation - 1)) / window.dilation;
+  return max((end - start + (window.dilation - 1)) / window.dilation - skipped, 1);
+}
+
+void slide(Step &step, const Shape &kernel, const Operand &fill) {
+  Padded input = step.operand(0);
+  const size_t count = input.rank() - 2;
+  step.requireUnpadded(input, 1);
+  if (!input.isPadded(axesFrom(2, input.rank())))
+    return step.give(step.copy(input.wire).front(), input.axes.front());
+
+  input = input.packed(axesFrom(2, input.rank()));
+  const Axes original = input.axes;
+  llvm::SmallVector<Window, 3> windows;
+  llvm::SmallVector<Window, 3> fixed;
+  Integers exposed;
+  Integers pads(2 * count);
+  for (size_t index = 0; index < count; ++index) {
+    const Axis &axis = original[index + 2];
+    const Window window = windows.emplace_back(windowOf(step, index, kernel[index], axis.size()));
+    Window &used = fixed.emplace_back(window);
+    if (!window.before.isConstant() || !window.after.isConstant()) {
+      const Expr room =
+          (ceilDiv(axis.capacity(), window.stride) - 1) * window.stride + window.span();
+      input = input.placed(index + 2, window.before, Axis::full(room), fill.like(input.wire));
+      used.before = used.after = 0;
+    } else if (reachesPastEnd(step, window, axis.size())) {
+      exposed.push_back(static_cast<int64_t>(index) + 2);
+    }
+    pads[index] = used.before.offset;
+    pads[count + index] = used.after.offset;
+  }
+  input = input.filled(exposed, fill);
+  const Attributes explicitPads = {Attribute::without("auto_pad"), {"pads", pads}};
+  Wire result = step.copy(input.wire, explicitPads).front();
+
+  for (size_t index = 0; index < count && step.source.is("AveragePool"); ++index) {
+    const size_t axis = index + 2;
+    if (input.axes[axis] == original[axis] &&
+        (original[axis].isFull() || !llvm::is_contained(exposed, axis)))
+      continue;
+    const Wire divided = tapsOf(step, fixed[index], input.wire.dim(axis), result.dim(axis));
+    const Wire wanted = tapsOf(step, windows[index], original[axis].size(), result.dim(axis));
+    result = result * (divided.cast(DType::Float32) / wanted.cast(DType::Float32))
+                          .cast(result.dtype())
+                          .along(axis, result.rank());
+  }
+  step.give(result, input.axes.front());
+}
+
+Rewrite convolution(size_t weights, std::optional<size_t> zeroPoint = std::nullopt) {
+  return [=](Step &step) {
+    slide(step, Shape(llvm::drop_begin(step.shape(weights), 2)),
+          zeroPoint && step.has(*zeroPoint) ? Operand(step.exact(*zeroPoint).reshape({}))
+                                            : Operand(0));
+  };
+}
+
+void padPool(Step &step) {
+  if (step.isUsed(1))
+    step.fail("gives indices, which would count the padding too");
+  const llvm::ArrayRef<int64_t> kernel = *step.intsAttr("kernel_shape");
+  slide(step, Shape(kernel.begin(), kernel.end()),
+        step.source.is("MaxPool") ? Operand(step.operand(0).wire.lowest()) : Operand(0));
+}
+
+void padConvTranspose(Step &step) {
+  const Integers spatial = axesFrom(2, step.shape(0).size());
+  const Padded input = step.operand(0).packed(spatial);
+  step.requireUnpadded(input, step.lengthOfAttr("output_shape") > 0 ? axesFrom(1, input.rank())
+                                                                    : Integers{1});
+  step.give(step.copy(input.filled(spatial, 0).wire).front(), input.axes.front());
+}
+
+void padDft(Step &step) {
+  const Padded input = step.operand(0);
+  const std::optional<Integers> axes =
+      step.has(2) ? step.integers(2) : Integers{step.intAttr("axis", step.opset() < 20 ? 1 : -2)};
+  if (!axes || axes->size() != 1)
+    step.fail("has an axis that is not constant");
+  const int64_t axis = step.axisIn(axes->front(), input.rank());
+  if (step.capacities.varies(step.resultShape()[axis]) || input.isPadded(axis))
+    step.fail("transforms the padded axis, and every frequency depends on its real length");
+  Axes layout = input.axes;
+  layout[axis] = Axis::full(step.resultShape()[axis]);
+  layout.back() = Axis::full(step.resultShape().back());
+  step.give(step.copy(input.wire).front(), layout);
+}
+
+} // namespace
+
+void addWindowRules(PadRules &rules) {
+  rules.add("Conv", {convolution(1)});
+  rules.add("ConvInteger", {convolution(1, 2)});
+  rules.add("QLinearConv", {convolution(3, 2)});
+  rules.add("ConvTranspose", {padConvTranspose});
+  rules.add("AveragePool LpPool MaxPool", {padPool});
+  rules.add("DFT", {padDft});
+  rules.add("STFT", {[](Step &step) {
+              relateAndFinish(step,
+                              step.shape(0).size() == 2 ? "b T -> b _ _ _" : "b T _ -> b _ _ _");
+            }});
+  rules.add("DepthToSpace SpaceToDepth", {related("n _ H W -> n _ _ _")});
+}
+
+} // namespace tidy

@@ -1,0 +1,20 @@
+// Whether a static model's result holds the original's.
+#pragma once
+
+#include "fixits/graph/verify/Array.h"
+
+namespace tidy {
+
+struct Difference {
+  /// The largest, in the leading part.
+  double error = 0;
+  /// Empty if the two agree; otherwise it continues a sentence that starts with the tensor.
+  std::string fault;
+  /// Whether the original has an element that says anything: one that is not NaN.
+  bool isMeaningful = false;
+};
+
+/// A float may be off by `tolerance` times the largest that the original has. All else is exact.
+Difference compare(const Array &original, const Array &padded, double tolerance);
+
+} // namespace tidy

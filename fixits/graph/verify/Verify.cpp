@@ -1,0 +1,419 @@
+#include "fixits/graph/verify/Verify.h"
+
+#include "fixits/graph/verify/Compare.h"
+#include "fixits/graph/verify/Feeds.h"
+#include "fixits/graph/verify/Runtime.h"
+#include "onnx_import/Authoring.h"
+#include "passes/graph/Inliner.h"
+
+#include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+#include <set>
+
+namespace tidy {
+namespace {
+
+/// Further runs in search of a branch's other side, or of an output that is not empty.
+constexpr unsigned maxSearches = 24;
+
+/// Narrows a random operator's distribution to one value.
+bool holdFixed(ir::NodeOp node) {
+  const bool isNormal = node.is("RandomNormal") || node.is("RandomNormalLike");
+  if (!isNormal && !node.is("RandomUniform") && !node.is("RandomUniformLike"))
+    return false;
+  auto valueOf = [&](llvm::StringRef name, double fallback) {
+    const ir::NodeAttr attribute = node.findAttr(name);
+    const auto real =
+        dyn_cast_if_present<mlir::FloatAttr>(attribute ? attribute.getValue() : nullptr);
+    return real ? real.getValueAsDouble() : fallback;
+  };
+  const double value = isNormal ? valueOf("mean", 0) + valueOf("scale", 1) / 2
+                                : (valueOf("low", 0) + valueOf("high", 1)) / 2;
+  mlir::Builder builder(node.getContext());
+  llvm::SmallVector<mlir::Attribute> attributes = {
+      makeAttribute(isNormal ? "mean" : "low", builder.getF32FloatAttr(static_cast<float>(value))),
+      makeAttribute(isNormal ? "scale" : "high",
+                    builder.getF32FloatAttr(isNormal ? 0 : static_cast<float>(value)))};
+  for (llvm::StringRef name : {"dtype", "shape"})
+    if (ir::NodeAttr kept = node.findAttr(name))
+      attributes.push_back(kept);
+  node.setAttrsAttr(builder.getArrayAttr(attributes));
+  return true;
+}
+
+/// Rounding differs where sums are taken in another order, and quantisation magnifies that.
+double defaultTolerance(const ShapeAnalysis &analysis) {
+  double tolerance = 1e-3;
+  for (ir::NodeOp node : analysis.nodes) {
+    if (node.getOpType().contains("Quantize") && !node.getOpType().starts_with("Dequantize"))
+      return 5e-2;
+    for (mlir::Value result : node.getOutputs())
+      if (const DType dtype = analysis.factOf(result)->dtype;
+          dtype == DType::Float16 || dtype == DType::BFloat16)
+        tolerance = 2e-2;
+  }
+  return tolerance;
+}
+
+/// ONNX Runtime's messages hold "while running Gather node. Name:'x' Status Message: ...".
+Refusal runtimeFailure(llvm::StringRef prefix, llvm::StringRef message,
+                       llvm::StringRef suffix = "") {
+  const auto [node, rest] = message.split("Name:'").second.split("' Status Message: ");
+  return {node.str(),
+          (prefix + (rest.empty() ? message : rest).split('\n').first.take_front(400).rtrim(". ") +
+           suffix)
+              .str()};
+}
+
+class Verifier {
+public:
+  Verifier(const Analysed &original, const Analysed &rewritten, llvm::ArrayRef<Branch> branches,
+           const VerifyOptions &options, Feeds feeds)
+      : original(original), rewritten(rewritten), branches(branches), feeds(std::move(feeds)),
+        hasSample(!options.sample.empty()), sides(branches.size()),
+        tolerance(options.tolerance.value_or(defaultTolerance(*original.analysis))) {}
+
+  llvm::Expected<Verification> run(Staging &scratch) {
+    for (auto [index, model] : llvm::enumerate(std::array{&original, &rewritten}))
+      if (llvm::Error error = runnableCopy(*model, scratch, index).moveInto(paths[index]))
+        return error;
+    try {
+      load();
+      runAtSizes();
+      search();
+      conclude();
+    } catch (const Refusal &refusal) {
+      result.failure = refusal;
+    }
+    return result;
+  }
+
+private:
+  enum class Goal : uint8_t { Full, Sampled, Shortest, AlmostFull, Middle, Mixed, MixedOtherWay };
+
+  llvm::Expected<std::string> runnableCopy(const Analysed &model, Staging &scratch, size_t index) {
+    llvm::Expected<ModelFile> file = ModelFile::open(model.path);
+    if (!file)
+      return file.takeError();
+    bool isRandom = false;
+    file->model().walk([&](ir::NodeOp node) { isRandom |= holdFixed(node); });
+    if (isRandom && index == 0)
+      result.notExercised.emplace_back(
+          "random numbers, which were held at one value in both models");
+    if (!isRandom && !file->isText())
+      return model.path;
+    return scratch.writeScratch(*file, index);
+  }
+
+  void load() {
+    if (const std::string obstacle = feeds.obstacle(); !obstacle.empty())
+      throw Refusal{"", obstacle};
+    std::vector<std::string> probes;
+    for (const Branch &branch : branches)
+      probes.insert(probes.end(), {branch.condition, branch.guard});
+    llvm::erase(probes, "");
+    before.emplace(paths[0]);
+    after.emplace(paths[1], probes);
+    if (llvm::Error error = before->load())
+      throw runtimeFailure("ONNX Runtime cannot load the original: ",
+                           llvm::toString(std::move(error)));
+    if (llvm::Error error = after->load())
+      throw runtimeFailure("ONNX Runtime cannot load the result: ",
+                           llvm::toString(std::move(error)));
+  }
+
+  /// Later attempts round to what strides and patches may demand.
+  Lengths lengthsFor(Goal goal, unsigned attempt) const {
+    constexpr std::array<int64_t, 8> multiples = {1, 2, 4, 8, 16, 32, 64, 256};
+    constexpr std::array<int64_t, 8> freeSizes = {7, 32, 1, 64, 224, 256, 512, 16000};
+    Lengths lengths;
+    for (const InputDimension &dimension : original.analysis->dimensions) {
+      if (!dimension.cause)
+        continue;
+      const SymbolId symbol = *dimension.size.symbol();
+      const int64_t most = dimension.paddedTo;
+      const bool isOdd = lengths.size() % 2 == (goal == Goal::Mixed);
+      const int64_t wanted = goal == Goal::Full         ? most
+                             : goal == Goal::Shortest   ? rangeOf(dimension.size).low
+                             : goal == Goal::AlmostFull ? most - 1
+                             : goal == Goal::Middle     ? most / 2 + 1
+                                                        : (isOdd ? most / 4 + 1 : most - most / 8);
+      const int64_t multiple = multiples[attempt];
+      if (feeds.sampleLengths().contains(symbol) && (goal == Goal::Sampled || most == 0))
+        lengths[symbol] = std::min(feeds.sampleLengths().at(symbol), most > 0 ? most : INT64_MAX);
+      else if (most == 0)
+        lengths[symbol] = passed.contains(symbol)              ? passed.at(symbol)
+                          : dimension.isBatch() && attempt < 2 ? 2 - attempt
+                                                               : freeSizes[attempt];
+      else if (goal == Goal::Full || (wanted == 0 && attempt == 0 && goal == Goal::Shortest))
+        lengths[symbol] = wanted;
+      else
+        lengths[symbol] = multiple > most ? std::max<int64_t>(wanted, 1)
+                                          : std::max(wanted / multiple, int64_t{1}) * multiple;
+    }
+    return lengths;
+  }
+
+  std::string describe(const Lengths &lengths) const {
+    std::vector<std::string> parts;
+    for (const InputDimension &dimension : original.analysis->dimensions)
+      if (dimension.cause)
+        parts.push_back(fmt::format("{}={}", dimension.id, lengths.at(*dimension.size.symbol())));
+    return parts.empty() ? "the fixed size" : llvm::join(parts, " ");
+  }
+
+  void runAtSizes() {
+    std::map<Lengths, bool> tried;
+    std::string errorAtFull;
+    unsigned seed = 0;
+    for (Goal goal : {Goal::Full, Goal::Sampled, Goal::Shortest, Goal::AlmostFull, Goal::Middle,
+                      Goal::Mixed, Goal::MixedOtherWay}) {
+      bool ran = goal == Goal::Sampled && !hasSample;
+      for (unsigned attempt = 0; attempt < 8 && !ran; ++attempt) {
+        const Lengths lengths = lengthsFor(goal, attempt);
+        ran = tried.contains(lengths)
+                  ? tried[lengths]
+                  : tried[lengths] = tryRecipes(lengths, seed++ % 2 * 5, hasSample);
+      }
+      if (!ran && goal == Goal::Full)
+        errorAtFull = lastError;
+    }
+    if (working.empty())
+      throw runtimeFailure("the original ran on none of the inputs that were tried: ", lastError,
+                           hasSample ? "" : "; give real ones with `--sample FILE.npz`");
+    if (!errorAtFull.empty())
+      throw runtimeFailure("the model cannot take the padded size: ", errorAtFull);
+    for (const InputDimension &dimension : original.analysis->dimensions)
+      if (dimension.paddedTo > 1 && llvm::all_of(working, [&](const Lengths &lengths) {
+            return lengths.at(*dimension.size.symbol()) == dimension.paddedTo;
+          }))
+        throw runtimeFailure(
+            fmt::format("the original ran at no `{}` below {}, so the padding is untested: ",
+                        dimension.id, dimension.paddedTo),
+            lastError);
+  }
+
+  bool tryRecipes(const Lengths &lengths, unsigned seed, bool usesSample) {
+    std::string firstError;
+    for (unsigned step = 0; step < Feeds::recipeCount; ++step) {
+      const unsigned next = (recipe + step) % Feeds::recipeCount;
+      if (runOnce(lengths, feeds.make(lengths, next, seed, usesSample))) {
+        recipe = next;
+        passed = lengths;
+        working.push_back(lengths);
+        return true;
+      }
+      firstError = step == 0 ? lastError : firstError;
+    }
+    lastError = firstError;
+    return false;
+  }
+
+  bool isThorough() const {
+    return comparisons >= 3 &&
+           llvm::all_of(outputNames(),
+                        [&](const std::string &name) { return meaningful.contains(name); }) &&
+           llvm::all_of(llvm::seq(branches.size()), [&](size_t index) {
+             return branches[index].condition.empty() || (sides[index][0] && sides[index][1]);
+           });
+  }
+
+  void search() {
+    for (unsigned seed = 1; seed <= maxSearches && !isThorough(); ++seed) {
+      const Lengths &lengths = working[seed % working.size()];
+      runOnce(lengths, feeds.make(lengths,
+                                  seed % 8 == 0 ? 1
+                                  : seed == 23  ? 3
+                                                : recipe,
+                                  seed, false));
+    }
+  }
+
+  std::vector<std::string> outputNames() const {
+    std::vector<std::string> names;
+    for (mlir::Value output : original.analysis->graph.getYielded())
+      names.push_back(ir::nameOf(output).str());
+    return names;
+  }
+
+  /// False if the original does not run on these inputs. Throws if the result differs.
+  bool runOnce(const Lengths &lengths, const Arrays &inputs) {
+    llvm::Expected<Arrays> wanted = before->run(inputs);
+    if (!wanted) {
+      lastError = llvm::toString(wanted.takeError());
+      return false;
+    }
+    const Arrays padded = feeds.pad(inputs, lengths, *rewritten.analysis);
+    llvm::Expected<Arrays> got = after->run(padded);
+    if (!got)
+      throw runtimeFailure(
+          fmt::format("the result fails at {}, where the original runs: ", describe(lengths)),
+          llvm::toString(got.takeError()));
+    if (exceedsBound(*wanted, *got)) {
+      ++overBound;
+      return true;
+    }
+    for (const auto &[key, array] : *wanted) {
+      // The elements of a sequence come as `name`, NUL, index.
+      const std::string name = llvm::StringRef(key).split('\0').first.str();
+      Difference difference = got->contains(key) ? compare(array, got->at(key), tolerance)
+                                                 : Difference{.fault = "is missing"};
+      if (difference.fault.empty() && !countFits(key, array, *wanted, *got))
+        difference.fault = "has a count that is not its real size";
+      if (!difference.fault.empty())
+        throw mismatch(lengths, inputs, padded, name, difference.fault);
+      result.errors[name] = std::max(result.errors[name], difference.error);
+      if (difference.isMeaningful)
+        meaningful.insert(name);
+    }
+    for (auto [branch, seen] : llvm::zip(branches, sides))
+      if (!branch.condition.empty() && (branch.guard.empty() || got->at(branch.guard).at(0) != 0))
+        seen[got->at(branch.condition).at(0) != 0 ? 0 : 1] = true;
+    ++comparisons;
+    if (!llvm::is_contained(result.runs, describe(lengths)))
+      result.runs.push_back(describe(lengths));
+    return true;
+  }
+
+  static const Array *countOf(const std::string &name, const Arrays &wanted, const Arrays &got) {
+    const auto found = got.find(name + "_count");
+    return found == got.end() || wanted.contains(found->first) ? nullptr : &found->second;
+  }
+
+  /// The counts are some of the original's sizes, in their order.
+  static bool countFits(const std::string &name, const Array &array, const Arrays &wanted,
+                        const Arrays &got) {
+    const Array *count = countOf(name, wanted, got);
+    size_t matched = 0;
+    for (int64_t size : array.shape)
+      matched +=
+          count && matched < count->count() && count->at(matched) == static_cast<double>(size);
+    return !count || matched == count->count() || array.count() == 0;
+  }
+
+  static bool exceedsBound(const Arrays &wanted, const Arrays &got) {
+    if (const auto flag = got.find(exceededOutput.str());
+        flag != got.end() && !wanted.contains(flag->first) && flag->second.at(0) != 0)
+      return true;
+    return llvm::any_of(wanted, [&](const auto &entry) {
+      const Array *count = countOf(entry.first, wanted, got);
+      return count &&
+             llvm::any_of(
+                 llvm::zip(entry.second.shape, got.at(entry.first).shape), [&](auto sizes) {
+                   const auto [real, room] = sizes;
+                   return real > room && llvm::any_of(llvm::seq(count->count()), [&](size_t index) {
+                            return count->at(index) > static_cast<double>(room);
+                          });
+                 });
+    });
+  }
+
+  /// Runs both again with every tensor that they have in common, to find where they part.
+  Refusal mismatch(const Lengths &lengths, const Arrays &inputs, const Arrays &padded,
+                   const std::string &output, const std::string &fault) {
+    auto tensorsOf = [](const ShapeAnalysis &analysis) {
+      std::vector<mlir::Value> values;
+      for (ir::NodeOp node : analysis.nodes)
+        for (mlir::Value value : node.getOutputs())
+          if (node->getParentOp() == analysis.graph && !node->hasAttr(inlinedFromMark) &&
+              !value.use_empty() && analysis.factOf(value)->kind == Fact::Tensor)
+            values.push_back(value);
+      return values;
+    };
+    llvm::StringSet<> kept;
+    for (mlir::Value value : tensorsOf(*rewritten.analysis))
+      kept.insert(ir::nameOf(value));
+    std::vector<mlir::Value> shared = tensorsOf(*original.analysis);
+    llvm::erase_if(shared, [&](mlir::Value value) { return !kept.contains(ir::nameOf(value)); });
+    std::vector<std::string> names;
+    for (mlir::Value value : shared)
+      names.push_back(ir::nameOf(value).str());
+
+    Refusal refusal{"", fmt::format("the result differs at {}: the output `{}` {}",
+                                    describe(lengths), output, fault)};
+    before.reset();
+    after.reset();
+    std::optional<Arrays> wanted = llvm::expectedToOptional(Runtime(paths[0], names).run(inputs));
+    std::optional<Arrays> got = llvm::expectedToOptional(Runtime(paths[1], names).run(padded));
+    for (auto [value, name] : llvm::zip(shared, names)) {
+      if (!wanted || !got || compare((*wanted)[name], (*got)[name], tolerance).fault.empty())
+        continue;
+      ir::NodeOp node = value.getDefiningOp<ir::NodeOp>();
+      refusal.node = node.getLabel();
+      refusal.reason +=
+          fmt::format("; the first tensor that differs is `{}`, from {}", name, node.getOpType());
+      break;
+    }
+    return refusal;
+  }
+
+  void conclude() {
+    if (comparisons == 0)
+      throw Refusal{"", "every input that was tried exceeds a `--bound`; raise it, or give inputs "
+                        "within it with `--sample FILE.npz`"};
+    if (overBound > 0)
+      result.notExercised.push_back(
+          fmt::format("{} that exceeded a `--bound`", counted(overBound, "run")));
+    for (const std::string &name : outputNames())
+      if (!meaningful.contains(name))
+        result.notExercised.push_back(
+            fmt::format("the output `{}`, which was empty or NaN in every run", name));
+    for (auto [branch, seen] : llvm::zip(branches, sides)) {
+      if (branch.condition.empty())
+        result.notExercised.push_back(fmt::format(
+            "perhaps a side of `{}`, which is inside a subgraph and was not watched", branch.node));
+      else if (!seen[0] || !seen[1])
+        result.notExercised.push_back(fmt::format("{} of `{}`",
+                                                  seen[0]   ? "the else branch"
+                                                  : seen[1] ? "the then branch"
+                                                            : "both branches",
+                                                  branch.node));
+    }
+  }
+
+  const Analysed &original;
+  const Analysed &rewritten;
+  llvm::ArrayRef<Branch> branches;
+  Feeds feeds;
+  bool hasSample;
+  /// For each branch: whether it was seen true, and false.
+  std::vector<std::array<bool, 2>> sides;
+  double tolerance;
+
+  std::array<std::string, 2> paths;
+  std::optional<Runtime> before, after;
+  unsigned recipe = 0;
+  /// The sizes at which the original ran, and the latest of them.
+  std::vector<Lengths> working;
+  Lengths passed;
+  std::string lastError;
+  std::set<std::string> meaningful;
+  size_t comparisons = 0;
+  size_t overBound = 0;
+  Verification result;
+};
+
+} // namespace
+
+llvm::Expected<Analysed> Analysed::open(const std::string &path, Pins pins) {
+  llvm::Expected<ModelFile> file = ModelFile::open(path);
+  if (!file)
+    return file.takeError();
+  Analysed model{path, std::make_unique<ModelFile>(std::move(*file))};
+  if (llvm::Error error = ShapeAnalysis::run(*model.file, pins).moveInto(model.analysis))
+    return error;
+  return model;
+}
+
+llvm::Expected<Verification> verify(const Analysed &original, const Analysed &rewritten,
+                                    llvm::ArrayRef<Branch> branches, const VerifyOptions &options,
+                                    Staging &scratch) {
+  llvm::Expected<Feeds> feeds = Feeds::of(*original.analysis, options.sample);
+  if (!feeds)
+    return makeError("--sample: {}", llvm::toString(feeds.takeError()));
+  return Verifier(original, rewritten, branches, options, std::move(*feeds)).run(scratch);
+}
+
+} // namespace tidy

@@ -1,0 +1,40 @@
+// Runs a rewritten model beside its original in ONNX Runtime.
+#pragma once
+
+#include "fixits/graph/Rewrite.h"
+#include "fixits/graph/Staging.h"
+#include "fixits/graph/verify/Array.h"
+
+namespace tidy {
+
+struct VerifyOptions {
+  Arrays sample;
+  /// As a share of an output's largest value. By default it follows from the model's types.
+  std::optional<double> tolerance;
+};
+
+struct Verification {
+  /// Set unless the two were shown to be equal.
+  std::optional<Refusal> failure;
+  /// The largest for each output.
+  std::map<std::string, double> errors;
+  /// The real sizes of each run, as in "seq=7".
+  std::vector<std::string> runs;
+  std::vector<std::string> notExercised;
+};
+
+/// A model and its analysis.
+struct Analysed {
+  static llvm::Expected<Analysed> open(const std::string &path, Pins pins);
+
+  std::string path;
+  std::unique_ptr<ModelFile> file;
+  std::unique_ptr<ShapeAnalysis> analysis;
+};
+
+/// An error means that the sample is wrong, or that a scratch file could not be written.
+llvm::Expected<Verification> verify(const Analysed &original, const Analysed &rewritten,
+                                    llvm::ArrayRef<Branch> branches, const VerifyOptions &options,
+                                    Staging &scratch);
+
+} // namespace tidy

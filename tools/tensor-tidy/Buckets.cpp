@@ -1,0 +1,103 @@
+#include "tools/tensor-tidy/Buckets.h"
+
+#include "lint/Files.h"
+#include "lint/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
+
+#include <filesystem>
+#include <set>
+
+namespace tidy {
+namespace {
+
+constexpr size_t maxBuckets = 256;
+
+std::string substituted(llvm::StringRef path, const std::string &name, const std::string &value) {
+  return llvm::join(llvm::split(path, "{" + name + "}"), value);
+}
+
+/// `m-{seq}.onnx` gives `m-manifest.json`, in the first folder whose name has no placeholder.
+std::string manifestPathOf(llvm::StringRef pattern, const std::string &firstPlaceholder) {
+  return pattern.split(firstPlaceholder).first.str() + "manifest.json";
+}
+
+} // namespace
+
+llvm::Expected<BucketPlan> planBuckets(const Options &options) {
+  BucketPlan plan{{{options.output, options.pins}}};
+  size_t firstPlace = std::string::npos;
+  for (auto [index, pin] : llvm::enumerate(options.pins.pins)) {
+    if (pin.kind != Pins::Pad)
+      continue;
+    std::set<int64_t> sizes;
+    for (llvm::StringRef word : llvm::split(pin.value, ',')) {
+      int64_t size = 0;
+      if (word.trim().getAsInteger(10, size) || size < 1 || size > INT32_MAX)
+        return makeError("{}: `{}` is not a size from 1 to {}", pin.spelling(), word, INT32_MAX);
+      sizes.insert(size);
+    }
+    const std::string placeholder = "{" + pin.name + "}";
+    const size_t place = options.output.find(placeholder);
+    if (sizes.size() > 1 && place == std::string::npos)
+      return makeError("{} gives several models, so `-o` needs `{}` in it, as in `-o {}`",
+                       pin.spelling(), placeholder, shellWord("model-" + placeholder + ".onnx"));
+    if (plan.buckets.size() * sizes.size() > maxBuckets)
+      return makeError("`--pad` asks for more than {} models", maxBuckets);
+    if (place < firstPlace)
+      plan.manifestPath = manifestPathOf(options.output, placeholder);
+    firstPlace = std::min(firstPlace, place);
+
+    std::vector<Bucket> more;
+    for (const Bucket &bucket : plan.buckets) {
+      int64_t smaller = 0;
+      for (int64_t size : sizes) {
+        Bucket &next = more.emplace_back(bucket);
+        next.pins.pins[index].value = std::to_string(size);
+        next.path = substituted(next.path, pin.name, std::to_string(size));
+        next.typical.emplace_back(pin.name, (std::exchange(smaller, size) + size + 1) / 2);
+      }
+    }
+    plan.buckets = std::move(more);
+  }
+  if (plan.buckets.size() == 1)
+    plan.manifestPath.clear();
+  llvm::StringSet<> paths;
+  for (const Bucket &bucket : plan.buckets)
+    if (!paths.insert(bucket.path).second)
+      return makeError(
+          "two models would both be written to {}; put something between the placeholders",
+          bucket.path);
+  return plan;
+}
+
+std::string BucketPlan::manifest() const {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  llvm::json::OStream json(out, 2);
+  const std::filesystem::path folder =
+      std::filesystem::path(absolutePath(manifestPath)).parent_path();
+  json.object([&] {
+    json.attribute("schema", 1);
+    json.attributeArray("models", [&] {
+      for (const Bucket &bucket : buckets) {
+        json.object([&] {
+          json.attribute("path", validUtf8(std::filesystem::path(absolutePath(bucket.path))
+                                               .lexically_relative(folder)
+                                               .string()));
+          json.attributeObject("pad", [&] {
+            for (const Pins::Pin &pin : bucket.pins.pins)
+              if (pin.kind == Pins::Pad)
+                json.attribute(validUtf8(pin.name), std::stoll(pin.value));
+          });
+        });
+      }
+    });
+  });
+  return text + "\n";
+}
+
+} // namespace tidy

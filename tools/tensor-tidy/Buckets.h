@@ -1,0 +1,27 @@
+// The models that one `fix` command asks for: one for each combination of padded sizes.
+#pragma once
+
+#include "tools/tensor-tidy/Commands.h"
+
+namespace tidy {
+
+struct Bucket {
+  std::string path;
+  /// With one size for each `--pad`.
+  Pins pins;
+  /// The size halfway between the next smaller bucket and this one, for each `--pad` by its name.
+  std::vector<std::pair<std::string, int64_t>> typical;
+};
+
+struct BucketPlan {
+  /// The smallest first.
+  std::vector<Bucket> buckets;
+  /// Empty unless a `--pad` has several sizes.
+  std::string manifestPath;
+
+  std::string manifest() const;
+};
+
+llvm::Expected<BucketPlan> planBuckets(const Options &options);
+
+} // namespace tidy

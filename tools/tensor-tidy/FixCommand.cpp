@@ -1,0 +1,214 @@
+#include "checks/graph/Checks.h"
+#include "fixits/graph/verify/Runtime.h"
+#include "lint/Files.h"
+#include "passes/graph/Cost.h"
+#include "tools/tensor-tidy/Buckets.h"
+#include "tools/tensor-tidy/Console.h"
+#include "tools/tensor-tidy/FixReport.h"
+#include "tools/tensor-tidy/Inputs.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+
+namespace tidy {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+llvm::Expected<std::vector<std::pair<std::string, int64_t>>> parseBounds(const Options &options) {
+  std::vector<std::pair<std::string, int64_t>> bounds;
+  for (llvm::StringRef argument : options.bounds) {
+    const auto [node, text] = argument.rsplit('=');
+    int64_t most = 0;
+    if (node.empty() || text.trim().getAsInteger(10, most) || most < 1 || most >= INT32_MAX)
+      return makeError("`--bound {}` needs a node and a positive size, as in `--bound /Range=1000`",
+                       shellWord(argument));
+    bounds.emplace_back(node, most);
+  }
+  return bounds;
+}
+
+void measureWaste(const ShapeAnalysis &original, const ShapeAnalysis &rewritten,
+                  const Bucket &bucket, FixedModel &model) {
+  if (bucket.typical.empty())
+    return;
+  llvm::DenseMap<SymbolId, int64_t> real;
+  std::vector<std::string> sizes;
+  for (const InputDimension &dimension : original.dimensions) {
+    for (const auto &[name, size] : bucket.typical) {
+      if (dimension.paddedTo > 0 &&
+          (dimension.id == llvm::StringRef(name).trim() || dimension.name == name)) {
+        real[*dimension.size.symbol()] = size;
+        sizes.push_back(fmt::format("{}={}", dimension.id, size));
+      }
+    }
+  }
+  // A size that data decides is taken at its bound, as the rewritten model has it.
+  std::function<int64_t(SymbolId)> valueOf = [&](SymbolId symbol) -> int64_t {
+    if (original.symbols.isInput(symbol))
+      return real.lookup_or(symbol, 1);
+    const std::optional<Expr> bound = original.symbols.boundOf(original.symbols.exprOf(symbol));
+    return bound ? evaluate(*bound, valueOf).value_or(1) : 1;
+  };
+  const double spent = countOperations(rewritten, [](SymbolId) { return 1; });
+  if (spent > 0)
+    model.wasted = std::clamp(1 - countOperations(original, valueOf) / spent, 0.0, 1.0);
+  model.wastedAt = llvm::join(sizes, " ");
+}
+
+class Fixer {
+public:
+  explicit Fixer(const Options &options) : options(options), input(options.paths.front()) {
+    report.input = input;
+  }
+
+  llvm::Error run() {
+    llvm::Expected<BucketPlan> plan = planBuckets(options);
+    if (!plan)
+      return plan.takeError();
+    if (llvm::Error error = prepare(*plan))
+      return error;
+    for (const Bucket &bucket : plan->buckets) {
+      if (llvm::Error error = fix(bucket))
+        return error;
+      if (report.refusal) {
+        report.outputs.clear();
+        report.findings = {};
+        return llvm::Error::success();
+      }
+    }
+    if (!plan->manifestPath.empty()) {
+      if (llvm::Error error =
+              Staging::beside(realPath(plan->manifestPath)).moveInto(stagings.emplace_back()))
+        return error;
+      if (llvm::Error error = stagings.back()->write(plan->manifest()).takeError())
+        return error;
+      report.manifestPath = plan->manifestPath;
+    }
+    return Staging::commit(stagings);
+  }
+
+  FixReport report;
+
+private:
+  llvm::Error inInput(llvm::Error error) const {
+    return makeError("{}: {}", input, llvm::toString(std::move(error)));
+  }
+
+  /// Finds what is wrong with the call, before any work is done.
+  llvm::Error prepare(const BucketPlan &plan) {
+    if (llvm::Error error = configurationFor(input, options).moveInto(configuration))
+      return error;
+    if (llvm::Error error = parseBounds(options).moveInto(bounds))
+      return error;
+    if (!options.tolerance.empty() &&
+        (!llvm::to_float(options.tolerance, verifying.tolerance.emplace()) ||
+         !(*verifying.tolerance >= 0 && *verifying.tolerance < 1)))
+      return makeError("`--tolerance {}` is not a share from 0 to below 1, such as 0.001",
+                       shellWord(options.tolerance));
+    if (options.skipsVerification && (!options.sample.empty() || verifying.tolerance))
+      return makeError("`--sample` and `--tolerance` are for the test that `--no-verify` skips");
+    if (!options.sample.empty())
+      if (llvm::Error error = Runtime::readSample(options.sample).moveInto(verifying.sample))
+        return makeError("--sample {}: {}", options.sample, llvm::toString(std::move(error)));
+
+    llvm::Expected<ModelFile> file = ModelFile::open(input);
+    if (!file)
+      return inInput(file.takeError());
+    std::vector<std::string> read = file->weightFiles();
+    std::vector<std::string> written = {plan.manifestPath};
+    for (const Bucket &bucket : plan.buckets) {
+      if (bucket.path == "-" || llvm::StringRef(bucket.path).ends_with_insensitive(".onnxtxt"))
+        return makeError(
+            "`-o {}`: the result is a binary model, and needs a file such as `static.onnx`",
+            shellWord(bucket.path));
+      written.push_back(bucket.path);
+      if (!read.empty())
+        written.push_back(Staging::weightsPathOf(realPath(bucket.path)));
+    }
+    read.insert(read.end(), {input, options.sample});
+    for (const std::string &path : written) {
+      if (fs::exists(path) && !fs::is_regular_file(path))
+        return makeError("cannot write {}: it is a folder or a device", path);
+      for (const std::string &source : read)
+        if (fs::equivalent(path, source))
+          return makeError("writing {} would overwrite the input {}; name another file with `-o`",
+                           path, source);
+    }
+    return llvm::Error::success();
+  }
+
+  llvm::Error fix(const Bucket &bucket) {
+    auto outcome = rewriteModel(
+        {input, bucket.pins, bounds, configuration.targets, options.allowsUnsafeFixes});
+    if (!outcome)
+      return inInput(outcome.takeError());
+    if (const auto *refusal = std::get_if<Refusal>(&*outcome)) {
+      report.refusal = *refusal;
+      return llvm::Error::success();
+    }
+    const auto &rewritten = std::get<Rewritten>(*outcome);
+    if (llvm::Error error =
+            Staging::beside(realPath(bucket.path)).moveInto(stagings.emplace_back()))
+      return error;
+    llvm::Expected<std::string> staged = stagings.back()->write(rewritten.file);
+    if (!staged)
+      return staged.takeError();
+
+    // What is judged is the file, read back as anyone would read it.
+    llvm::Expected<Analysed> result = Analysed::open(*staged, {});
+    if (!result)
+      return result.takeError();
+    llvm::Expected<Analysed> original = Analysed::open(input, bucket.pins);
+    if (!original)
+      return inInput(original.takeError());
+    FixedModel &model = report.outputs.emplace_back(bucket.path, rewritten.changes);
+    measureWaste(*original->analysis, *result->analysis, bucket, model);
+    recheck(bucket.path, *result->analysis);
+    report.skipped = rewritten.skipped;
+    if (options.skipsVerification)
+      return llvm::Error::success();
+    if (llvm::Error error =
+            verify(*original, *result, rewritten.branches, verifying, *stagings.back())
+                .moveInto(model.verification))
+      return error;
+    report.refusal = model.verification->failure;
+    report.isUnverifiable = report.refusal.has_value();
+    return llvm::Error::success();
+  }
+
+  void recheck(const std::string &path, const ShapeAnalysis &analysis) {
+    FileReport &file = report.findings.files.emplace_back(path);
+    Reporter reporter(configuration.targets, file);
+    checkGraph(analysis, reporter);
+    file.hidden = std::erase_if(
+        file.findings, [&](const Finding &f) { return !configuration.rules.contains(f.rule); });
+  }
+
+  const Options &options;
+  const std::string &input;
+  Configuration configuration;
+  std::vector<std::pair<std::string, int64_t>> bounds;
+  VerifyOptions verifying;
+  std::vector<std::unique_ptr<Staging>> stagings;
+};
+
+} // namespace
+
+llvm::Expected<ExitCode> runFix(Options &options) {
+  FixReport report;
+  {
+    Fixer fixer(options);
+    if (llvm::Error error = fixer.run())
+      return error;
+    report = std::move(fixer.report);
+  }
+  // For this command `-o` is the model, and the report always goes to standard output.
+  options.output = "-";
+  auto *write = options.format == "json" ? writeFixJson : writeFixText;
+  if (llvm::Error error = writeReport(options, [&](llvm::raw_ostream &out) { write(report, out); }))
+    return error;
+  return report.refusal ? ExitCode::Refused : exitCodeOf(report.findings);
+}
+
+} // namespace tidy

@@ -1,0 +1,114 @@
+#include "tools/tensor-tidy/FixReport.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
+
+namespace tidy {
+namespace {
+
+using Colours = llvm::raw_ostream::Colors;
+
+void writeLine(llvm::raw_ostream &out, Colours colour, llvm::StringRef label,
+               const std::string &text) {
+  out.changeColor(colour, /*Bold=*/true) << label;
+  out.resetColor() << ": " << printable(text) << '\n';
+}
+
+std::string placed(const Refusal &refusal) {
+  return refusal.node.empty() ? refusal.reason
+                              : fmt::format("at `{}`, {}", refusal.node, refusal.reason);
+}
+
+double largestError(const Verification &verification) {
+  double largest = 0;
+  for (double error : llvm::make_second_range(verification.errors))
+    largest = std::max(largest, error);
+  return largest;
+}
+
+void writeModelText(const FixedModel &model, llvm::raw_ostream &out) {
+  writeLine(out, Colours::GREEN, "wrote", model.path);
+  for (const std::string &change : model.changes)
+    out << "  " << printable(change) << '\n';
+  if (model.wasted)
+    out << printable(fmt::format("  padding wastes {:.0f}% of the compute at {}",
+                                 100 * *model.wasted, model.wastedAt))
+        << '\n';
+  if (!model.verification)
+    return writeLine(out, Colours::YELLOW, "not verified",
+                     "it was never run, because of `--no-verify`");
+  const Verification &verification = *model.verification;
+  writeLine(out, Colours::GREEN, "verified",
+            "equal to the original in ONNX Runtime at " + llvm::join(verification.runs, ", "));
+  for (const auto &[name, error] : verification.errors)
+    out << printable(fmt::format("  largest error in `{}`: {:.2g}", name, error)) << '\n';
+  for (const std::string &gap : verification.notExercised)
+    writeLine(out, Colours::YELLOW, "not exercised", gap);
+}
+
+void writeTexts(llvm::json::OStream &json, llvm::StringRef key, llvm::ArrayRef<std::string> texts) {
+  json.attributeArray(key, [&] {
+    for (const std::string &text : texts)
+      json.value(validUtf8(text));
+  });
+}
+
+void writeModelJson(const FixedModel &model, llvm::json::OStream &json) {
+  json.attribute("path", validUtf8(model.path));
+  json.attribute("verified", model.verification.has_value());
+  if (const auto &verification = model.verification) {
+    json.attribute("largest_error", largestError(*verification));
+    json.attributeObject("errors", [&] {
+      for (const auto &[name, error] : verification->errors)
+        json.attribute(validUtf8(name), error);
+    });
+    writeTexts(json, "sizes", verification->runs);
+    writeTexts(json, "not_exercised", verification->notExercised);
+  }
+  writeTexts(json, "changes", model.changes);
+  if (model.wasted)
+    json.attribute("wasted", *model.wasted);
+}
+
+} // namespace
+
+void writeFixText(const FixReport &report, llvm::raw_ostream &out) {
+  if (report.refusal) {
+    writeLine(out, Colours::RED, report.isUnverifiable ? "not shown to be equal" : "refused",
+              report.input + ": " + placed(*report.refusal));
+    out << "Nothing was written."
+        << (report.isUnverifiable ? " `--no-verify` writes the model without this test.\n" : "\n");
+    return;
+  }
+  for (const FixedModel &model : report.outputs)
+    writeModelText(model, out);
+  if (!report.manifestPath.empty())
+    writeLine(out, Colours::GREEN, "wrote", report.manifestPath);
+  for (const Refusal &refusal : report.skipped)
+    writeLine(out, Colours::YELLOW, "left as it was", placed(refusal));
+  out << '\n';
+  writeText(report.findings, out);
+}
+
+void writeFixJson(const FixReport &report, llvm::raw_ostream &out) {
+  writeJsonWith(report.findings, out, [&](llvm::json::OStream &json) {
+    json.attributeArray("outputs", [&] {
+      for (const FixedModel &model : report.outputs)
+        json.object([&] { writeModelJson(model, json); });
+    });
+    if (!report.manifestPath.empty())
+      json.attribute("manifest", validUtf8(report.manifestPath));
+    json.attributeArray("refusals", [&] {
+      for (const Refusal &refusal :
+           report.refusal ? std::vector{*report.refusal} : report.skipped) {
+        json.object([&] {
+          if (!refusal.node.empty())
+            json.attribute("node", validUtf8(refusal.node));
+          json.attribute("reason", validUtf8(refusal.reason));
+        });
+      }
+    });
+  });
+}
+
+} // namespace tidy

@@ -1,0 +1,35 @@
+// What `fix` tells the user.
+#pragma once
+
+#include "fixits/graph/verify/Verify.h"
+#include "lint/Report.h"
+
+namespace tidy {
+
+struct FixedModel {
+  std::string path;
+  std::vector<std::string> changes;
+  /// Empty with `--no-verify`.
+  std::optional<Verification> verification;
+  /// The share of operations that go to padding, at the sizes that `wastedAt` names.
+  std::optional<double> wasted;
+  std::string wastedAt;
+};
+
+struct FixReport {
+  std::string input;
+  std::vector<FixedModel> outputs;
+  std::string manifestPath;
+  /// If set, nothing was written.
+  std::optional<Refusal> refusal;
+  /// Whether the rewrite applied, and it is the comparison that failed.
+  bool isUnverifiable = false;
+  std::vector<Refusal> skipped;
+  /// Of the outputs.
+  Report findings;
+};
+
+void writeFixText(const FixReport &report, llvm::raw_ostream &out);
+void writeFixJson(const FixReport &report, llvm::raw_ostream &out);
+
+} // namespace tidy
