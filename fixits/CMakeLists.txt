@@ -18,6 +18,7 @@ add_library(TidyGraphFixits STATIC
   graph/pad/Capacities.cpp
   graph/pad/Interface.cpp
   graph/pad/Layout.cpp
+  graph/pad/LoopState.cpp
   graph/pad/Lowering.cpp
   graph/pad/MakeStatic.cpp
   graph/pad/Relation.cpp
@@ -34,6 +35,7 @@ add_library(TidyGraphFixits STATIC
   graph/pad/rules/Reduce.cpp
   graph/pad/rules/Regroup.cpp
   graph/pad/rules/Resample.cpp
+  graph/pad/rules/Scan.cpp
   graph/pad/rules/Select.cpp
   graph/pad/rules/Sequence.cpp
   graph/pad/rules/Slice.cpp

@@ -85,10 +85,14 @@ public:
       writeRemark("help", finding.help);
     if (const Fix &fix = finding.fix; fix.isAutomatic())
       writeRemark(nameOf(fix.safety).str() + " fix", fix.title + "; " + fix.reason);
-    if (!finding.fix.command.empty())
-      writeRemark("run", finding.fix.command);
-    else if (!finding.fix.isAutomatic() && !finding.fix.reason.empty())
-      writeRemark("no automatic fix", finding.fix.reason);
+    else if (!fix.reason.empty())
+      writeRemark("no automatic fix", fix.reason);
+    if (!finding.fix.command.empty()) {
+      // On one line, so that it can be copied.
+      writeMargin(" = ");
+      paint(out, boldOnly, "run: ");
+      out << printable(finding.fix.command) << '\n';
+    }
     out << '\n';
   }
 

@@ -6,7 +6,6 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-#include <onnx/defs/function.h>
 #include <onnx/defs/schema.h>
 
 #include <map>
@@ -32,6 +31,34 @@ bool findFunction(const onnx::OpSchema &schema, int opset, const onnx::NodeProto
   if (fixed)
     function = *fixed;
   return fixed != nullptr;
+}
+
+/// ONNX's own `FunctionExpandHelper` enters no subgraph, and invents attributes that have no
+/// default.
+void bindToCall(google::protobuf::RepeatedPtrField<onnx::NodeProto> &nodes,
+                const onnx::NodeProto &call, const onnx::OpSchema &schema,
+                const llvm::StringSet<> &absent) {
+  for (onnx::NodeProto &node : nodes) {
+    for (std::string &input : *node.mutable_input())
+      if (absent.contains(input))
+        input.clear();
+    google::protobuf::RepeatedPtrField<onnx::AttributeProto> bound;
+    for (onnx::AttributeProto &attribute : *node.mutable_attribute()) {
+      if (attribute.has_g())
+        bindToCall(*attribute.mutable_g()->mutable_node(), call, schema, absent);
+      const onnx::AttributeProto *value = &attribute;
+      if (attribute.has_ref_attr_name()) {
+        const auto given = std::ranges::find(call.attribute(), attribute.ref_attr_name(),
+                                             &onnx::AttributeProto::name);
+        value = given != call.attribute().end()
+                    ? &*given
+                    : &schema.attributes().at(attribute.ref_attr_name()).default_value;
+      }
+      if (value->type() != onnx::AttributeProto::UNDEFINED)
+        (*bound.Add() = *value).set_name(attribute.name());
+    }
+    *node.mutable_attribute() = bound;
+  }
 }
 
 } // namespace
@@ -159,20 +186,25 @@ mlir::OwningOpRef<ir::ModelOp> functionBodyOf(ir::NodeOp node,
   exportNode(node, call);
   call.clear_domain();
   std::vector<onnx::TypeProto> types(inputTypes.size());
-  // One value may be passed twice, so each operand gets a name of its own.
-  for (auto [index, name] : llvm::enumerate(*call.mutable_input())) {
-    exportType(inputTypes[index], types[index]);
-    if (!name.empty())
-      graph.add_input()->set_name(name = "input " + std::to_string(index));
-  }
-  for (auto [index, name] : llvm::enumerate(*call.mutable_output()))
-    if (!name.empty())
-      graph.add_output()->set_name(name = "output " + std::to_string(index));
-
+  for (auto [type, proto] : llvm::zip(inputTypes, types))
+    exportType(type, proto);
   onnx::FunctionProto function;
-  if (!findFunction(*schema, opset, call, types, function))
+  if (!findFunction(*schema, opset, call, types, function) ||
+      function.output_size() < call.output_size())
     return nullptr;
-  onnx::FunctionExpandHelper(call, function, graph, "body");
+
+  llvm::StringSet<> absent;
+  for (int index = 0; index < function.input_size(); ++index) {
+    if (index < call.input_size() && !call.input(index).empty())
+      graph.add_input()->set_name(function.input(index));
+    else
+      absent.insert(function.input(index));
+  }
+  for (auto [name, formal] : llvm::zip(call.output(), function.output()))
+    if (!name.empty())
+      graph.add_output()->set_name(formal);
+  *graph.mutable_node() = function.node();
+  bindToCall(*graph.mutable_node(), call, *schema, absent);
   return importModel(model, *node.getContext());
 } catch (const std::exception &) {
   // ONNX throws where a node does not fit its definition.

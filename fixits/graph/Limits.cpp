@@ -71,6 +71,12 @@ void requireWithinLimits(ModelFile &file, const Pins &pins) {
                     : full->hasPins && defect.involvesShapes ? "the model cannot take these sizes: "
                                                              : "the model is invalid: ") +
                    refusal.reason;
+  // A stride or a patch rules out most sizes, and a table all from some size on.
+  for (int64_t multiple : {2, 3, 4, 7, 8, 14, 16, 32, 64})
+    if (const int64_t size = refused / multiple * multiple;
+        size < refused && size > refusal.largestSize &&
+        analyseAtMost(file, pins, size)->defects.empty())
+      refusal.largestSize = size;
   while (refused - refusal.largestSize > 1) {
     const int64_t middle = std::midpoint(refusal.largestSize, refused);
     (analyseAtMost(file, pins, middle)->defects.empty() ? refusal.largestSize : refused) = middle;

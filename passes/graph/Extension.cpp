@@ -24,18 +24,23 @@ Extension::Extension(const ModelFile &file, ShapeAnalysis &analysis)
 }
 
 void Extension::infer(mlir::Operation *op) {
-  if (auto constant = dyn_cast<ir::ConstantOp>(op))
+  if (auto constant = dyn_cast<ir::ConstantOp>(op)) {
+    forget(constant);
     return walker.visit(constant);
+  }
   std::string conflict;
   const llvm::SaveAndRestore tentative(walker.tentativeConflict, &conflict);
-  const size_t known = analysis.nodes.size();
+  // The caller may be iterating over the list, to which a visit adds.
+  std::vector<ir::NodeOp> nodes = std::exchange(analysis.nodes, {});
   walker.visit(cast<ir::NodeOp>(op));
-  analysis.nodes.resize(known);
+  analysis.nodes = std::move(nodes);
   if (!conflict.empty())
     throw Conflict{"would need a node that cannot run: " + conflict};
 }
 
 void Extension::assume(mlir::Value value, Fact fact) { walker.store(value, std::move(fact)); }
+
+void Extension::forget(mlir::Value value) { analysis.facts.erase(value.getAsOpaquePointer()); }
 
 NodeView::NodeView(Extension &extension, ir::NodeOp source)
     : OperandFacts(operandFactsOf(extension.analysis, source)),

@@ -13,6 +13,8 @@ public:
   /// For a new node or initializer whose operands have facts. Throws `Conflict` if it cannot run.
   void infer(mlir::Operation *op);
   void assume(mlir::Value value, Fact fact);
+  /// A new value may have the address, and so the fact, of one that is gone.
+  void forget(mlir::Value value);
 
   const ModelFile &file;
   ShapeAnalysis &analysis;

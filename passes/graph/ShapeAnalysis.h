@@ -54,6 +54,7 @@ public:
   bool hasPins = false;
 
 private:
+  friend class Extension;
   friend class Walker;
   void traceCauses();
 

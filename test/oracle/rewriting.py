@@ -327,6 +327,8 @@ class Rewrite:
 
         outputs = [value.name for value in before.output]
         counts = {f"{name}_count" for name in outputs}
+        if self.case.bound:
+            counts.add("bound_exceeded")
         names = [value.name for value in after.output if value.name not in counts]
         self.require(names == outputs, f"the outputs are {names}, not {outputs}")
 

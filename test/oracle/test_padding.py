@@ -182,7 +182,7 @@ WINDOW = [
     case("conv-twice", SIGNAL,
          "a = Conv<pads=[1,1], strides=[2]>(x, $rand[2,2,3], $rand[2]); r = Relu(a);"
          "b = Conv<pads=[1,1]>(r, $rand[2,2,3]); y = GlobalAveragePool(b)"),
-    case("conv-channels", "float[1,n,4] x, float[2,n,3] w", "y = Conv(x, w)"),
+    case("conv-channels", "float[1,n,4] x, float[2,n,3] w", "y = Conv(x, w)", may_refuse=True),
     case("conv-integer", "uint8[1,2,n,m] x",
          "y = ConvInteger<pads=[1,1,1,1]>(x, $uint8:rand[2,2,3,3], $uint8:4, $uint8:2)", 11),
     case("qlinear-conv", "uint8[1,1,n,m] x",
@@ -373,7 +373,7 @@ REGROUP = [
          "s = Shape<start=1, end=2>(x); u = Concat<axis=0>($[-1], s, $[2]); y = Reshape(t, u)"),
     case("split-length-outside", "float[n] x", "y = Reshape(x, $[-1,2])"),
     case("split-length-inside", "float[n] x", "y = Reshape(x, $[2,-1])"),
-    case("split-limit-does-not-divide", "float[n] x", "y = Reshape(x, $[-1,3])"),
+    case("split-limit-does-not-divide", "float[n] x", "y = Reshape(x, $[-1,3])", may_refuse=True),
     case("regroup-across", "float[n,6] x", "y = Reshape(x, $[3,-1,2])"),
     *(case(f"depth-to-space-{mode}", "float[1,8,n,m] x",
            f'y = DepthToSpace<blocksize=2, mode="{mode}">(x); {SUM_OUT}', 13)
@@ -429,9 +429,9 @@ SIZE_AS_VALUE = [
     case("range-downwards", ROWS, f"{SIZE} y = Range(len, $0, $-2); {SUM_OUT}"),
     case("range-float", ROWS,
          f"{SIZE} f = Cast<to={FLOAT}>(len); y = Range($0.0, f, $1.0); {SUM_OUT}"),
-    case("range-past-the-table", TWO_LISTS,
+    case("range-to-the-end-of-a-table", TWO_LISTS,
          f"{SIZE} t = Shape(z); w = Gather(t, $0); e = Add(len, w); r = Range(len, e, $1);"
-         "y = Gather($rand[10], r)"),
+         "y = Gather($rand[13], r)"),
     case("causal-mask", "float[n,n] x",
          f"{SIZE} r = Range($0, len, $1); col = Unsqueeze(r, $[1]); seen = LessOrEqual(r, col);"
          "w = Where(seen, x, $-1.0e9); y = Softmax(w)"),

@@ -17,7 +17,7 @@ public:
 
   bool run() {
     const bool hadWideEnds = narrowInputs();
-    for (ir::NodeOp node : std::vector(builder.analysis().nodes)) {
+    for (ir::NodeOp node : builder.analysis().nodes) {
       try {
         narrowNode(node);
       } catch (const Conflict &) { // NOLINT(bugprone-empty-catch): it stays wide, and is reported.
@@ -82,9 +82,13 @@ private:
     llvm::Expected<TensorValues> values = builder.extension.file.read(tensor);
     if (!values)
       throw Conflict{llvm::toString(values.takeError())};
-    if (const auto *integers = std::get_if<std::vector<int64_t>>(&*values))
+    if (auto *integers = std::get_if<std::vector<int64_t>>(&*values)) {
+      // The limits of a type stand for the infinities, as in a mask.
+      llvm::replace(*integers, INT64_MIN, int64_t{INT32_MIN});
+      llvm::replace(*integers, INT64_MAX, int64_t{INT32_MAX});
       if (!llvm::all_of(*integers, llvm::isInt<32>))
         throw Conflict{"has a constant that does not fit"};
+    }
     return makeTensor(tensor.getContext(), narrow, tensor.getDims().asArrayRef(), *values);
   }
 

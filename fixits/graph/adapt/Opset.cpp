@@ -122,9 +122,15 @@ private:
       return {lowerShape()};
     if (type == "Dropout" && (!node.has(2) || inputs[2].number() == 0.0) && !node.isUsed(1))
       return {inputs[0]};
-    if (type.starts_with("Reduce") && node.intAttr("noop_with_empty_axes", 0) != 0 && node.has(1) &&
-        node.in(1).count() > 0)
-      changes.push_back(Attribute::without("noop_with_empty_axes"));
+    if (node.intAttr("noop_with_empty_axes", 0) != 0 && crosses(type == "ReduceSum" ? 13 : 18)) {
+      if (node.has(1) && node.in(1).count() > 0)
+        changes.push_back(Attribute::without("noop_with_empty_axes"));
+      else if (llvm::is_contained(
+                   {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"}, type))
+        return {inputs[0]};
+    }
+    if (node.intAttr("select_last_index", 0) != 0 && crosses(12))
+      return {lowerLastIndex()};
     if (type == "Split" && node.hasAttr("num_outputs") && crosses(18))
       return lowerSplit();
     if (type.ends_with("max") && crosses(13))
@@ -142,6 +148,14 @@ private:
     return inputs[0].apply("Shape").slice(
         0, std::clamp<int64_t>(start < 0 ? start + rank : start, 0, rank),
         node.resultShape().front());
+  }
+
+  Wire lowerLastIndex() const {
+    const size_t axis = node.axisIn(node.intAttr("axis", 0), inputs[0].rank());
+    const Expr last = inputs[0].dim(axis) - 1;
+    const Wire reversed = inputs[0].gather(axis, last - builder.iota(last + 1));
+    return last -
+           builder.copy(node.source, reversed, Attribute::without("select_last_index")).front();
   }
 
   Wires lowerSplit() const {

@@ -45,9 +45,11 @@ bool Builder::isVisible(Wire wire) const {
 }
 
 mlir::Value Builder::valueOf(Wire wire) {
-  if (!wire && !absent)
+  if (!wire && !absent) {
     absent = mlir::OpBuilder::atBlockBegin(root.getBody())
                  .create<ir::UndefinedOp>(root.getLoc(), ops.getNoneType(), "");
+    extension.forget(absent);
+  }
   return wire ? wire.value : absent;
 }
 
@@ -174,6 +176,8 @@ Wires Builder::copyAs(ir::NodeOp source, llvm::ArrayRef<Wire> inputs, llvm::Arra
   for (auto [region, original] : llvm::zip(node->getRegions(), source->getRegions()))
     if (region.empty())
       original.cloneInto(&region, mapping);
+  for (mlir::Value cloned : llvm::make_second_range(mapping.getValueMap()))
+    extension.forget(cloned);
   Wires wires;
   for (auto [result, fact] : llvm::zip(node.getOutputs(), results)) {
     extension.assume(result, fact);

@@ -7,21 +7,27 @@ constexpr int64_t maxPoints = 1 << 18;
 /// Exporters write the limit of int32 or int64 where they mean no limit.
 constexpr int64_t noLimit = INT32_MAX;
 
-/// The largest value of a symbol that keeps a size within `most`, if the size grows with it.
+/// The largest value of a symbol that keeps a size within `most`, if the size grows past that.
 std::optional<int64_t> largestWithin(const Symbols &symbols, Expr size, SymbolId symbol,
                                      int64_t most) {
-  auto fits = [&](int64_t value) {
-    auto valueOf = [&](SymbolId other) {
-      return other == symbol ? value : std::max<int64_t>(rangeOf(symbols.exprOf(other)).low, 0);
+  // In `min(count, seq)` the symbol matters only while the others are large.
+  for (bool takesHighest : {false, true}) {
+    auto fits = [&](int64_t value) {
+      auto valueOf = [&](SymbolId other) {
+        const Interval range = rangeOf(symbols.exprOf(other));
+        return other == symbol ? value
+                               : std::max<int64_t>(takesHighest ? range.high : range.low, 0);
+      };
+      return evaluate(size, valueOf).value_or(INT64_MAX) <= most;
     };
-    return evaluate(size, valueOf).value_or(INT64_MAX) <= most;
-  };
-  if (!fits(0) || fits(int64_t{1} << 32))
-    return std::nullopt;
-  int64_t largest = 0;
-  for (int64_t step = int64_t{1} << 31; step > 0; step /= 2)
-    largest += fits(largest + step) ? step : 0;
-  return largest;
+    if (!fits(0) || fits(int64_t{1} << 32))
+      continue;
+    int64_t largest = 0;
+    for (int64_t step = int64_t{1} << 31; step > 0; step /= 2)
+      largest += fits(largest + step) ? step : 0;
+    return largest;
+  }
+  return std::nullopt;
 }
 
 } // namespace
@@ -147,9 +153,11 @@ bool Capacities::mayStretch(Expr size, Expr target) const {
 llvm::SmallVector<SymbolId> assumeBound(ShapeAnalysis &analysis, ir::NodeOp node, int64_t most) {
   const Symbols &symbols = analysis.symbols;
   llvm::SmallVector<SymbolId> limited;
+  bool isOrigin = false;
   auto limit = [&](Expr size, SymbolId symbol) {
     if (symbols.isInput(symbol) || llvm::is_contained(limited, symbol))
       return;
+    isOrigin = true;
     if (std::optional<int64_t> largest = largestWithin(symbols, size, symbol, most)) {
       assumeAtMost(symbols.exprOf(symbol), *largest);
       limited.push_back(symbol);
@@ -171,6 +179,9 @@ llvm::SmallVector<SymbolId> assumeBound(ShapeAnalysis &analysis, ir::NodeOp node
       for (Expr size : analysis.factOf(result)->shape.value_or(Shape()))
         for (SymbolId symbol : llvm::make_filter_range(size.symbols(), startsHere))
           limit(size, symbol);
+  if (!isOrigin)
+    throw refusalAt(node, "is not where a size starts that `--bound` could limit; `tensor-tidy "
+                          "check` names those nodes");
   return limited;
 }
 

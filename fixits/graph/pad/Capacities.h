@@ -50,7 +50,7 @@ private:
 };
 
 /// Tells the analysis that the sizes which start at a node, or a loop's trips, are at most `most`.
-/// Returns the symbols that this limits.
+/// Returns the symbols that this limits. Throws `Refusal` if no size starts there.
 llvm::SmallVector<SymbolId> assumeBound(ShapeAnalysis &analysis, ir::NodeOp node, int64_t most);
 
 } // namespace tidy

@@ -110,7 +110,7 @@ std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
 
   std::vector<std::string> lines;
   std::vector<std::pair<std::string, Wire>> counts;
-  llvm::DenseSet<SymbolId> shown;
+  std::vector<Axis> counted;
   for (auto [value, declaration] :
        llvm::zip(analysis.graph.getYielded(),
                  analysis.graph.getOutputs().getAsRange<ir::DeclarationAttr>())) {
@@ -126,12 +126,12 @@ std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
                                  : axis.size().str());
       if (followsData) {
         lengths.push_back(builder.sizeValues.trueValueOf(axis.size()).reshape({1}));
-        shown.insert_range(axis.size().symbols());
       }
       if (!axis.isFull())
         tensor = tensor.relaid(
             index, {axis.size(), lowering.capacities.within(axis.size(), axis.capacity())});
     }
+    llvm::append_range(counted, tensor.axes);
     add(withShape(analysis, declaration, tensor.wire.fact()), tensor.wire);
     if (!lengths.empty())
       counts.emplace_back(count, concatenate(lengths, 0).cast(DType::Int32));
@@ -146,7 +146,11 @@ std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
   Wire isExceeded;
   for (const auto &[symbol, most] : bounded) {
     const Expr size = analysis.symbols.exprOf(symbol);
-    if (shown.contains(symbol) || !builder.sizeValues.knows(size))
+    auto showsExcess = [&](const Axis &axis) {
+      return axis.size().symbols() == llvm::ArrayRef(symbol) && axis.capacity().isConstant() &&
+             evaluate(axis.size(), [&](SymbolId) { return most + 1; }) > axis.capacity().offset;
+    };
+    if (llvm::any_of(counted, showsExcess) || !builder.sizeValues.knows(size))
       continue;
     const Wire next = (builder.sizeValues.trueValueOf(size) > most).reshape({1});
     isExceeded = isExceeded ? isExceeded | next : next;

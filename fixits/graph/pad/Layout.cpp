@@ -170,6 +170,18 @@ Padded Padded::placed(size_t axis, Expr offset, const Axis &result, Wire scalar)
   return shifted.with(where(isInside.along(axis, rank()), shifted.wire, scalar));
 }
 
+Padded Padded::transposed(llvm::ArrayRef<int64_t> order) const {
+  return {wire.transpose(order),
+          llvm::map_to_vector<4>(order, [&](int64_t axis) { return axes[axis]; })};
+}
+
+Padded Padded::withAxisMoved(size_t from, size_t to) const {
+  Integers order = allAxes();
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, static_cast<int64_t>(from));
+  return transposed(order);
+}
+
 Padded Padded::reversed(size_t axis) const {
   const Padded source = packed(axis);
   const Axis &along = source.axes[axis];

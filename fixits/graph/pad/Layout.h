@@ -75,6 +75,9 @@ struct Padded {
   /// Packed after `offset` places, which may be negative, with a scalar everywhere else.
   Padded placed(size_t axis, Expr offset, const Axis &result, Wire scalar) const;
   Padded reversed(size_t axis) const;
+  Padded transposed(llvm::ArrayRef<int64_t> order) const;
+  /// With one axis taken out, and put back in at another place.
+  Padded withAxisMoved(size_t from, size_t to) const;
 };
 
 Shape capacitiesOf(llvm::ArrayRef<Axis> axes);

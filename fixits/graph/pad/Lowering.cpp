@@ -39,7 +39,8 @@ Lowering::Lowering(Builder &builder, const NodeSet &leftAlone)
 void Lowering::lower(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire guard) {
   for (auto [argument, tensor] : llvm::zip(graph.getArguments(), arguments)) {
     const Wire known = builder.constantFrom(*analysis.factOf(argument));
-    record(argument, known ? Padded::exact(known) : tensor);
+    if (known || tensor.wire)
+      record(argument, known ? Padded::exact(known) : tensor);
   }
   for (mlir::Operation *op : scheduleOf(graph).order)
     if (auto node = dyn_cast<ir::NodeOp>(op))
@@ -154,6 +155,10 @@ void Lowering::rewrite(Step &step) {
                    refusalAt(step.source, risk.str() + ", so it cannot run where the original "
                                                        "would have skipped it")};
   const bool isNeeded = needsRule(step, rule);
+  // What left a rank open is the obstacle to name.
+  for (size_t input = 0; isNeeded && input < step.inputCount(); ++input)
+    if (step.has(input) && step.in(input).kind == Fact::Tensor && !step.in(input).shape)
+      step.operand(input);
   if (!rule && isNeeded)
     step.fail("has no rule for padding, so padding might reach its real results");
   if (!rule || (!isNeeded && rule->use == PadRule::IfNeeded) ||

@@ -18,14 +18,9 @@ class Attempts {
 public:
   Attempts(ModelFile &file, ShapeAnalysis &analysis, int64_t opset, const StaticOptions &options)
       : file(file), analysis(analysis), extension(file, analysis), opset(opset), options(options) {
-    for (auto [node, most] : options.bounds) {
-      const llvm::SmallVector<SymbolId> symbols = assumeBound(analysis, node, most);
-      if (symbols.empty() && !node.is("Loop"))
-        throw refusalAt(node, "is not where a size starts that `--bound` could limit; "
-                              "`tensor-tidy check` names those nodes");
-      for (SymbolId symbol : symbols)
+    for (auto [node, most] : options.bounds)
+      for (SymbolId symbol : assumeBound(analysis, node, most))
         bounded.emplace_back(symbol, rangeOf(analysis.symbols.exprOf(symbol)).high);
-    }
     const bool pads = llvm::any_of(analysis.dimensions, std::mem_fn(&InputDimension::paddedTo));
     leaveAlone(options.keepsShapes && !pads, options.keepsBranches, options.keepsLoops && !pads);
   }

@@ -5,10 +5,11 @@
 namespace tidy {
 
 PadRules::PadRules() {
-  for (auto addFamily : {addBranchRules, addContractRules, addElementwiseRules, addGatherRules,
-                         addGenerateRules, addLoopRules, addNormalizeRules, addRecurrentRules,
-                         addReduceRules, addRegroupRules, addResampleRules, addSelectRules,
-                         addSequenceRules, addSliceRules, addSuppressRules, addWindowRules})
+  for (auto addFamily :
+       {addBranchRules, addContractRules, addElementwiseRules, addGatherRules, addGenerateRules,
+        addLoopRules, addNormalizeRules, addRecurrentRules, addReduceRules, addRegroupRules,
+        addResampleRules, addScanRules, addSelectRules, addSequenceRules, addSliceRules,
+        addSuppressRules, addWindowRules})
     addFamily(*this);
 }
 

@@ -66,6 +66,7 @@ void addRecurrentRules(PadRules &rules);
 void addReduceRules(PadRules &rules);
 void addRegroupRules(PadRules &rules);
 void addResampleRules(PadRules &rules);
+void addScanRules(PadRules &rules);
 void addSelectRules(PadRules &rules);
 void addSequenceRules(PadRules &rules);
 void addSliceRules(PadRules &rules);

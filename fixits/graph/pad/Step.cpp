@@ -46,6 +46,9 @@ void Step::give(Padded tensor, size_t output) {
   if (!isUsed(output))
     return;
   const Fact &fact = result(output);
+  if (fact.count() && tensor.wire.fact().count() && !tensor.isPadded() &&
+      fact.shape != tensor.wire.fact().shape)
+    fail("would give {} in place of {}", textOf(tensor.wire.shape()), textOf(*fact.shape));
   if (tensor.isPadded() || capacities.hasVaryingShape(fact)) {
     if (resultShape(output).size() != tensor.axes.size())
       fail("gives a rank that its padding rule does not expect");
@@ -79,6 +82,10 @@ void Step::give(Wire wire, llvm::ArrayRef<Axis> leading, size_t output) {
                               ? Axis(size, capacity)
                               : Axis::full(size));
   give(std::move(tensor), output);
+}
+
+void Step::giveJoined(Padded tensor, size_t output) {
+  lowering.record(source.getResult(output), std::move(tensor));
 }
 
 void Step::lowerGraph(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire isTaken) {

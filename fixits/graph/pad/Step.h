@@ -36,6 +36,9 @@ public:
   /// A result with the given layout for its first axes. The others are packed.
   void give(Wire wire, llvm::ArrayRef<Axis> leading, size_t output = 0);
 
+  /// For a sequence that only a ConcatFromSequence reads: what that will give.
+  void giveJoined(Padded tensor, size_t output);
+
   /// Rewrites a subgraph's nodes into the graph that is being built.
   void lowerGraph(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire isTaken);
   /// The same, and returns its results.

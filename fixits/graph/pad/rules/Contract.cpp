@@ -37,6 +37,14 @@ void padGemm(Step &step) {
                               biases[step.has(2) ? std::min<size_t>(step.shape(2).size(), 2) : 0]));
 }
 
+void padFusedMatMul(Step &step) {
+  if (step.intAttr("transBatchA", 0) != 0 || step.intAttr("transBatchB", 0) != 0)
+    step.fail("transposes its batch axes, for which there is no rule for padding");
+  relateAndFinish(step, fmt::format("... {}, ... {} -> ... m n",
+                                    step.intAttr("transA", 0) ? "k m" : "m k",
+                                    step.intAttr("transB", 0) ? "n k" : "k n"));
+}
+
 void padEinsum(Step &step) {
   std::string equation = step.textAttr("equation").str();
   llvm::erase(equation, ' ');
@@ -63,6 +71,7 @@ void addContractRules(PadRules &rules) {
   rules.add("Gemm", {padGemm});
   rules.add("Einsum", {padEinsum});
 
+  rules.add("FusedMatMul", {padFusedMatMul}, runtimeDomain);
   rules.add("FusedGemm", {padGemm}, runtimeDomain);
   rules.add("MatMulBnb4 MatMulIntegerToFloat MatMulNBits", {related("... _ -> ... _")},
             runtimeDomain);

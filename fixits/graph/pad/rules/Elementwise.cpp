@@ -84,6 +84,12 @@ void addElementwiseRules(PadRules &rules) {
 
   rules.add("Binarizer CategoryMapper Imputer LabelEncoder Scaler", {related("... -> ...")},
             "ai.onnx.ml");
+  rules.add("OneHotEncoder", {[](Step &step) {
+              if (step.intAttr("zeros", 1) == 0)
+                step.fail("fails on an unknown category, which padding may hold");
+              relateAndFinish(step, "... -> ... _");
+            }},
+            "ai.onnx.ml");
   rules.add("LinearClassifier LinearRegressor Normalizer SVMClassifier SVMRegressor TreeEnsemble "
             "TreeEnsembleClassifier TreeEnsembleRegressor",
             {padRows}, "ai.onnx.ml");

@@ -166,10 +166,15 @@ void padOneHot(Step &step) {
   step.give(step.builder.shaped(step.copy({index, room}).front(), capacitiesOf(layout)), layout);
 }
 
+/// The indices, flattened, pick from the last axis.
 void padFeatureExtractor(Step &step) {
-  Relation relation(step, step.shape(0).size() > 1 ? "... _, * -> ... _" : "_, n -> _ n");
-  relation.operands[1] = step.defused(relation.operands[1], 0);
-  relation.finish();
+  Padded data = step.operand(0);
+  if (data.rank() == 1)
+    data = reshaped(step, data, {1, data.axes.front().size()});
+  data = data.packed(data.rank() - 1);
+  const Padded indices = step.defused(reshaped(step, step.operand(1), {product(step.shape(1))}), 0);
+  data.axes.back() = indices.axes.front();
+  step.give(data.with(step.copy({data.wire, indices.wire}).front()));
 }
 
 } // namespace

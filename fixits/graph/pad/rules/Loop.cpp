@@ -1,248 +1,204 @@
-// Loop and Scan run for as many trips as they ever might. Once the original would have stopped, the
-// state is frozen, and a state that grows lives in a buffer of its final size.
+// A Loop runs for as many trips as it ever might. Once the original would have stopped, its state
+// is frozen.
 
-#include "fixits/graph/pad/Relation.h"
+#include "fixits/graph/pad/LoopState.h"
+#include "fixits/graph/pad/Rules.h"
 
 namespace tidy {
 namespace {
 
-/// What a loop carries, as a flat list of wires: the tensors, then the sizes that change.
-class State {
-public:
-  /// The node's inputs from `firstInput` on go to the body's arguments from the same index on.
-  State(Step &step, ir::GraphOp body, size_t firstInput, size_t firstResult, size_t count)
-      : step(step) {
-    Wires lengths;
-    for (size_t index = 0; index < count; ++index) {
-      Padded tensor = step.operand(firstInput + index);
-      const Fact &argument = step.factOf(body.getArguments()[firstInput + index]);
-      const Fact &next = step.factOf(body.getYielded()[firstResult + index]);
-      if (argument.kind != Fact::Tensor || argument.present || !argument.shape || !next.shape)
-        step.fail("carries something that is no tensor of a fixed rank");
-      for (auto [axis, size] : llvm::enumerate(*argument.shape)) {
-        tensor = tensor.packed(axis);
-        if (size == step.shape(firstInput + index)[axis])
-          continue;
-        const Expr growth = (*next.shape)[axis] - size;
-        Expr room = tensor.axes[axis].capacity();
-        if (provablyAtMost(0, growth))
-          room = max(room, step.capacities.of(step.resultShape(index)[axis]));
-        if (!size.symbol() || !room.isConstant() ||
-            !(provablyAtMost(0, growth) || provablyAtMost(growth, 0)))
-          step.fail("carries a tensor whose size on later trips has no known bound");
-        assumeAtMost(size, room.offset);
-        changing.push_back({index, axis});
-        lengths.push_back(tensor.length(axis));
-        tensor = tensor.relaid(axis, {tensor.axes[axis].size(), room});
-        tensor.axes[axis] = {size, room};
-      }
-      layouts.push_back(tensor.axes);
-      initial.push_back(tensor.wire);
-    }
-    initial.append(lengths);
-  }
-
-  std::vector<Padded> enter(llvm::ArrayRef<Wire> wires) const {
-    for (auto [place, length] : llvm::zip(changing, wires.drop_front(layouts.size())))
-      step.define(layouts[place.first][place.second].size(), length);
-    std::vector<Padded> tensors;
-    for (auto [wire, layout] : llvm::zip(wires, layouts))
-      tensors.push_back({wire, layout});
-    return tensors;
-  }
-
-  /// The next state: `results` if the trip is real, and otherwise the state before.
-  Wires advance(llvm::ArrayRef<Wire> before, llvm::ArrayRef<Padded> results, Wire isReal) const {
-    Wires next;
-    for (auto [result, layout] : llvm::zip(results, layouts)) {
-      Padded tensor = result;
-      for (auto [axis, along] : llvm::enumerate(layout))
-        tensor = tensor.relaid(axis, along);
-      next.push_back(tensor.wire);
-    }
-    for (auto [index, axis] : changing)
-      next.push_back(results[index].length(axis));
-    if (isReal)
-      for (auto [wire, old] : llvm::zip(next, before))
-        wire = where(isReal, wire, old).expand(old.shape());
-    return next;
-  }
-
-  void leave(llvm::ArrayRef<Wire> wires) const {
-    std::vector<Axes> last = layouts;
-    for (auto [place, length] : llvm::zip(changing, wires.drop_front(layouts.size()))) {
-      const Expr size = step.resultShape(place.first)[place.second];
-      step.define(size, length);
-      last[place.first][place.second].factors.front().size = size;
-    }
-    for (auto [index, layout] : llvm::enumerate(last))
-      step.give({wires[index], layout}, index);
-  }
-
-  Wires initial;
-
-private:
-  Step &step;
-  std::vector<Axes> layouts;
-  /// By the index of the tensor and its axis.
-  llvm::SmallVector<std::pair<size_t, size_t>> changing;
+/// A sequence that starts empty, gains one piece on each trip and is then joined: a Python list
+/// with `append` and `cat`, or `repeat_interleave`.
+struct Collection {
+  size_t output;
+  mlir::Value piece;
+  size_t axis;
+  bool stacks;
+  Shape sizes;
+  /// Set if the pieces differ in size. Each trip then writes into a buffer of this layout, where
+  /// otherwise the pieces are scan outputs.
+  Axes buffer;
 };
 
-void giveEmptyLoop(Step &step, size_t carried) {
-  for (size_t output = 0; output < step.source.getNumResults(); ++output) {
-    if (output < carried)
-      step.give(step.operand(2 + output), output);
-    else if (step.isUsed(output))
-      step.give(
-          Padded::exact(
-              step.builder.scalar(step.result(output).dtype, 0).expand(step.resultShape(output))),
-          output);
+class LoopRewrite {
+public:
+  explicit LoopRewrite(Step &step)
+      : step(step), builder(step.builder), body(step.source.findSubgraph("body")),
+        carriedCount(std::max<size_t>(step.inputCount(), 2) - 2) {}
+
+  void run() {
+    if (!builder.analysis().steering.contains(step.source))
+      return skip();
+    trips = builder.analysis().steering.lookup(step.source).trips;
+    const Axis steps(trips, roomForTrips());
+    if (steps.capacity().isConstant())
+      assumeAtMost(step.factOf(body.getArguments()[0]).uniform().integer(),
+                   steps.capacity().offset - 1);
+    Integers tensors;
+    for (size_t index = 0; index < carriedCount; ++index) {
+      if (step.in(2 + index).kind == Fact::Sequence)
+        collections.push_back(collectionAt(index));
+      else
+        tensors.push_back(static_cast<int64_t>(index));
+    }
+    const LoopState state(step, body, 2, 1, tensors);
+
+    Wires initial = state.initial;
+    for (const Collection &collection : collections)
+      if (!collection.buffer.empty())
+        initial.append({builder.scalar(step.factOf(collection.piece).dtype, 0)
+                            .expand(capacitiesOf(collection.buffer)),
+                        builder.size(0)});
+    // Where only running the loop tells how often it runs, it also carries a flag and a count.
+    findsOut = !step.knows(trips);
+    if (findsOut) {
+      limit = step.has(0) ? step.exact(0).reshape({}) : Wire();
+      const Wire starts = step.has(1) ? step.exact(1).reshape({}) : builder.scalar(DType::Bool, 1);
+      initial.append({limit ? starts & (limit > 0) : starts, builder.size(0)});
+    }
+    const Wires results =
+        builder.emitLoop(steps.capacity(), initial, [&](Wire trip, llvm::ArrayRef<Wire> before) {
+          return runTrip(state, steps, trip, before);
+        });
+    // A loop that its bound cut short counts one trip more, which shows that the bound was too
+    // small.
+    if (findsOut)
+      step.define(trips,
+                  results[initial.size() - 1] + results[initial.size() - 2].cast(DType::Int64));
+    state.leave(results);
+    leave(llvm::ArrayRef(results).drop_front(state.initial.size()),
+          llvm::ArrayRef(results).drop_front(initial.size()));
   }
-}
 
-Expr roomForTrips(Step &step, Expr trips) {
-  const std::optional<Expr> bound = step.symbols().boundOf(trips);
-  if (!bound || provablyAtMost(INT32_MAX, *bound))
-    step.fail("has a number of iterations with no bound of its own; give one with `--bound {}`",
-              shellWord(step.source.getLabel().str() + "=MAX"));
-  return step.capacities.of(trips);
-}
-
-void padLoop(Step &step) {
-  Builder &builder = step.builder;
-  const size_t carried = std::max<size_t>(step.inputCount(), 2) - 2;
-  if (!builder.analysis().steering.contains(step.source))
-    return giveEmptyLoop(step, carried);
-  ir::GraphOp body = step.source.findSubgraph("body");
-  const Expr trips = builder.analysis().steering.lookup(step.source).trips;
-  const Axis steps(trips, roomForTrips(step, trips));
-  const Fact &tripFact = step.factOf(body.getArguments()[0]);
-  if (steps.capacity().isConstant())
-    assumeAtMost(tripFact.uniform().integer(), steps.capacity().offset - 1);
-  const State state(step, body, 2, 1, carried);
-
-  // Where only running the loop tells how often it runs, it also carries a flag and a count.
-  const bool findsOut = !step.knows(trips);
-  const Wire limit = findsOut && step.has(0) ? step.exact(0).reshape({}) : Wire();
-  Wires initial = state.initial;
-  if (findsOut) {
-    const Wire starts = step.has(1) ? step.exact(1).reshape({}) : builder.scalar(DType::Bool, 1);
-    initial.append({limit ? starts & (limit > 0) : starts, builder.size(0)});
+private:
+  void skip() {
+    for (size_t output = 0; output < step.source.getNumResults(); ++output) {
+      if (output < carriedCount)
+        step.give(step.operand(2 + output), output);
+      else if (step.isUsed(output))
+        step.give(
+            Padded::exact(
+                builder.scalar(step.result(output).dtype, 0).expand(step.resultShape(output))),
+            output);
+    }
   }
-  std::vector<Axes> scanned;
-  const Wires results =
-      builder.emitLoop(steps.capacity(), initial, [&](Wire trip, llvm::ArrayRef<Wire> before) {
-        const Wire isReal = findsOut ? before.end()[-2] : steps.isFull() ? Wire() : trip < trips;
-        std::vector<Padded> arguments = {Padded::exact(trip.reshape(*tripFact.shape)),
-                                         Padded::exact(builder.scalar(DType::Bool, 1))};
-        llvm::append_range(arguments, state.enter(before));
-        const std::vector<Padded> yielded = step.inlineGraph(body, arguments, step.guard & isReal);
-        Wires next = state.advance(before, llvm::ArrayRef(yielded).slice(1, carried), isReal);
-        if (findsOut) {
-          const Wire goesOn = isReal & yielded.front().wire.reshape({});
-          next.append({limit ? goesOn & (trip + 1 < limit) : goesOn,
-                       before.back() + isReal.cast(DType::Int64)});
-        }
-        for (const Padded &element : llvm::drop_begin(yielded, 1 + carried)) {
-          const Padded packed = element.packed(element.allAxes());
-          next.push_back(packed.wire);
-          scanned.push_back({steps});
-          scanned.back().append(packed.axes);
-        }
-        return next;
-      });
 
-  // A loop that its bound cut short counts one trip more, which shows that the bound was too small.
-  if (findsOut)
-    step.define(trips,
-                results[initial.size() - 1] + results[initial.size() - 2].cast(DType::Int64));
-  state.leave(results);
-  for (auto [index, layout] : llvm::enumerate(scanned))
-    step.give({results[initial.size() + index], layout}, carried + index);
-}
-
-int64_t listEntry(const Step &step, llvm::StringRef name, size_t index) {
-  return std::cmp_less(index, step.lengthOfAttr(name)) ? (*step.intsAttr(name))[index] : 0;
-}
-
-/// Whatever runs backwards is reversed outside, so that every scan starts on real elements.
-void padScan(Step &step) {
-  Builder &builder = step.builder;
-  ir::GraphOp body = step.source.findSubgraph("body");
-  const size_t carried = step.inputCount() - step.intAttr("num_scan_inputs");
-  const State state(step, body, 0, 0, carried);
-
-  std::vector<Padded> sequences;
-  for (size_t index = 0; carried + index < step.inputCount(); ++index) {
-    const Padded input = step.operand(carried + index);
-    const size_t axis = step.axisIn(listEntry(step, "scan_input_axes", index), input.rank());
-    Padded &sequence = sequences.emplace_back(listEntry(step, "scan_input_directions", index) != 0
-                                                  ? input.reversed(axis)
-                                                  : input.packed(axis));
-    Integers order = sequence.allAxes();
-    std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
-    std::rotate(sequence.axes.begin(), sequence.axes.begin() + axis,
-                sequence.axes.begin() + axis + 1);
-    sequence = sequence.with(sequence.wire.transpose(order));
+  Expr roomForTrips() const {
+    const std::optional<Expr> bound = builder.analysis().symbols.boundOf(trips);
+    if (!bound || provablyAtMost(INT32_MAX, *bound))
+      step.fail("has a number of iterations with no bound of its own; give one with `--bound {}`",
+                shellWord(step.source.getLabel().str() + "=MAX"));
+    return step.capacities.of(trips);
   }
-  const Axis steps = alignAxes(
-      step, llvm::map_to_vector(sequences, [](Padded &sequence) { return Member{&sequence, 0}; }),
-      sequences.front().axes.front().size(), false);
-  if (!steps.isFull())
-    sequences.push_back({steps.mask(builder), {steps}});
 
-  Wires inputs = state.initial;
-  auto facts = llvm::map_to_vector(inputs, [](Wire wire) { return wire.fact(); });
-  for (const Padded &sequence : sequences) {
-    inputs.push_back(sequence.wire);
-    facts.push_back(
-        {.dtype = sequence.wire.dtype(), .shape = Shape(llvm::drop_begin(sequence.wire.shape()))});
+  Collection collectionAt(size_t index) {
+    const mlir::Value argument = body.getArguments()[2 + index];
+    const mlir::Value result = step.source.getResult(index);
+    auto insert = body.getYielded()[1 + index].getDefiningOp<ir::NodeOp>();
+    auto join = result.hasOneUse() ? dyn_cast<ir::NodeOp>(*result.user_begin()) : nullptr;
+    if (step.in(2 + index).length != 0 || !argument.hasOneUse() || !insert ||
+        !insert.is("SequenceInsert") || insert.getNumOperands() != 2 ||
+        insert.getOperand(0) != argument || !join || !join.is("ConcatFromSequence"))
+      step.fail("carries a sequence that it does more with than append to it and join it");
+    const NodeView view(builder.extension, join);
+    Collection collection{index, insert.getOperand(1),
+                          view.axisIn(view.intAttr("axis"), view.resultShape().size()),
+                          view.intAttr("new_axis", 0) != 0, view.resultShape()};
+    const std::optional<Shape> &piece = step.factOf(collection.piece).shape;
+    if (piece && !collection.stacks && !step.knows((*piece)[collection.axis]))
+      for (Expr size : collection.sizes)
+        collection.buffer.push_back(step.axisOf(size));
+    return collection;
   }
-  const size_t stateCount = state.initial.size();
-  std::vector<Padded> elements;
-  ir::GraphOp graph = builder.subgraph(facts, [&](llvm::ArrayRef<Wire> before) {
-    const Wire isReal = steps.isFull() ? Wire() : before.back();
-    std::vector<Padded> arguments = state.enter(before);
-    for (auto [wire, sequence] : llvm::zip(before.drop_front(stateCount), sequences))
-      arguments.push_back({wire, Axes(llvm::drop_begin(sequence.axes))});
-    const std::vector<Padded> yielded = step.inlineGraph(body, arguments, step.guard & isReal);
-    Wires next = state.advance(before, llvm::ArrayRef(yielded).take_front(carried), isReal);
-    for (const Padded &element : llvm::drop_begin(yielded, carried))
-      next.push_back(elements.emplace_back(element.packed(element.allAxes())).wire);
+
+  Wires runTrip(const LoopState &state, const Axis &steps, Wire trip, llvm::ArrayRef<Wire> before) {
+    const Wire isReal = findsOut ? before.end()[-2] : steps.isFull() ? Wire() : trip < trips;
+    std::vector<Padded> arguments(2 + carriedCount);
+    arguments[0] = Padded::exact(trip.reshape(*step.factOf(body.getArguments()[0]).shape));
+    arguments[1] = Padded::exact(builder.scalar(DType::Bool, 1));
+    for (auto [index, tensor] : llvm::zip(state.carried, state.enter(before)))
+      arguments[2 + index] = tensor;
+    step.lowerGraph(body, arguments, step.guard & isReal);
+    auto yielded = [&](size_t index) { return step.lookUp(body.getYielded()[index]); };
+
+    std::vector<Padded> results;
+    for (int64_t index : state.carried)
+      results.push_back(yielded(1 + index));
+    Wires next = state.advance(before, results, isReal);
+    for (const Collection &collection : collections)
+      if (!collection.buffer.empty())
+        next.append(append(collection, before[next.size()], before[next.size() + 1], isReal));
+    if (findsOut) {
+      const Wire goesOn = isReal & yielded(0).wire.reshape({});
+      next.append({limit ? goesOn & (trip + 1 < limit) : goesOn,
+                   before.back() + isReal.cast(DType::Int64)});
+    }
+
+    auto scan = [&](const Padded &element) {
+      const Padded packed = element.packed(element.allAxes());
+      next.push_back(packed.wire);
+      scanned.push_back({steps});
+      scanned.back().append(packed.axes);
+    };
+    for (size_t index = 1 + carriedCount; index < body.getYielded().size(); ++index)
+      scan(yielded(index));
+    for (const Collection &collection : collections)
+      if (collection.buffer.empty())
+        scan(step.lookUp(collection.piece));
     return next;
-  });
+  }
 
-  facts.resize(stateCount);
-  for (Padded &element : elements) {
-    element.axes.insert(element.axes.begin(), steps);
-    facts.push_back({.dtype = element.wire.dtype(), .shape = capacitiesOf(element.axes)});
+  /// What is written past the piece is padding, until the next trip overwrites it.
+  Wires append(const Collection &collection, Wire buffer, Wire count, Wire isReal) const {
+    const size_t axis = collection.axis;
+    Padded piece = step.lookUp(collection.piece);
+    for (auto [other, layout] : llvm::enumerate(collection.buffer))
+      piece = other == axis ? piece.packed(axis) : piece.relaid(other, layout);
+    const Wire places = builder.iota(buffer.dim(axis)) - count;
+    const Wire length = builder.sizeValues.trueValueOf(piece.axes[axis].size());
+    return {where((places > -1).along(axis, buffer.rank()),
+                  piece.moved(axis, places, collection.buffer[axis]).wire, buffer),
+            count + (isReal ? where(isReal, length, 0) : length)};
   }
-  for (Fact &fact : facts)
-    fact = {.dtype = fact.dtype, .shape = fact.shape, .dependence = {.onData = true}};
-  const Wires results = builder.copyAs(step.source, inputs, facts, {{"body", graph}},
-                                       {{"num_scan_inputs", sequences.size()},
-                                        Attribute::without("scan_input_axes"),
-                                        Attribute::without("scan_input_directions"),
-                                        Attribute::without("scan_output_axes"),
-                                        Attribute::without("scan_output_directions")});
-  state.leave(results);
-  for (auto [index, element] : llvm::enumerate(elements)) {
-    Padded stacked = element.with(results[stateCount + index]);
-    if (listEntry(step, "scan_output_directions", index) != 0)
-      stacked = stacked.reversed(0);
-    const size_t axis = step.axisIn(listEntry(step, "scan_output_axes", index), stacked.rank());
-    Integers order = stacked.allAxes();
-    std::rotate(order.begin(), order.begin() + 1, order.begin() + axis + 1);
-    std::rotate(stacked.axes.begin(), stacked.axes.begin() + 1, stacked.axes.begin() + axis + 1);
-    step.give(stacked.with(stacked.wire.transpose(order)), carried + index);
+
+  void leave(llvm::ArrayRef<Wire> buffers, llvm::ArrayRef<Wire> stacks) {
+    size_t next = 0;
+    for (; carriedCount + next < step.source.getNumResults(); ++next)
+      step.give({stacks[next], scanned[next]}, carriedCount + next);
+    for (const Collection &collection : collections) {
+      if (collection.buffer.empty()) {
+        const Padded stacked =
+            Padded{stacks[next], scanned[next]}.withAxisMoved(0, collection.axis);
+        ++next;
+        Shape sizes = stacked.sizes();
+        if (!collection.stacks) {
+          sizes[collection.axis + 1] = sizes[collection.axis + 1] * trips;
+          sizes.erase(sizes.begin() + collection.axis);
+        }
+        step.giveJoined(reshaped(step, stacked, sizes), collection.output);
+        continue;
+      }
+      step.define(collection.sizes[collection.axis], buffers[1]);
+      step.giveJoined({buffers[0], collection.buffer}, collection.output);
+      buffers = buffers.drop_front(2);
+    }
   }
-}
+
+  Step &step;
+  Builder &builder;
+  ir::GraphOp body;
+  size_t carriedCount;
+  Expr trips;
+  bool findsOut = false;
+  Wire limit;
+  std::vector<Collection> collections;
+  std::vector<Axes> scanned;
+};
 
 } // namespace
 
 void addLoopRules(PadRules &rules) {
-  rules.add("Loop", {padLoop, PadRule::UnlessLeftAlone});
-  rules.add("Scan", {padScan, PadRule::UnlessLeftAlone});
+  rules.add("Loop", {[](Step &step) { LoopRewrite(step).run(); }, PadRule::UnlessLeftAlone});
 }
 
 } // namespace tidy

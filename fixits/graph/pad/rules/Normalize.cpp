@@ -80,6 +80,11 @@ void padLpNorm(Step &step) {
   step.give(input.with(step.copy(input.filled(axis, 0).wire).front()));
 }
 
+void padLocalResponse(Step &step) {
+  const Padded input = step.operand(0).packed(size_t{1});
+  step.give(input.with(step.copy(input.filled(1, 0).wire).front()));
+}
+
 } // namespace
 
 void addNormalizeRules(PadRules &rules) {
@@ -88,7 +93,7 @@ void addNormalizeRules(PadRules &rules) {
   rules.add("InstanceNormalization", {padInstanceNorm});
   rules.add("BatchNormalization", {padBatchNorm});
   rules.add("LpNormalization", {padLpNorm});
-  rules.add("LRN", {related("n _ ... -> n _ ...")});
+  rules.add("LRN", {padLocalResponse});
   rules.add("SkipLayerNormalization SkipSimplifiedLayerNormalization",
             {related("... _, ... _ -> ... _, ... _, ... _, ... _")}, runtimeDomain);
 }

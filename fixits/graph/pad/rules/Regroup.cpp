@@ -105,6 +105,27 @@ void padTile(Step &step) {
   step.give(step.builder.shaped(tiled, capacitiesOf(layout)), layout);
 }
 
+/// tf2onnx puts the batch where the channels are, and then the operator is written out.
+void padBlocks(Step &step) {
+  const Padded input = step.operand(0);
+  if (!input.isPadded(1))
+    return relateAndFinish(step, "n _ H W -> n _ _ _");
+  const Expr block = step.intAttr("blocksize");
+  const Shape &from = step.shape(0);
+  const Shape &to = step.resultShape();
+  Padded grid;
+  if (step.source.is("SpaceToDepth"))
+    grid = reshaped(step, input, {from[0], from[1], to[2], block, to[3], block})
+               .transposed({0, 3, 5, 1, 2, 4});
+  else if (step.textAttr("mode", "DCR") == "DCR")
+    grid = reshaped(step, input, {from[0], block, block, to[1], from[2], from[3]})
+               .transposed({0, 3, 4, 1, 5, 2});
+  else
+    grid = reshaped(step, input, {from[0], to[1], block, block, from[2], from[3]})
+               .transposed({0, 1, 4, 2, 5, 3});
+  step.give(reshaped(step, grid, to));
+}
+
 } // namespace
 
 Padded reshaped(const Step &step, const Padded &tensor, const Shape &sizes) {
@@ -192,6 +213,7 @@ Padded joined(const Step &step, std::vector<Padded> parts, size_t axis, const Sh
 void addRegroupRules(PadRules &rules) {
   rules.add("Reshape", {.rewrite = padReshape, .readsSizes = true});
   rules.add("Flatten Squeeze Unsqueeze", {padReshape});
+  rules.add("DepthToSpace SpaceToDepth", {padBlocks});
   rules.add("Concat", {padConcat});
   rules.add("Expand", {.rewrite = padExpand, .readsSizes = true});
   rules.add("Tile", {.rewrite = padTile, .readsSizes = true});

@@ -39,16 +39,17 @@ void padCompress(Step &step) {
   giveSelected(step, input, axis, condition.wire & input.axes[axis].mask(step.builder));
 }
 
-/// The elements of a vector in ascending order, and where each came from. Ties keep their order.
-Wires sortedWithPlaces(Wire vector) {
+/// ONNX Runtime sorts few types.
+Wire sortable(Wire tensor) {
+  return isIntegral(tensor.dtype()) ? tensor.cast(DType::Int64) : tensor.widened();
+}
+
+/// Where each element of the ascending vector comes from. Ties keep their order.
+Wire sortingOrder(Wire vector) {
   Builder &builder = *vector.builder;
-  // ONNX Runtime sorts few types.
-  const DType dtype = isIntegral(vector.dtype()) ? DType::Int64 : vector.widened().dtype();
-  Wires sorted = builder.emitMany("TopK", {vector.cast(dtype), builder.sizes(vector.dim(0))},
-                                  {{"largest", 0}}, 2);
-  for (Wire wire : sorted)
-    builder.shaped(wire, vector.shape());
-  return sorted;
+  return builder.shaped(
+      builder.emitMany("TopK", {vector, builder.sizes(vector.dim(0))}, {{"largest", 0}}, 2)[1],
+      vector.shape());
 }
 
 Wire scattered(Wire places, Wire values) {
@@ -56,21 +57,40 @@ Wire scattered(Wire places, Wire values) {
                               {values.literal(0).expand(values.shape()), places, values});
 }
 
-/// Sorts, and marks each element that differs from the one before it.
+/// Sorts the slices, one column at a time, and marks each that differs from the one before it.
 void padUnique(Step &step) {
-  if (step.hasAttr("axis") && step.shape(0).size() > 1)
-    step.fail("compares whole slices, for which there is no static form here");
-  const Padded flat = reshaped(step, step.operand(0), {product(step.shape(0))}).packed(size_t{0});
-  const Axis &all = flat.axes.front();
+  constexpr int64_t maxColumns = 64;
+  Padded input = step.operand(0);
+  if (!step.hasAttr("axis"))
+    input = reshaped(step, input, {product(input.sizes())});
+  const size_t axis = step.axisIn(step.intAttr("axis", 0), input.rank());
+  input = input.packed(axis);
+  Integers others = input.allAxes();
+  others.erase(others.begin() + axis);
+  step.requireUnpadded(input, others);
+  const Axis all = input.axes[axis];
+  const Expr columns = floorDiv(product(input.wire.shape()), all.capacity());
+  if (!columns.isConstant() || columns.offset > maxColumns)
+    step.fail("compares slices of more than {} elements", maxColumns);
+  others.push_back(static_cast<int64_t>(axis));
+  const Wire keys = input.filled(others.back(), input.wire.highest())
+                        .wire.transpose(others)
+                        .reshape({columns, all.capacity()});
+  auto column = [&](int64_t index) { return sortable(keys.gather(0, step.builder.size(index))); };
+
   const Wire places = step.builder.iota(all.capacity());
-  const Wires sorted = sortedWithPlaces(flat.filled(0, flat.wire.highest()).wire);
-  const Wire order = sorted[1];
-  const Wire isNew =
-      (equal(places, 0) | ~equal(sorted[0], sorted[0].gather(0, max(places - 1, 0)))) &
-      all.mask(step.builder);
+  Wire order = places;
+  for (int64_t index = columns.offset - 1; index >= 0; --index)
+    order = order.gather(0, sortingOrder(column(index).gather(0, order)));
+  Wire isNew = equal(places, 0);
+  for (int64_t index = 0; index < columns.offset; ++index) {
+    const Wire sorted = column(index).gather(0, order);
+    isNew = isNew | ~equal(sorted, sorted.gather(0, max(places - 1, 0)));
+  }
+  isNew = isNew & all.mask(step.builder);
   const Wire group = max(isNew.cast(DType::Int64).cumulativeSum(0) - 1, 0);
 
-  const Expr count = step.resultShape().front();
+  const Expr count = step.resultShape()[axis];
   const Axis starts = selectedAxis(step, count, isNew);
   const Wire first = Padded{places, {starts}}.packed(size_t{0}).wire;
   const Wire next =
@@ -79,15 +99,16 @@ void padUnique(Step &step) {
   Wire counts = next - first;
   Wire inverse = scattered(order, group);
   if (step.intAttr("sorted", 1) == 0) {
-    const Wire byOrigin = sortedWithPlaces(where(places < count, origins, all.capacity()))[1];
+    const Wire byOrigin = sortingOrder(where(places < count, origins, all.capacity()));
     origins = origins.gather(0, byOrigin);
     counts = counts.gather(0, byOrigin);
     inverse = scattered(byOrigin, places).gather(0, inverse);
   }
-  const Axis distinct(count, all.capacity());
-  for (auto [output, wire] :
-       {std::pair{0, flat.wire.gather(0, origins)}, {1, origins}, {3, counts}})
-    step.give(Padded{wire, {distinct}}.relaid(0, step.axisOf(count)), output);
+  const Axis distinct = step.axisOf(count);
+  origins = origins.resize(0, distinct.capacity());
+  step.give(input.moved(axis, origins, distinct));
+  step.give(origins, distinct, 1);
+  step.give(counts.resize(0, distinct.capacity()), distinct, 3);
   step.give(inverse, all, 2);
 }
 

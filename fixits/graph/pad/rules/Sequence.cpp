@@ -64,48 +64,13 @@ void padSequenceAt(Step &step) {
                      sizes));
 }
 
-/// A loop that appends one piece on each trip to a sequence that starts empty, as in PyTorch's
-/// `repeat_interleave`. Each trip writes its piece into a buffer instead.
-void concatenateTrips(Step &step, ir::NodeOp loop, size_t axis) {
-  Builder &builder = step.builder;
-  ir::GraphOp body = loop.findSubgraph("body");
-  const Expr trips = builder.analysis().steering.lookup(loop).trips;
-  auto insert = producerOf(body.getYielded().back(), "SequenceInsert");
-  if (loop.getNumOperands() != 3 || loop.getNumResults() != 1 || !step.knows(trips) ||
-      step.factOf(loop.getOperand(2)).length != 0 || !insert || insert.getNumOperands() != 2 ||
-      insert.getOperand(0) != body.getArguments().back() || !body.getArguments().back().hasOneUse())
-    step.fail("joins a sequence that a loop does more with than append to it");
-
-  const Shape &sizes = step.resultShape();
-  const Axes layout = llvm::map_to_vector<4>(sizes, [&](Expr size) { return step.axisOf(size); });
-  const Wires initial = {builder.scalar(step.result().dtype, 0).expand(capacitiesOf(layout)),
-                         builder.size(0)};
-  const Wires results = builder.emitLoop(
-      step.capacities.of(trips), initial, [&](Wire trip, llvm::ArrayRef<Wire> before) {
-        const Wire isReal = trip < trips;
-        const Padded counter =
-            Padded::exact(trip.reshape(*step.factOf(body.getArguments()[0]).shape));
-        step.lowerGraph(body, {counter, Padded::exact(builder.scalar(DType::Bool, 1))},
-                        step.guard & isReal);
-        Padded piece = step.lookUp(insert.getOperand(1));
-        for (size_t other = 0; other < layout.size(); ++other)
-          piece = other == axis ? piece.packed(axis) : piece.relaid(other, layout[other]);
-        const Wire places = builder.iota(layout[axis].capacity()) - before[1];
-        const Wire isWritten = (isReal & (places > -1)).along(axis, layout.size());
-        return Wires{where(isWritten, piece.moved(axis, places, layout[axis]).wire, before[0]),
-                     before[1] +
-                         where(isReal, builder.sizeValues.trueValueOf(piece.axes[axis].size()), 0)};
-      });
-  step.define(sizes[axis], results[1]);
-  step.give(results[0], layout);
-}
-
 void padConcatFromSequence(Step &step) {
   const Shape &sizes = step.resultShape();
   const size_t axis = step.axisIn(step.intAttr("axis"), sizes.size());
   const bool stacks = step.intAttr("new_axis", 0) != 0;
-  if (auto loop = producerOf(step.source.getOperand(0), "Loop"); loop && !stacks)
-    return concatenateTrips(step, loop, axis);
+  if (producerOf(step.source.getOperand(0), "Loop") &&
+      step.operand(0).wire.fact().kind == Fact::Tensor)
+    return step.give(step.operand(0));
   if (!step.in(0).items || step.in(0).items->empty())
     step.fail("joins a sequence whose length is not a number");
   std::vector<Padded> parts;
@@ -128,7 +93,7 @@ void padSequenceLength(Step &step) {
 void addSequenceRules(PadRules &rules) {
   rules.add("SequenceAt",
             {.rewrite = padSequenceAt, .use = PadRule::UnlessLeftAlone, .guardsInputs = true});
-  rules.add("ConcatFromSequence", {padConcatFromSequence, PadRule::UnlessLeftAlone});
+  rules.add("ConcatFromSequence", {padConcatFromSequence, PadRule::Always});
   rules.add("SequenceLength", {padSequenceLength, PadRule::UnlessLeftAlone});
 }
 

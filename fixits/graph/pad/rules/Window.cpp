@@ -55,14 +55,28 @@ Wire tapsOf(const Step &step, const Window &window, Expr size, Expr places) {
   return max((end - start + (window.dilation - 1)) / window.dilation - skipped, 1);
 }
 
+/// MaxPool numbers the places of the flattened input, padding included.
+Wire realIndices(const Step &step, Wire places, Axes axes) {
+  if (step.intAttr("storage_order", 0) != 0)
+    std::reverse(axes.begin() + 2, axes.end());
+  Wire indices = places.literal(0);
+  Expr stride = 1;
+  for (const Axis &axis : llvm::reverse(axes)) {
+    indices = indices + places % axis.capacity() * stride;
+    places = places / axis.capacity();
+    stride = stride * axis.size();
+  }
+  return indices;
+}
+
 void slide(Step &step, const Shape &kernel, const Operand &fill) {
   Padded input = step.operand(0);
   const size_t count = input.rank() - 2;
   step.requireUnpadded(input, 1);
-  if (!input.isPadded(axesFrom(2, input.rank())))
+  if (!input.isPadded(axesFrom(2, input.rank())) && !step.isUsed(1))
     return step.give(step.copy(input.wire).front(), input.axes.front());
 
-  input = input.packed(axesFrom(2, input.rank()));
+  input = input.packed(axesFrom(step.isUsed(1) ? 0 : 2, input.rank()));
   const Axes original = input.axes;
   llvm::SmallVector<Window, 3> windows;
   llvm::SmallVector<Window, 3> fixed;
@@ -85,7 +99,12 @@ void slide(Step &step, const Shape &kernel, const Operand &fill) {
   }
   input = input.filled(exposed, fill);
   const Attributes explicitPads = {Attribute::without("auto_pad"), {"pads", pads}};
-  Wire result = step.copy(input.wire, explicitPads).front();
+  const Wires results = step.copy(input.wire, explicitPads);
+  Wire result = results.front();
+  if (step.isUsed(1) && input.axes != original)
+    step.fail("gives indices, and has SAME padding with a stride");
+  if (step.isUsed(1))
+    step.give(realIndices(step, results[1], original), input.axes.front(), 1);
 
   for (size_t index = 0; index < count && step.source.is("AveragePool"); ++index) {
     const size_t axis = index + 2;
@@ -110,8 +129,7 @@ Rewrite convolution(size_t weights, std::optional<size_t> zeroPoint = std::nullo
 }
 
 void padPool(Step &step) {
-  if (step.isUsed(1))
-    step.fail("gives indices, which would count the padding too");
+
   const llvm::ArrayRef<int64_t> kernel = *step.intsAttr("kernel_shape");
   slide(step, Shape(kernel.begin(), kernel.end()),
         step.source.is("MaxPool") ? Operand(step.operand(0).wire.lowest()) : Operand(0));
@@ -140,6 +158,12 @@ void padDft(Step &step) {
   step.give(step.copy(input.wire).front(), layout);
 }
 
+/// ONNX's own inference has the wrong default for `onesided`, and would reject the declared shape.
+void padStft(Step &step) {
+  Relation(step, step.shape(0).size() == 2 ? "b T -> b _ _ _" : "b T _ -> b _ _ _")
+      .finish({{"onesided", step.intAttr("onesided", 1)}});
+}
+
 } // namespace
 
 void addWindowRules(PadRules &rules) {
@@ -149,11 +173,7 @@ void addWindowRules(PadRules &rules) {
   rules.add("ConvTranspose", {padConvTranspose});
   rules.add("AveragePool LpPool MaxPool", {padPool});
   rules.add("DFT", {padDft});
-  rules.add("STFT", {[](Step &step) {
-              relateAndFinish(step,
-                              step.shape(0).size() == 2 ? "b T -> b _ _ _" : "b T _ -> b _ _ _");
-            }});
-  rules.add("DepthToSpace SpaceToDepth", {related("n _ H W -> n _ _ _")});
+  rules.add("STFT", {padStft, PadRule::UnlessLeftAlone});
 }
 
 } // namespace tidy
