@@ -41,6 +41,7 @@ add_library(TidyGraphPasses STATIC
   graph/ShapeAnalysis.cpp
   graph/Structure.cpp
   graph/TypeRules.cpp
+  graph/ValueRanges.cpp
   graph/Walker.cpp)
 target_link_libraries(TidyGraphPasses PUBLIC TidyDims TidyOnnxImport)
 

@@ -5,6 +5,7 @@
 #include "fixits/graph/build/Finish.h"
 #include "onnx_import/Authoring.h"
 #include "onnx_import/Schema.h"
+#include "passes/graph/Cost.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringSet.h"
@@ -36,6 +37,7 @@ public:
     describePins();
     const llvm::StringSet<> lackedBefore = lackedOperators();
     prepare();
+    const double needed = typicalOperations();
     StaticResult made = makeStatic(result.file, *analysis, opset, options());
     llvm::append_range(result.changes, made.changes);
     llvm::append_range(result.skipped, made.skipped);
@@ -43,6 +45,9 @@ public:
 
     pins = {};
     analyse();
+    if (const double spent = countOperations(*analysis, [](SymbolId) { return 1; });
+        needed > 0 && spent > 0)
+      result.wasted = std::max(1 - needed / spent, 0.0);
     adaptToTargets();
     if (!analysis->defects.empty() || failed(mlir::verify(result.file.model())))
       throw Refusal{
@@ -114,6 +119,29 @@ private:
     for (const Cause *cause : analysis->causes(Cause::Data))
       origins.push_back(cast<ir::NodeOp>(cause->node).getLabel().str());
     throw WrongRequest{"--bound: " + llvm::toString(unknownName("node", name, origins))};
+  }
+
+  /// What the original computes at the typical sizes; 0 if there are none.
+  double typicalOperations() {
+    if (request.typical.empty())
+      return 0;
+    assumeBounds(*analysis, options());
+    llvm::DenseMap<SymbolId, int64_t> real;
+    for (const InputDimension &dimension : analysis->dimensions)
+      for (const auto &[name, size] : request.typical)
+        if (dimension.paddedTo > 0 &&
+            (dimension.id == llvm::StringRef(name).trim() || dimension.name == name))
+          real[*dimension.size.symbol()] = size;
+    const Symbols &symbols = analysis->symbols;
+    std::function<int64_t(SymbolId)> valueOf = [&](SymbolId symbol) -> int64_t {
+      if (symbols.isInput(symbol))
+        return real.lookup_or(symbol, 1);
+      const std::optional<Expr> bound = symbols.boundOf(symbols.exprOf(symbol));
+      return bound ? evaluate(*bound, valueOf).value_or(1) : 1;
+    };
+    const double count = countOperations(*analysis, valueOf);
+    analyse(); // Without those assumptions, or a second pass over them would build on the first.
+    return count;
   }
 
   /// Brings the model into a form that the padding rules cover.

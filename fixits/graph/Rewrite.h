@@ -14,12 +14,16 @@ struct RewriteRequest {
   std::vector<std::pair<std::string, int64_t>> bounds;
   llvm::ArrayRef<Target> targets;
   bool allowsUnsafe = false;
+  /// Real sizes, by the names in `--pad`, at which to work out what padding wastes.
+  std::vector<std::pair<std::string, int64_t>> typical;
 };
 
 struct Rewritten : StaticResult {
   /// In memory, with its weights still in the original's files.
   ModelFile file;
   std::unique_ptr<ShapeAnalysis> analysis;
+  /// The share of operations that go to padding. A size that data decides counts at its bound.
+  std::optional<double> wasted;
 };
 
 /// An error means that the request is wrong or the file unreadable.

@@ -31,7 +31,7 @@ Ort::Session load(const Ort::Env &environment, const std::string &path, Arrays p
   Ort::SessionOptions options;
   // The optimiser would put its own rewrites between ours and the result.
   options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
-  options.DisableMemPattern().DisableCpuMemArena();
+  options.DisableMemPattern();
   options.AddConfigEntry("session.intra_op.allow_spinning", "0");
   if (probes.empty())
     return {environment, path.c_str(), options};

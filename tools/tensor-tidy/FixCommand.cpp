@@ -1,7 +1,7 @@
 #include "checks/graph/Checks.h"
 #include "fixits/graph/verify/Runtime.h"
 #include "lint/Files.h"
-#include "passes/graph/Cost.h"
+
 #include "tools/tensor-tidy/Buckets.h"
 #include "tools/tensor-tidy/Console.h"
 #include "tools/tensor-tidy/FixReport.h"
@@ -26,34 +26,6 @@ llvm::Expected<std::vector<std::pair<std::string, int64_t>>> parseBounds(const O
     bounds.emplace_back(node, most);
   }
   return bounds;
-}
-
-void measureWaste(const ShapeAnalysis &original, const ShapeAnalysis &rewritten,
-                  const Bucket &bucket, FixedModel &model) {
-  if (bucket.typical.empty())
-    return;
-  llvm::DenseMap<SymbolId, int64_t> real;
-  std::vector<std::string> sizes;
-  for (const InputDimension &dimension : original.dimensions) {
-    for (const auto &[name, size] : bucket.typical) {
-      if (dimension.paddedTo > 0 &&
-          (dimension.id == llvm::StringRef(name).trim() || dimension.name == name)) {
-        real[*dimension.size.symbol()] = size;
-        sizes.push_back(fmt::format("{}={}", dimension.id, size));
-      }
-    }
-  }
-  // A size that data decides is taken at its bound, as the rewritten model has it.
-  std::function<int64_t(SymbolId)> valueOf = [&](SymbolId symbol) -> int64_t {
-    if (original.symbols.isInput(symbol))
-      return real.lookup_or(symbol, 1);
-    const std::optional<Expr> bound = original.symbols.boundOf(original.symbols.exprOf(symbol));
-    return bound ? evaluate(*bound, valueOf).value_or(1) : 1;
-  };
-  const double spent = countOperations(rewritten, [](SymbolId) { return 1; });
-  if (spent > 0)
-    model.wasted = std::clamp(1 - countOperations(original, valueOf) / spent, 0.0, 1.0);
-  model.wastedAt = llvm::join(sizes, " ");
 }
 
 class Fixer {
@@ -139,8 +111,8 @@ private:
   }
 
   llvm::Error fix(const Bucket &bucket) {
-    auto outcome = rewriteModel(
-        {input, bucket.pins, bounds, configuration.targets, options.allowsUnsafeFixes});
+    auto outcome = rewriteModel({input, bucket.pins, bounds, configuration.targets,
+                                 options.allowsUnsafeFixes, bucket.typical});
     if (!outcome)
       return inInput(outcome.takeError());
     if (const auto *refusal = std::get_if<Refusal>(&*outcome)) {
@@ -163,7 +135,9 @@ private:
     if (!original)
       return inInput(original.takeError());
     FixedModel &model = report.outputs.emplace_back(bucket.path, rewritten.changes);
-    measureWaste(*original->analysis, *result->analysis, bucket, model);
+    model.wasted = rewritten.wasted;
+    for (const auto &[name, size] : bucket.typical)
+      model.wastedAt += fmt::format("{}{}={}", model.wastedAt.empty() ? "" : " ", name, size);
     recheck(bucket.path, *result->analysis);
     report.skipped = rewritten.skipped;
     if (options.skipsVerification)

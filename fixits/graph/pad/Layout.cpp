@@ -129,6 +129,11 @@ Padded Padded::relaid(size_t axis, const Axis &to) const {
   if (axes[axis] == to)
     return *this;
   Builder &builder = *wire.builder;
+  if (const std::optional<double> number = wire.number(); number && std::abs(*number) < 0x1p53) {
+    Padded uniform = with(wire.block(axis, to.capacity(), wire.literal(*number)));
+    uniform.axes[axis] = to;
+    return uniform;
+  }
   if (!axes[axis].isPacked() || !to.isPacked())
     return moved(axis, placesOf(ranksOf(to, builder), axes[axis], builder), to);
   Padded resized = with(wire.resize(axis, to.capacity()));

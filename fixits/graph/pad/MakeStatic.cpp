@@ -4,6 +4,7 @@
 #include "fixits/graph/pad/Interface.h"
 #include "fixits/graph/pad/Rules.h"
 #include "onnx_import/Authoring.h"
+#include "passes/graph/ValueRanges.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -17,10 +18,8 @@ constexpr int maxAttempts = 64;
 class Attempts {
 public:
   Attempts(ModelFile &file, ShapeAnalysis &analysis, int64_t opset, const StaticOptions &options)
-      : file(file), analysis(analysis), extension(file, analysis), opset(opset), options(options) {
-    for (auto [node, most] : options.bounds)
-      for (SymbolId symbol : assumeBound(analysis, node, most))
-        bounded.emplace_back(symbol, rangeOf(analysis.symbols.exprOf(symbol)).high);
+      : file(file), analysis(analysis), extension(file, analysis), opset(opset), options(options),
+        bounded(assumeBounds(analysis, options)) {
     const bool pads = llvm::any_of(analysis.dimensions, std::mem_fn(&InputDimension::paddedTo));
     leaveAlone(options.keepsShapes && !pads, options.keepsBranches, options.keepsLoops && !pads);
   }
@@ -64,10 +63,13 @@ private:
 
   /// Where padding meets a node that was left dynamic, the user needs to know why it was.
   Refusal reasonBehind(const Obstacle &obstacle) const {
-    for (mlir::Operation *op = obstacle.node; op; op = op->getParentOp())
-      if (reasons.contains(op))
-        return reasons.lookup(op);
     ir::NodeOp node = obstacle.node;
+    llvm::SmallVector<mlir::Operation *> near = {node};
+    llvm::append_range(near, node->getUsers());
+    for (mlir::Operation *start : near)
+      for (mlir::Operation *op = start; op; op = op->getParentOp())
+        if (reasons.contains(op))
+          return reasons.lookup(op);
     for (mlir::Value value : llvm::concat<mlir::Value>(mlir::ValueRange(node.getInputs()),
                                                        mlir::ValueRange(node.getOutputs())))
       if (const Fact *fact = analysis.factOf(value))
@@ -156,6 +158,16 @@ private:
 };
 
 } // namespace
+
+std::vector<std::pair<SymbolId, int64_t>> assumeBounds(ShapeAnalysis &analysis,
+                                                       const StaticOptions &options) {
+  assumeValueRanges(analysis);
+  std::vector<std::pair<SymbolId, int64_t>> bounded;
+  for (auto [node, most] : options.bounds)
+    for (SymbolId symbol : assumeBound(analysis, node, most))
+      bounded.emplace_back(symbol, rangeOf(analysis.symbols.exprOf(symbol)).high);
+  return bounded;
+}
 
 StaticResult makeStatic(ModelFile &file, ShapeAnalysis &analysis, int64_t opset,
                         const StaticOptions &options) {

@@ -33,6 +33,11 @@ struct StaticResult {
   std::vector<std::string> changes;
 };
 
+/// Tells the analysis the bounds that the model implies and those that the user gave. Returns the
+/// symbols that the latter limit, with their limits.
+std::vector<std::pair<SymbolId, int64_t>> assumeBounds(ShapeAnalysis &analysis,
+                                                       const StaticOptions &options);
+
 /// Throws `Refusal`, with the model unchanged, if a pad or a bound cannot be had. Afterwards the
 /// analysis describes a graph that is gone.
 StaticResult makeStatic(ModelFile &file, ShapeAnalysis &analysis, int64_t opset,

@@ -146,10 +146,10 @@ Array Feeds::generate(const Input &input, const Lengths &lengths, unsigned recip
   auto real = [&] {
     constexpr std::array<std::pair<double, double>, 6> spreads = {
         {{0, 1}, {2, 1}, {-2, 1}, {0, 10}, {0, 0.1}, {0, 1}}};
-    if (recipe > 0 || (isSetting && seed % 2 == 0))
+    if (recipe == 1 || recipe == 3 || (isSetting && (recipe > 0 || seed % 2 == 0)))
       return std::uniform_real_distribution<>(isSetting ? 0.5 : 0.05,
                                               isSetting ? 1.5 : 0.95)(random);
-    const auto [mean, deviation] = spreads[seed % spreads.size()];
+    const auto [mean, deviation] = spreads[recipe == 0 ? seed % spreads.size() : 4];
     return std::normal_distribution<>(mean, deviation)(random);
   };
   auto integer = [&]() -> double {

@@ -186,17 +186,33 @@ private:
     if (!errorAtFull.empty())
       throw runtimeFailure("the model cannot take the padded size: ", errorAtFull);
     for (const InputDimension &dimension : original.analysis->dimensions)
-      if (dimension.paddedTo > 1 && llvm::all_of(working, [&](const Lengths &lengths) {
-            return lengths.at(*dimension.size.symbol()) == dimension.paddedTo;
-          }))
-        throw runtimeFailure(
-            fmt::format("the original ran at no `{}` below {}, so the padding is untested: ",
-                        dimension.id, dimension.paddedTo),
-            lastError);
+      if (dimension.paddedTo > 1)
+        requireShorterRun(dimension);
+  }
+
+  /// One dimension that has to stay as it is keeps the others from changing together with it.
+  void requireShorterRun(const InputDimension &dimension) {
+    const SymbolId symbol = *dimension.size.symbol();
+    if (llvm::any_of(working, [&](const Lengths &lengths) {
+          return lengths.at(symbol) < dimension.paddedTo;
+        }))
+      return;
+    for (Goal goal : {Goal::AlmostFull, Goal::Middle, Goal::Shortest}) {
+      Lengths lengths = working.front();
+      lengths[symbol] = lengthsFor(goal, 0).at(symbol);
+      if (lengths[symbol] < dimension.paddedTo && tryRecipes(lengths, 0, hasSample))
+        return;
+    }
+    throw runtimeFailure(
+        fmt::format("the original ran at no `{}` below {}, so the padding is untested; "
+                    "if it takes only that size, pin it with `--dim`: ",
+                    dimension.id, dimension.paddedTo),
+        lastError);
   }
 
   bool tryRecipes(const Lengths &lengths, unsigned seed, bool usesSample) {
     std::string firstError;
+    instability.clear();
     for (unsigned step = 0; step < Feeds::recipeCount; ++step) {
       const unsigned next = (recipe + step) % Feeds::recipeCount;
       if (runOnce(lengths, feeds.make(lengths, next, seed, usesSample))) {
@@ -207,6 +223,8 @@ private:
       }
       firstError = step == 0 ? lastError : firstError;
     }
+    if (!instability.empty())
+      throw Refusal{"", instability};
     lastError = firstError;
     return false;
   }
@@ -262,6 +280,8 @@ private:
                                                  : Difference{.fault = "is missing"};
       if (difference.fault.empty() && !countFits(key, array, *wanted, *got))
         difference.fault = "has a count that is not its real size";
+      if (!difference.fault.empty() && isUnstable(inputs, key, array, difference.error))
+        return false;
       if (!difference.fault.empty())
         throw mismatch(lengths, inputs, padded, name, difference.fault);
       result.errors[name] = std::max(result.errors[name], difference.error);
@@ -274,6 +294,27 @@ private:
     ++comparisons;
     if (!llvm::is_contained(result.runs, describe(lengths)))
       result.runs.push_back(describe(lengths));
+    return true;
+  }
+
+  /// Whether the original moves about as far from itself when its inputs change in the last digit.
+  /// Such a run can show nothing.
+  bool isUnstable(Arrays inputs, const std::string &name, const Array &output, double error) {
+    for (Array &array : llvm::make_second_range(inputs))
+      for (size_t index = 0; array.dtype == DType::Float32 && index < array.count(); ++index)
+        array.set(index, array.at(index) * (index % 2 == 0 ? 1 + 0x1p-22 : 1 - 0x1p-22));
+    std::optional<Arrays> again = llvm::expectedToOptional(before->run(inputs));
+    if (!again || (*again)[name].shape != output.shape || !isReal(output.dtype))
+      return false;
+    const double drift = compare(output, (*again)[name], 0).error;
+    if (error == 0 || !std::isfinite(error) || drift < error / 4)
+      return false;
+    instability = fmt::format("the output `{}` differs by {:.2g}, but the original differs from "
+                              "itself by {:.2g} when its "
+                              "inputs change in the last digit; try other inputs with `--sample`, "
+                              "or a larger `--tolerance`",
+                              name, error, drift);
+    ++unstableRuns;
     return true;
   }
 
@@ -356,6 +397,10 @@ private:
     if (overBound > 0)
       result.notExercised.push_back(
           fmt::format("{} that exceeded a `--bound`", counted(overBound, "run")));
+    if (unstableRuns > 0)
+      result.notExercised.push_back(
+          fmt::format("{} in which rounding alone changes the original's answer",
+                      counted(unstableRuns, "run")));
     for (const std::string &name : outputNames())
       if (!meaningful.contains(name))
         result.notExercised.push_back(
@@ -392,6 +437,8 @@ private:
   std::set<std::string> meaningful;
   size_t comparisons = 0;
   size_t overBound = 0;
+  size_t unstableRuns = 0;
+  std::string instability;
   Verification result;
 };
 

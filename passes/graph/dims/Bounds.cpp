@@ -131,15 +131,19 @@ public:
       return expr;
     Expr sum = expr.offset;
     for (const Term &term : expr.polynomial->terms) {
-      // A product grows with each factor only if none is negative.
-      auto mayBeNegative = [](const Atom *factor) { return factor->range.low < 0; };
+      // A product grows with each factor only if none is negative. One may be, if the product is
+      // bounded from above: it is then at most 0.
+      const bool growing = upper == (term.coefficient > 0);
+      const bool isProduct = term.factors.size() > 1;
+      int negatives = 0;
       Expr bounded = term.coefficient;
-      for (const Atom *factor : term.factors)
-        bounded =
-            bounded * boundOf(*factor, upper == (term.coefficient > 0), *expr.polynomial->storage);
-      sum = sum + (term.factors.size() > 1 && llvm::any_of(term.factors, mayBeNegative)
-                       ? Expr::unknown()
-                       : bounded);
+      for (const Atom *factor : term.factors) {
+        const Expr next = boundOf(*factor, growing, *expr.polynomial->storage);
+        const bool mayBeNegative = isProduct && factor->range.low < 0;
+        negatives += mayBeNegative;
+        bounded = bounded * (mayBeNegative ? max(next, 0) : next);
+      }
+      sum = sum + (negatives > (growing ? 1 : 0) ? Expr::unknown() : bounded);
     }
     Interval range = rangeOf(expr);
     return tighter(sum, upper ? range.high : range.low, upper);

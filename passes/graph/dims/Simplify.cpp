@@ -158,7 +158,9 @@ Expr isLess(Expr a, Expr b) {
 Expr isEqual(Expr a, Expr b) {
   if (std::optional<bool> equal = areEqual(a, b))
     return *equal ? 1 : 0;
-  return 1 - min(max(a - b, b - a), 1);
+  const Expr distance = max(a - b, b - a);
+  assumeAtLeast(distance, 0);
+  return 1 - min(distance, 1);
 }
 
 Expr runLength(Expr condition, Expr counter) {

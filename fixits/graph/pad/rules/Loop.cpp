@@ -105,9 +105,14 @@ private:
                           view.axisIn(view.intAttr("axis"), view.resultShape().size()),
                           view.intAttr("new_axis", 0) != 0, view.resultShape()};
     const std::optional<Shape> &piece = step.factOf(collection.piece).shape;
-    if (piece && !collection.stacks && !step.knows((*piece)[collection.axis]))
-      for (Expr size : collection.sizes)
-        collection.buffer.push_back(step.axisOf(size));
+    if (!piece || collection.stacks || step.knows((*piece)[collection.axis]))
+      return collection;
+    if (const Expr total = collection.sizes[collection.axis]; !step.symbols().boundOf(total))
+      if (const Expr most = step.capacities.of((*piece)[collection.axis]) * roomForTrips();
+          most.isConstant())
+        assumeAtMost(total, most.offset);
+    for (Expr size : collection.sizes)
+      collection.buffer.push_back(step.axisOf(size));
     return collection;
   }
 

@@ -71,7 +71,7 @@ void padInstanceNorm(Step &step) {
 void padBatchNorm(Step &step) {
   if (step.intAttr("training_mode", 0) != 0 || step.source.getNumResults() > 1)
     step.fail("is in training mode, where it takes statistics over the padding too");
-  relateAndFinish(step, "n _ ... -> n _ ...");
+  relateAndFinish(step, "n c ..., c, c, c, c -> n c ...");
 }
 
 void padLpNorm(Step &step) {

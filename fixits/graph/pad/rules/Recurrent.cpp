@@ -11,6 +11,11 @@ void padRecurrentLayer(Step &step) {
                               ? "T b _, *, *, *, b, _ b _, _ b _ -> T _ b _, _ b _, _ b _"
                               : "b T _, *, *, *, b, b _ _, b _ _ -> b T _ _, b _ _, b _ _");
   const Axis &time = relation.axes.at("T");
+  // Its scales span the whole input, and the state of the whole batch.
+  if (step.source.getOpType() == "DynamicQuantizeLSTM") {
+    step.requireUnpadded(relation.operands[0], 1);
+    relation.operands[0] = relation.operands[0].filled(0, 0);
+  }
   Padded &lengths = relation.operands[4];
   if (lengths.wire)
     lengths = step.defused(lengths, 1);
@@ -32,6 +37,8 @@ void padReverseSequence(Step &step) {
 
 void addRecurrentRules(PadRules &rules) {
   rules.add("GRU LSTM RNN", {.rewrite = padRecurrentLayer, .guardsInputs = true});
+  rules.add("DynamicQuantizeLSTM", {.rewrite = padRecurrentLayer, .guardsInputs = true},
+            runtimeDomain);
   rules.add("ReverseSequence", {.rewrite = padReverseSequence, .guardsInputs = true});
 }
 
