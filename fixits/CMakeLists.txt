@@ -22,6 +22,7 @@ add_library(TidyGraphFixits STATIC
   graph/pad/Lowering.cpp
   graph/pad/MakeStatic.cpp
   graph/pad/Relation.cpp
+  graph/pad/Risk.cpp
   graph/pad/Rules.cpp
   graph/pad/Step.cpp
   graph/pad/rules/Branch.cpp
@@ -43,6 +44,7 @@ add_library(TidyGraphFixits STATIC
   graph/pad/rules/Window.cpp
   graph/verify/Array.cpp
   graph/verify/Compare.cpp
+  graph/verify/Divergence.cpp
   graph/verify/Feeds.cpp
   graph/verify/Runtime.cpp
   graph/verify/Verify.cpp)

@@ -40,6 +40,7 @@ add_library(TidyGraphPasses STATIC
   graph/Provenance.cpp
   graph/ShapeAnalysis.cpp
   graph/Structure.cpp
+  graph/TripBounds.cpp
   graph/TypeRules.cpp
   graph/ValueRanges.cpp
   graph/Walker.cpp)

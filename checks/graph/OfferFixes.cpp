@@ -2,6 +2,7 @@
 
 #include "checks/graph/Checks.h"
 #include "fixits/graph/Rewrite.h"
+#include "passes/graph/operators/Registry.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -28,6 +29,34 @@ bool isSameFault(const Finding &before, const Finding &after) {
                                          : before.dimension == after.dimension;
 }
 
+/// A decoder's mask covers its cache and the new tokens, though the graph may only index it.
+std::optional<std::string> cacheTotalFor(const ShapeAnalysis &analysis,
+                                         const InputDimension &mask) {
+  if (mask.isBatch() || !llvm::all_of(llvm::make_first_range(mask.axes), [](llvm::StringRef input) {
+        return input.contains_insensitive("mask");
+      }))
+    return std::nullopt;
+  for (mlir::Value output : ir::GraphOp(analysis.graph).getYielded())
+    for (Expr size : analysis.factOf(output)->shape.value_or(Shape()))
+      if (llvm::ArrayRef<SymbolId> parts = size.symbols();
+          parts.size() == 2 && analysis.symbols.isExpressible(size) &&
+          !llvm::is_contained(parts, mask.size.symbol()) &&
+          size == analysis.symbols.exprOf(parts[0]) + analysis.symbols.exprOf(parts[1]))
+        return analysis.symbols.exprOf(parts[0]).str() + "+" +
+               analysis.symbols.exprOf(parts[1]).str();
+  return std::nullopt;
+}
+
+/// `fix` writes nothing that it cannot run.
+std::optional<Refusal> findUnrunnable(const ShapeAnalysis &analysis) {
+  for (ir::NodeOp node : analysis.nodes)
+    if (!llvm::is_contained({"", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc"},
+                            node.getCanonicalDomain()) ||
+        !Registry::get().find(node.getQualifiedType()))
+      return refusalAt(node, "is not in ONNX Runtime, so no rewrite could be tested");
+  return std::nullopt;
+}
+
 class Trial {
 public:
   Trial(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
@@ -38,7 +67,9 @@ public:
     for (const InputDimension &dimension : analysis.dimensions)
       if (dimension.cause)
         request.pins.pins.push_back(pinFor(analysis, dimension));
-    run();
+    refusal = findUnrunnable(analysis);
+    if (!refusal)
+      run();
     if (refusal && refusal->largestSize > 1) {
       for (Pins::Pin &pin : request.pins.pins)
         pin.value = pin.kind == Pins::Pad ? std::to_string(refusal->largestSize) : pin.value;
@@ -48,7 +79,7 @@ public:
 
   Fix fixFor(const Finding &finding, llvm::ArrayRef<std::string> flags) const {
     if (refusal)
-      return Fix::refused(reasonOf(*refusal));
+      return Fix::refused(refusal->text());
     if (llvm::any_of(left.findings,
                      [&](const Finding &after) { return isSameFault(finding, after); })) {
       const auto found = llvm::find_if(skipped, [&](const Refusal &each) {
@@ -82,6 +113,8 @@ private:
       llvm::erase(text, ' ');
       return {Pins::Dim, dimension.id, text};
     }
+    if (const std::optional<std::string> total = cacheTotalFor(analysis, dimension))
+      return {Pins::Dim, dimension.id, *total};
     // A model with no batch axis has its length first.
     const bool isLength =
         llvm::any_of(std::array{"seq", "len", "time", "frame", "token"}, [&](llvm::StringRef word) {
@@ -90,11 +123,6 @@ private:
     return dimension.isBatch() && !isLength
                ? Pins::Pin{Pins::Dim, dimension.id, "1"}
                : Pins::Pin{Pins::Pad, dimension.id, std::to_string(suggestedSize)};
-  }
-
-  static std::string reasonOf(const Refusal &refusal) {
-    return refusal.node.empty() ? refusal.reason
-                                : fmt::format("at `{}`, {}", refusal.node, refusal.reason);
   }
 
   std::string titleFor(const Finding &finding) const {

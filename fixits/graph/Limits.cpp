@@ -67,10 +67,7 @@ void requireWithinLimits(ModelFile &file, const Pins &pins) {
   Refusal refusal{defect.node ? defect.node.getLabel().str() : "", defect.message};
   if (defect.node && defect.involvesShapes)
     refusal = findShortTable(*full, defect.node).value_or(refusal);
-  refusal.reason = (refused > 0 ? "the model cannot take the padded size: "
-                    : full->hasPins && defect.involvesShapes ? "the model cannot take these sizes: "
-                                                             : "the model is invalid: ") +
-                   refusal.reason;
+  const bool pads = refused > 0;
   // A stride or a patch rules out most sizes, and a table all from some size on.
   for (int64_t multiple : {2, 3, 4, 7, 8, 14, 16, 32, 64})
     if (const int64_t size = refused / multiple * multiple;
@@ -82,7 +79,19 @@ void requireWithinLimits(ModelFile &file, const Pins &pins) {
     (analyseAtMost(file, pins, middle)->defects.empty() ? refusal.largestSize : refused) = middle;
   }
   if (refusal.largestSize > 0)
-    refusal.reason += fmt::format("; it can be padded to {}", refusal.largestSize);
+    refusal.reason = fmt::format(
+        "the model cannot take the padded size: {}; it can be padded to {}{}", refusal.reason,
+        refusal.largestSize,
+        llvm::count_if(pins.pins, paddedSize) > 1
+            ? ", and a dimension that follows from others needs a tie, as in `--dim total=past+seq`"
+            : "");
+  else if (defect.involvesShapes && full->hasPins)
+    refusal.reason.insert(
+        0,
+        pads ? "the model runs neither at the padded size nor at the smaller ones that were tried: "
+             : "the model cannot take these sizes: ");
+  else
+    refusal.reason.insert(0, "the model is invalid: ");
   throw Refusal(refusal);
 }
 

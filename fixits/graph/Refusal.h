@@ -12,6 +12,8 @@ struct Refusal {
   std::string reason;
   /// If the padded size is what the model cannot take: a smaller one that it can, or else 0.
   int64_t largestSize = 0;
+
+  std::string text() const { return node.empty() ? reason : "at `" + node + "`, " + reason; }
 };
 
 /// The message of a `Conflict` continues a sentence that starts with the operator.

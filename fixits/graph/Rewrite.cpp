@@ -77,9 +77,9 @@ private:
   void describePins() {
     for (const InputDimension &dimension : analysis->dimensions) {
       if (dimension.paddedTo > 0)
-        result.changes.push_back(
-            fmt::format("padded `{0}` to {1}; its real size is the new input `{0}_length`",
-                        dimension.id, dimension.paddedTo));
+        result.changes.push_back(fmt::format(
+            "padded `{0}` to {1}; its real size, from {2} to {1}, is the new input `{0}_length`",
+            dimension.id, dimension.paddedTo, rangeOf(dimension.size).low));
       else if (!dimension.cause)
         result.changes.push_back(fmt::format("{} `{}` to {}",
                                              dimension.size.isConstant() ? "pinned" : "tied",

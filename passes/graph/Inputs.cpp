@@ -245,8 +245,13 @@ private:
                           dimension.paddedTo < 1 || dimension.paddedTo > INT32_MAX))
         return reject(*binding.pin,
                       fmt::format("the size must be a number from 1 to {}", INT32_MAX));
+      // A padded model is called with an empty cache however the graph goes on to use it.
+      const llvm::StringRef id = dimension.id;
+      const bool isCache = binding.pin &&
+                           (id.contains_insensitive("past") || id.contains_insensitive("cache")) &&
+                           !llvm::StringRef(dimension.name).contains('+');
       dimension.size =
-          symbols.addInput(dimension.id, {mayBeEmpty.contains(dimension.id) ? 0 : 1,
+          symbols.addInput(dimension.id, {isCache || mayBeEmpty.contains(id) ? 0 : 1,
                                           binding.pin ? dimension.paddedTo : INT64_MAX});
       dimension.cause = *symbols.dependenceOf(dimension.size.symbols()).causes.begin();
     } else {

@@ -1,6 +1,7 @@
 #include "passes/graph/ShapeAnalysis.h"
 
 #include "passes/graph/Inliner.h"
+#include "passes/graph/TripBounds.h"
 #include "passes/graph/Walker.h"
 
 namespace tidy {
@@ -43,7 +44,8 @@ void deepenFolding(const ShapeAnalysis &analysis, ShapeAnalysis::Depth depth, Hi
   if (depth != ShapeAnalysis::Depth::Indices)
     return;
   for (ir::NodeOp node : analysis.nodes) {
-    const Fact *indices = node.is("Gather") && node.getNumOperands() == 2
+    const Fact *indices = (node.is("Gather") || node.is("GatherND") || node.is("GatherElements")) &&
+                                  node.getNumOperands() == 2
                               ? analysis.factOf(node.getOperand(1))
                               : nullptr;
     if (indices && !indices->values && indices->dependence.isConstant() &&
@@ -79,6 +81,7 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
     const size_t knownHints = hints.size();
     Walker(file, *analysis, hints).run(std::move(inputs->facts));
     analysis->traceCauses();
+    assumeTripBounds(*analysis);
     deepenFolding(*analysis, depth, hints);
     if (hints.size() == knownHints || round == maxRounds)
       return analysis;

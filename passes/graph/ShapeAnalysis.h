@@ -49,6 +49,8 @@ public:
   /// For each node whose subgraphs may or may not run, or repeat.
   llvm::MapVector<mlir::Operation *, Steering> steering;
   llvm::DenseMap<SymbolId, Tie> ties;
+  /// The nodes in subgraphs that run only if two sizes agree which are not known to.
+  llvm::DenseMap<mlir::Operation *, Shape> unprovenMatches;
   /// Why the values of a stored tensor could not be read, by the operation that holds it.
   llvm::DenseMap<mlir::Operation *, std::string> unreadable;
   bool hasPins = false;

@@ -385,6 +385,8 @@ bool Walker::mayFold(mlir::Operation *op, int64_t count) {
 }
 
 void Walker::noteTie(Expr a, Expr b, mlir::Operation *op) {
+  if (depth > 1 && a != 1 && b != 1)
+    analysis.unprovenMatches[op] = {a, b};
   // Of two plain dimensions, the later is tied to the earlier.
   if (!a.symbol() || (b.symbol() && a.symbol() < b.symbol()))
     std::swap(a, b);

@@ -147,7 +147,8 @@ private:
                 .moveInto(model.verification))
       return error;
     report.refusal = model.verification->failure;
-    report.isUnverifiable = report.refusal.has_value();
+    report.failedVerification = report.refusal.has_value();
+    report.isUntestable = report.refusal && !model.verification->isFaulty;
     return llvm::Error::success();
   }
 

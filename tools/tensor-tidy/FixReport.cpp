@@ -14,11 +14,6 @@ void writeLine(llvm::raw_ostream &out, Colours colour, llvm::StringRef label,
   out.resetColor() << ": " << printable(text) << '\n';
 }
 
-std::string placed(const Refusal &refusal) {
-  return refusal.node.empty() ? refusal.reason
-                              : fmt::format("at `{}`, {}", refusal.node, refusal.reason);
-}
-
 double largestError(const Verification &verification) {
   double largest = 0;
   for (double error : llvm::make_second_range(verification.errors))
@@ -74,10 +69,10 @@ void writeModelJson(const FixedModel &model, llvm::json::OStream &json) {
 
 void writeFixText(const FixReport &report, llvm::raw_ostream &out) {
   if (report.refusal) {
-    writeLine(out, Colours::RED, report.isUnverifiable ? "not shown to be equal" : "refused",
-              report.input + ": " + placed(*report.refusal));
+    writeLine(out, Colours::RED, report.failedVerification ? "not shown to be equal" : "refused",
+              report.input + ": " + report.refusal->text());
     out << "Nothing was written."
-        << (report.isUnverifiable ? " `--no-verify` writes the model without this test.\n" : "\n");
+        << (report.isUntestable ? " `--no-verify` writes the model without this test.\n" : "\n");
     return;
   }
   for (const FixedModel &model : report.outputs)
@@ -85,7 +80,7 @@ void writeFixText(const FixReport &report, llvm::raw_ostream &out) {
   if (!report.manifestPath.empty())
     writeLine(out, Colours::GREEN, "wrote", report.manifestPath);
   for (const Refusal &refusal : report.skipped)
-    writeLine(out, Colours::YELLOW, "left as it was", placed(refusal));
+    writeLine(out, Colours::YELLOW, "left as it was", refusal.text());
   out << '\n';
   writeText(report.findings, out);
 }

@@ -23,7 +23,9 @@ struct FixReport {
   /// If set, nothing was written.
   std::optional<Refusal> refusal;
   /// Whether the rewrite applied, and it is the comparison that failed.
-  bool isUnverifiable = false;
+  bool failedVerification = false;
+  /// Whether that says nothing against the result: the original could not be run.
+  bool isUntestable = false;
   std::vector<Refusal> skipped;
   /// Of the outputs.
   Report findings;

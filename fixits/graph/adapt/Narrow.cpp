@@ -6,6 +6,8 @@
 #include "onnx_import/Authoring.h"
 #include "onnx_import/Schema.h"
 
+#include <cfloat>
+
 namespace tidy {
 namespace {
 
@@ -88,6 +90,10 @@ private:
       llvm::replace(*integers, INT64_MAX, int64_t{INT32_MAX});
       if (!llvm::all_of(*integers, llvm::isInt<32>))
         throw Conflict{"has a constant that does not fit"};
+    } else {
+      // A mask of the lowest number must stay finite, or 0 times it is NaN.
+      for (double &real : std::get<std::vector<double>>(*values))
+        real = std::isfinite(real) ? std::clamp<double>(real, -FLT_MAX, FLT_MAX) : real;
     }
     return makeTensor(tensor.getContext(), narrow, tensor.getDims().asArrayRef(), *values);
   }
@@ -104,7 +110,8 @@ private:
   void narrowNode(ir::NodeOp node) {
     const Schema *schema =
         findSchema(node.getCanonicalDomain(), node.getOpType(), node.getOpsetAttr().getInt());
-    if (!schema || node->getNumRegions() > 0)
+    // ONNX Runtime has OneHot for few of the types that its schema allows.
+    if (!schema || node->getNumRegions() > 0 || node.is("OneHot"))
       return;
     const Wires before = replacer.start(node);
     // Constant integers on their own are axes and shapes, which no device holds.

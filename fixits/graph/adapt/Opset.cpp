@@ -244,6 +244,13 @@ void convertOpset(ModelFile &file, ShapeAnalysis &analysis, int64_t from, int64_
         node.getCanonicalDomain().empty() ? findSchema("", node.getOpType(), from) : nullptr;
     if (to < from && isNewerThan(node, to))
       throw refusalAt(node, fmt::format("has no equivalent in opset {}", to));
+    const bool carriesSequence =
+        node->getNumRegions() > 0 && llvm::any_of(node.getOutputs(), [&](mlir::Value value) {
+          return analysis.factOf(value)->kind != Fact::Tensor || analysis.factOf(value)->present;
+        });
+    if (carriesSequence && to < std::min<int64_t>(from, 16))
+      throw refusalAt(
+          node, fmt::format("gives a sequence or an optional, which it cannot in opset {}", to));
     const Schema *after = before ? findSchema("", node.getOpType(), to) : nullptr;
     if (before == after || (node->getNumRegions() > 0 && std::min(from, to) >= 9) ||
         node.is("Constant") || node.is("Identity") || node.is("If") || node.is("Loop"))

@@ -40,6 +40,17 @@ void Replacer::commit() {
   }
   for (mlir::Operation *node : llvm::make_first_range(planned))
     node->erase();
+  // A subgraph may not give back a value from outside it as it is.
+  builder.workFor(nullptr);
+  builder.analysis().graph.walk([&](ir::YieldOp yield) {
+    for (mlir::OpOperand &output : yield->getOpOperands()) {
+      if (output.get().getParentBlock() == yield->getBlock() ||
+          !builder.analysis().factOf(output.get()))
+        continue;
+      builder.insertBefore(yield);
+      output.set(builder.identity(builder.wire(output.get())).value);
+    }
+  });
   removeDeadNodes(builder.analysis().graph);
 }
 

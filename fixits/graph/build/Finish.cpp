@@ -47,8 +47,11 @@ public:
 
     llvm::SmallVector<mlir::Attribute> declarations;
     for (mlir::Operation &op : *graph.getBody()) {
-      if (auto constant = dyn_cast<ir::ConstantOp>(op))
+      if (auto constant = dyn_cast<ir::ConstantOp>(op)) {
         renameConstant(graph, constant, claim(constant.getTensorName()));
+        if (isRoot)
+          initializers.insert(constant.getTensorName());
+      }
       auto node = dyn_cast<ir::NodeOp>(op);
       if (!node)
         continue;
@@ -66,6 +69,14 @@ public:
                 nullptr));
       }
     }
+    // Operators such as BeamSearch want the types of what their subgraphs take from outside.
+    if (!isRoot)
+      llvm::copy_if(graph.getValueInfo(), std::back_inserter(declarations),
+                    [&](mlir::Attribute old) {
+                      const mlir::StringAttr name = cast<ir::DeclarationAttr>(old).getName();
+                      return name && initializers.contains(name) &&
+                             !llvm::is_contained(local, name.getValue());
+                    });
     graph.setValueInfoAttr(mlir::ArrayAttr::get(graph.getContext(), declarations));
     for (ir::NodeOp node : graph.getBody()->getOps<ir::NodeOp>())
       for (unsigned region = 0; region < node->getNumRegions(); ++region)
@@ -88,6 +99,7 @@ private:
   const ShapeAnalysis &analysis;
   UniqueNames tensors;
   UniqueNames nodes;
+  llvm::StringSet<> initializers;
 };
 
 } // namespace

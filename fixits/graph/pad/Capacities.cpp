@@ -7,33 +7,25 @@ constexpr int64_t maxPoints = 1 << 18;
 /// Exporters write the limit of int32 or int64 where they mean no limit.
 constexpr int64_t noLimit = INT32_MAX;
 
-/// The largest value of a symbol that keeps a size within `most`, if the size grows past that.
-std::optional<int64_t> largestWithin(const Symbols &symbols, Expr size, SymbolId symbol,
-                                     int64_t most) {
-  // In `min(count, seq)` the symbol matters only while the others are large.
-  for (bool takesHighest : {false, true}) {
-    auto fits = [&](int64_t value) {
-      auto valueOf = [&](SymbolId other) {
-        const Interval range = rangeOf(symbols.exprOf(other));
-        return other == symbol ? value
-                               : std::max<int64_t>(takesHighest ? range.high : range.low, 0);
-      };
-      return evaluate(size, valueOf).value_or(INT64_MAX) <= most;
-    };
-    if (!fits(0) || fits(int64_t{1} << 32))
-      continue;
-    int64_t largest = 0;
-    for (int64_t step = int64_t{1} << 31; step > 0; step /= 2)
-      largest += fits(largest + step) ? step : 0;
-    return largest;
-  }
-  return std::nullopt;
+/// The largest value of its one symbol that keeps a size within `most`, if the size grows past
+/// that.
+std::optional<int64_t> largestWithin(Expr size, int64_t most) {
+  auto fits = [&](int64_t value) {
+    return evaluate(size, [&](SymbolId) { return value; }).value_or(INT64_MAX) <= most;
+  };
+  if (size.symbols().size() != 1 || !fits(0) || fits(int64_t{1} << 32))
+    return std::nullopt;
+  int64_t largest = 0;
+  for (int64_t step = int64_t{1} << 31; step > 0; step /= 2)
+    largest += fits(largest + step) ? step : 0;
+  return largest;
 }
 
 } // namespace
 
-Capacities::Capacities(ShapeAnalysis &analysis, const NodeSet &leftAlone)
-    : analysis(analysis), leftAlone(leftAlone) {
+Capacities::Capacities(ShapeAnalysis &analysis, const NodeSet &leftAlone,
+                       llvm::ArrayRef<SizeLimit> limits)
+    : analysis(analysis), leftAlone(leftAlone), limits(limits) {
   for (const InputDimension &dimension : analysis.dimensions)
     if (dimension.paddedTo > 0)
       padded.insert(dimension.cause);
@@ -90,16 +82,25 @@ bool Capacities::forEachPoint(llvm::ArrayRef<Expr> sizes,
   return true;
 }
 
-Expr Capacities::of(Expr size) {
-  if (!size.isValid())
-    throw Conflict{"has a size whose formula is too large"};
+std::optional<Expr> Capacities::find(Expr size) {
   if (!varies(size))
     return size;
   if (auto found = known.find({size.polynomial, size.offset}); found != known.end())
     return found->second;
-  std::optional<Expr> bound = upperBound(size, [&](SymbolId symbol) { return !varies(symbol); });
-  if (!bound || provablyAtMost(noLimit, *bound))
-    refuseUnbounded(size);
+  std::optional<Expr> bound;
+  auto consider = [&](Expr rest, Expr added) {
+    const std::optional<Expr> next =
+        upperBound(rest, [&](SymbolId symbol) { return !varies(symbol); });
+    if (next && !provablyAtMost(noLimit, *next + added))
+      bound = bound ? min(*bound, *next + added) : *next + added;
+  };
+  consider(size, 0);
+  for (const SizeLimit &limit : limits)
+    for (Expr times : {Expr(1), floorDiv(size, limit.size)})
+      if (!limit.size.symbol() && !varies(times) && provablyAtMost(1, times))
+        consider(size - limit.size * times, times * limit.most);
+  if (!bound)
+    return std::nullopt;
   // Intervals overestimate `2 * n - n // 2`. Trying every length is exact.
   auto atLargest = [&](SymbolId symbol) { return rangeOf(analysis.symbols.exprOf(symbol)).high; };
   if (bound->isConstant() && evaluate(size, atLargest) != bound->offset) {
@@ -112,12 +113,17 @@ Expr Capacities::of(Expr size) {
   return known[{size.polynomial, size.offset}] = max(*bound, 1);
 }
 
+Expr Capacities::of(Expr size) {
+  if (!size.isValid())
+    throw Conflict{"has a size whose formula is too large"};
+  const std::optional<Expr> capacity = find(size);
+  if (!capacity)
+    refuseUnbounded(size);
+  return *capacity;
+}
+
 Expr Capacities::within(Expr size, Expr room) {
-  if (!varies(size))
-    return size;
-  const std::optional<Expr> bound =
-      upperBound(size, [&](SymbolId symbol) { return !varies(symbol); });
-  return bound && !provablyAtMost(noLimit, *bound) ? min(of(size), room) : room;
+  return varies(size) ? min(find(size).value_or(room), room) : size;
 }
 
 void Capacities::refuseUnbounded(Expr size) const {
@@ -150,39 +156,41 @@ bool Capacities::mayStretch(Expr size, Expr target) const {
   return stretches || !isExhaustive;
 }
 
-llvm::SmallVector<SymbolId> assumeBound(ShapeAnalysis &analysis, ir::NodeOp node, int64_t most) {
+std::vector<SizeLimit> assumeBound(ShapeAnalysis &analysis, ir::NodeOp node, int64_t most) {
   const Symbols &symbols = analysis.symbols;
-  llvm::SmallVector<SymbolId> limited;
-  bool isOrigin = false;
-  auto limit = [&](Expr size, SymbolId symbol) {
-    if (symbols.isInput(symbol) || llvm::is_contained(limited, symbol))
-      return;
-    isOrigin = true;
-    if (std::optional<int64_t> largest = largestWithin(symbols, size, symbol, most)) {
-      assumeAtMost(symbols.exprOf(symbol), *largest);
-      limited.push_back(symbol);
-    }
+  std::vector<SizeLimit> limits;
+  auto limit = [&](Expr size) {
+    if (std::optional<int64_t> largest = largestWithin(size, most))
+      assumeAtMost(limits.emplace_back(symbols.exprOf(size.symbols().front()), *largest).size,
+                   *largest);
+    else
+      limits.push_back({size, most});
   };
   if (node.is("Loop")) {
-    const Expr trips = analysis.steering.lookup(node).trips;
-    for (SymbolId symbol : trips.symbols())
-      limit(trips, symbol);
-    return limited;
+    if (const Expr trips = analysis.steering.lookup(node).trips;
+        trips.isValid() && !symbols.isExpressible(trips))
+      limit(trips);
+    return limits;
   }
-  auto startsHere = [&](SymbolId symbol) {
-    return symbols.firstUse(symbol) == node ||
-           llvm::any_of(symbols.dependenceOf(symbol).causes,
-                        [&](const Cause *cause) { return cause->node == node; });
+  // The first size that has each symbol is the one that is meant. Later ones follow from it.
+  llvm::DenseSet<SymbolId> seen;
+  auto isNewFromHere = [&](SymbolId symbol) {
+    return !symbols.isInput(symbol) &&
+           (symbols.firstUse(symbol) == node ||
+            llvm::any_of(symbols.dependenceOf(symbol).causes,
+                         [&](const Cause *cause) { return cause->node == node; })) &&
+           seen.insert(symbol).second;
   };
   for (ir::NodeOp each : analysis.nodes)
     for (mlir::Value result : each.getOutputs())
       for (Expr size : analysis.factOf(result)->shape.value_or(Shape()))
-        for (SymbolId symbol : llvm::make_filter_range(size.symbols(), startsHere))
-          limit(size, symbol);
-  if (!isOrigin)
+        if (llvm::count_if(size.symbols(), isNewFromHere) > 0 &&
+            (each == node || !symbols.boundOf(size)))
+          limit(size);
+  if (limits.empty())
     throw refusalAt(node, "is not where a size starts that `--bound` could limit; `tensor-tidy "
                           "check` names those nodes");
-  return limited;
+  return limits;
 }
 
 } // namespace tidy

@@ -18,10 +18,17 @@ struct Obstacle {
 
 using NodeSet = llvm::DenseSet<mlir::Operation *>;
 
+/// What a `--bound` says: of a symbol if the size grows with that alone, and otherwise of the size.
+struct SizeLimit {
+  Expr size;
+  int64_t most;
+};
+
 class Capacities {
 public:
   /// What starts at a node in `leftAlone` stays dynamic, like a dimension that is not padded.
-  Capacities(ShapeAnalysis &analysis, const NodeSet &leftAlone);
+  Capacities(ShapeAnalysis &analysis, const NodeSet &leftAlone,
+             llvm::ArrayRef<SizeLimit> limits = {});
 
   bool varies(const Cause *cause) const;
   bool varies(const Causes &causes) const;
@@ -32,6 +39,8 @@ public:
   /// The most that a size can be, in terms of what does not vary. Throws `Obstacle` if it has no
   /// bound.
   Expr of(Expr size);
+  /// The same, or nothing.
+  std::optional<Expr> find(Expr size);
   /// The same for a size that is known to fit into `room`, and so needs no bound of its own.
   Expr within(Expr size, Expr room);
   /// Whether `size` may be 1, and be broadcast, while `target` is something else.
@@ -45,12 +54,13 @@ private:
 
   ShapeAnalysis &analysis;
   const NodeSet &leftAlone;
+  llvm::ArrayRef<SizeLimit> limits;
   llvm::DenseSet<const Cause *> padded;
   llvm::DenseMap<std::pair<const void *, int64_t>, Expr> known;
 };
 
 /// Tells the analysis that the sizes which start at a node, or a loop's trips, are at most `most`.
-/// Returns the symbols that this limits. Throws `Refusal` if no size starts there.
-llvm::SmallVector<SymbolId> assumeBound(ShapeAnalysis &analysis, ir::NodeOp node, int64_t most);
+/// Throws `Refusal` if no size starts there.
+std::vector<SizeLimit> assumeBound(ShapeAnalysis &analysis, ir::NodeOp node, int64_t most);
 
 } // namespace tidy

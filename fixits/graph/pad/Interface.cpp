@@ -89,7 +89,7 @@ std::vector<Padded> declareInputs(Lowering &lowering, ir::GraphOp graph) {
 }
 
 std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
-                                        llvm::ArrayRef<std::pair<SymbolId, int64_t>> bounded) {
+                                        llvm::ArrayRef<SizeLimit> bounded) {
   Builder &builder = lowering.builder;
   ShapeAnalysis &analysis = builder.analysis();
   llvm::SmallVector<mlir::Value> yielded;
@@ -144,10 +144,11 @@ std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
     add(declareNew(analysis, name, wire.fact()), wire);
 
   Wire isExceeded;
-  for (const auto &[symbol, most] : bounded) {
-    const Expr size = analysis.symbols.exprOf(symbol);
+  for (const auto &[size, most] : bounded) {
     auto showsExcess = [&](const Axis &axis) {
-      return axis.size().symbols() == llvm::ArrayRef(symbol) && axis.capacity().isConstant() &&
+      if (!size.symbol())
+        return axis.size() == size && axis.capacity() == most;
+      return axis.size().symbols() == size.symbols() && axis.capacity().isConstant() &&
              evaluate(axis.size(), [&](SymbolId) { return most + 1; }) > axis.capacity().offset;
     };
     if (llvm::any_of(counted, showsExcess) || !builder.sizeValues.knows(size))

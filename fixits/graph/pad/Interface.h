@@ -8,9 +8,8 @@ namespace tidy {
 /// Declares the padded inputs and their lengths on `graph`, and returns the former.
 std::vector<Padded> declareInputs(Lowering &lowering, ir::GraphOp graph);
 
-/// Declares the outputs and their counts. `bounded` has the symbols that `--bound` limits, with
-/// their limits. Returns a line about each output that is padded.
+/// Declares the outputs and their counts. Returns a line about each output that is padded.
 std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
-                                        llvm::ArrayRef<std::pair<SymbolId, int64_t>> bounded);
+                                        llvm::ArrayRef<SizeLimit> bounded);
 
 } // namespace tidy

@@ -1,9 +1,29 @@
 #include "fixits/graph/pad/LoopState.h"
 
 namespace tidy {
+namespace {
+
+/// A size that is `size` before a trip and `after` it has a bound of its own, or one on its growth.
+Expr largestSize(Step &step, Expr first, Expr size, Expr after, Expr trips) {
+  const Symbols &symbols = step.symbols();
+
+  const std::optional<Expr> most = upperBound(
+      after, [&](SymbolId symbol) { return symbol == size.symbol() || symbols.isInput(symbol); });
+  if (!most)
+    return Expr::unknown();
+  const std::optional<Expr> growth = symbols.boundOf(max(*most - size, 0));
+  const Expr grown = growth ? first + trips * step.capacities.of(*growth) : Expr::unknown();
+  const std::optional<Expr> ceiling = symbols.boundOf(*most);
+  const Expr capped = ceiling ? max(first, step.capacities.of(*ceiling)) : Expr::unknown();
+  return grown.isValid() && capped.isValid() ? min(grown, capped)
+         : grown.isValid()                   ? grown
+                                             : capped;
+}
+
+} // namespace
 
 LoopState::LoopState(Step &step, ir::GraphOp body, size_t firstInput, size_t firstResult,
-                     Integers indices)
+                     Integers indices, Expr mostTrips)
     : carried(std::move(indices)), step(step) {
   Wires lengths;
   for (auto [place, index] : llvm::enumerate(carried)) {
@@ -17,12 +37,11 @@ LoopState::LoopState(Step &step, ir::GraphOp body, size_t firstInput, size_t fir
       tensor = tensor.packed(axis);
       if (size == step.shape(firstInput + index)[axis] && size == after)
         continue;
-      const bool grows = provablyAtMost(size, after);
-      Expr room = tensor.axes[axis].capacity();
-      if (grows)
-        room = max(room, step.capacities.of(step.resultShape(index)[axis]));
-      if (!size.symbol() || step.knows(size) || !room.isConstant() ||
-          !(grows || provablyAtMost(after, size)))
+      const Expr room =
+          size.symbol() && !step.knows(size)
+              ? largestSize(step, tensor.axes[axis].capacity(), size, after, mostTrips)
+              : Expr::unknown();
+      if (!room.isConstant())
         step.fail("carries a tensor whose size on later trips has no known bound");
       assumeAtMost(size, room.offset);
       changing.push_back({place, axis});

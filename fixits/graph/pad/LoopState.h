@@ -10,7 +10,8 @@ class LoopState {
 public:
   /// Carried value `i` is the node's input and the body's argument `firstInput + i`, the body's
   /// result `firstResult + i`, and the node's output `i`.
-  LoopState(Step &step, ir::GraphOp body, size_t firstInput, size_t firstResult, Integers carried);
+  LoopState(Step &step, ir::GraphOp body, size_t firstInput, size_t firstResult, Integers carried,
+            Expr mostTrips);
 
   /// Inside the body: the tensors that the wires stand for.
   std::vector<Padded> enter(llvm::ArrayRef<Wire> wires) const;

@@ -1,7 +1,6 @@
 #include "fixits/graph/pad/Lowering.h"
 
-#include "fixits/graph/pad/Rules.h"
-#include "passes/graph/operators/Registry.h"
+#include "fixits/graph/pad/Risk.h"
 
 namespace tidy {
 namespace {
@@ -20,21 +19,11 @@ void forEachCapture(mlir::Operation *node, llvm::function_ref<void(mlir::OpOpera
   });
 }
 
-/// Why a node must not run where the original would have skipped it; empty if it may.
-llvm::StringRef riskOfRunning(const Step &step, const PadRule *rule) {
-  const OperatorRule *known = Registry::get().find(step.source.getQualifiedType());
-  if (known && known->isRandom)
-    return "draws random numbers";
-  if (!known || (!rule && !step.source.getCanonicalDomain().empty()))
-    return "is not known to be safe on any input";
-  return "";
-}
-
 } // namespace
 
-Lowering::Lowering(Builder &builder, const NodeSet &leftAlone)
-    : builder(builder), capacities(builder.analysis(), leftAlone), analysis(builder.analysis()),
-      leftAlone(leftAlone) {}
+Lowering::Lowering(Builder &builder, const NodeSet &leftAlone, llvm::ArrayRef<SizeLimit> limits)
+    : builder(builder), capacities(builder.analysis(), leftAlone, limits),
+      analysis(builder.analysis()), leftAlone(leftAlone) {}
 
 void Lowering::lower(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire guard) {
   for (auto [argument, tensor] : llvm::zip(graph.getArguments(), arguments)) {

@@ -9,7 +9,7 @@ struct PadRule;
 
 class Lowering {
 public:
-  Lowering(Builder &builder, const NodeSet &leftAlone);
+  Lowering(Builder &builder, const NodeSet &leftAlone, llvm::ArrayRef<SizeLimit> limits);
 
   void lower(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire guard);
   /// A node that cannot be made static matters only if something asks for its result, so its

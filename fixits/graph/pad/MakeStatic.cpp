@@ -20,8 +20,8 @@ public:
   Attempts(ModelFile &file, ShapeAnalysis &analysis, int64_t opset, const StaticOptions &options)
       : file(file), analysis(analysis), extension(file, analysis), opset(opset), options(options),
         bounded(assumeBounds(analysis, options)) {
-    const bool pads = llvm::any_of(analysis.dimensions, std::mem_fn(&InputDimension::paddedTo));
-    leaveAlone(options.keepsShapes && !pads, options.keepsBranches, options.keepsLoops && !pads);
+    leaveAlone(options.keepsShapes && !pads(), options.keepsBranches,
+               options.keepsLoops && !pads());
   }
 
   StaticResult run() {
@@ -33,10 +33,11 @@ public:
         for (mlir::Operation *node : obstacle.blamed)
           if (!isBounded(node) && leftAlone.insert(node).second)
             isNew = reasons.insert({node, obstacle.refusal}).second;
-        if (!isNew)
-          throw reasonBehind(obstacle);
-        if (attempt == maxAttempts)
+        const size_t before = leftAlone.size();
+        if (attempt == maxAttempts || (!isNew && !pads()))
           leaveAlone(true, true, true);
+        if (!isNew && leftAlone.size() == before)
+          throw reasonBehind(obstacle);
       } catch (const Conflict &conflict) {
         throw Refusal{"", "an input or output " + conflict.message};
       }
@@ -44,6 +45,10 @@ public:
   }
 
 private:
+  bool pads() const {
+    return llvm::any_of(analysis.dimensions, std::mem_fn(&InputDimension::paddedTo));
+  }
+
   bool isBounded(mlir::Operation *node) const {
     return llvm::is_contained(llvm::make_first_range(options.bounds), node);
   }
@@ -88,9 +93,10 @@ private:
     ops.create<ir::YieldOp>(graph->getLoc(), mlir::ValueRange());
 
     Builder builder(extension, *graph, opset);
-    for (const auto &[symbol, most] : bounded)
-      builder.sizeValues.clamp(symbol, most);
-    Lowering lowering(builder, leftAlone);
+    for (const auto &[size, most] : bounded)
+      if (size.symbol())
+        builder.sizeValues.clamp(*size.symbol(), most);
+    Lowering lowering(builder, leftAlone, bounded);
     lowering.lower(analysis.graph, declareInputs(lowering, *graph), /*guard=*/{});
     std::vector<std::string> outputs = declareOutputs(lowering, *graph, bounded);
     removeDeadNodes(*graph);
@@ -128,7 +134,8 @@ private:
     auto add = [&](llvm::StringRef what, llvm::function_ref<bool(ir::NodeOp)> applies) {
       std::vector<std::string> names;
       for (ir::NodeOp node : analysis.nodes)
-        if (!leftAlone.contains(node) && !node->use_empty() && applies(node))
+        if ((!leftAlone.contains(node) || !analysis.steering.lookup(node).ruledOut.empty()) &&
+            !node->use_empty() && applies(node))
           names.push_back(node.getLabel().str());
       if (!names.empty())
         lines.push_back(fmt::format("{} at {}", what, listed(names)));
@@ -141,7 +148,12 @@ private:
       origins.insert(cause->node);
     add("gave a fixed size and a mask to what data selects",
         [&](ir::NodeOp node) { return origins.contains(node) && node->getNumRegions() == 0; });
-    add("took the branch out", [&](ir::NodeOp node) { return node.is("If") && isSteered(node); });
+    auto isOneSided = [&](ir::NodeOp node) {
+      return !analysis.steering.lookup(node).ruledOut.empty();
+    };
+    add("made both branches run, and selected the result,",
+        [&](ir::NodeOp node) { return node.is("If") && isSteered(node) && !isOneSided(node); });
+    add("kept the one branch that can run with these sizes, whatever the condition,", isOneSided);
     add("fixed the trip count",
         [&](ir::NodeOp node) { return node.is("Loop") && isSteered(node); });
     return lines;
@@ -152,20 +164,18 @@ private:
   Extension extension;
   int64_t opset;
   const StaticOptions &options;
-  std::vector<std::pair<SymbolId, int64_t>> bounded;
+  std::vector<SizeLimit> bounded;
   NodeSet leftAlone;
   llvm::MapVector<mlir::Operation *, Refusal> reasons;
 };
 
 } // namespace
 
-std::vector<std::pair<SymbolId, int64_t>> assumeBounds(ShapeAnalysis &analysis,
-                                                       const StaticOptions &options) {
+std::vector<SizeLimit> assumeBounds(ShapeAnalysis &analysis, const StaticOptions &options) {
   assumeValueRanges(analysis);
-  std::vector<std::pair<SymbolId, int64_t>> bounded;
+  std::vector<SizeLimit> bounded;
   for (auto [node, most] : options.bounds)
-    for (SymbolId symbol : assumeBound(analysis, node, most))
-      bounded.emplace_back(symbol, rangeOf(analysis.symbols.exprOf(symbol)).high);
+    llvm::append_range(bounded, assumeBound(analysis, node, most));
   return bounded;
 }
 

@@ -1,8 +1,7 @@
 // Replaces a model's graph with one whose sizes are fixed, as far as the pins and bounds allow.
 #pragma once
 
-#include "fixits/graph/Refusal.h"
-#include "passes/graph/ShapeAnalysis.h"
+#include "fixits/graph/pad/Capacities.h"
 
 namespace tidy {
 
@@ -34,9 +33,8 @@ struct StaticResult {
 };
 
 /// Tells the analysis the bounds that the model implies and those that the user gave. Returns the
-/// symbols that the latter limit, with their limits.
-std::vector<std::pair<SymbolId, int64_t>> assumeBounds(ShapeAnalysis &analysis,
-                                                       const StaticOptions &options);
+/// latter.
+std::vector<SizeLimit> assumeBounds(ShapeAnalysis &analysis, const StaticOptions &options);
 
 /// Throws `Refusal`, with the model unchanged, if a pad or a bound cannot be had. Afterwards the
 /// analysis describes a graph that is gone.

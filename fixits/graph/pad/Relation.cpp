@@ -10,12 +10,13 @@ Axis alignAxes(const Step &step, llvm::ArrayRef<Member> all, Expr size, bool bro
       all, [&](const Member &member) { return !broadcasts || axisOf(member) != Axis::full(1); });
   if (members.empty())
     return Axis::full(1);
-  if (llvm::all_of(members, [&](const Member &member) { return axisOf(member).isFull(); }))
-    return step.capacities.varies(size) ? axisOf(members.front()) : Axis::full(size);
-
   auto stretches = [&](const Member &member) {
     return broadcasts && step.capacities.mayStretch(axisOf(member).size(), size);
   };
+  if (!step.capacities.varies(size) &&
+      llvm::all_of(members, [&](const Member &member) { return axisOf(member).isFull(); }))
+    return Axis::full(size);
+
   // A layout that has put off its move is kept, since a later operator may undo the need for it.
   auto merit = [&](const Member &member) {
     const Axis &axis = axisOf(member);

@@ -11,9 +11,9 @@
 
 namespace tidy {
 
-Difference compare(const Array &original, const Array &padded, double tolerance) {
+Difference compare(const Array &original, const Array &padded, double tolerance, double scale) {
   if (original.count() == 0)
-    return {};
+    return {.scale = scale};
   if (!std::ranges::equal(original.shape, padded.shape, std::less_equal<>()))
     return {.fault = fmt::format("is {}, which cannot hold the original's {}", padded.shape,
                                  original.shape)};
@@ -26,7 +26,7 @@ Difference compare(const Array &original, const Array &padded, double tolerance)
   }
 
   Difference difference;
-  double scale = 0;
+
   size_t worst = 0;
   for (size_t index = 0; index < original.count(); ++index) {
     const double wanted = original.at(index);
@@ -41,6 +41,7 @@ Difference compare(const Array &original, const Array &padded, double tolerance)
       worst = index;
     }
   }
+  difference.scale = scale;
   // Where the true result is 0, what is left is the rounding of terms of about 1.
   const double allowed = isReal(original.dtype) ? tolerance * std::max(scale, 1e-2) : 0;
   if (difference.error > allowed)

@@ -12,9 +12,12 @@ struct Difference {
   std::string fault;
   /// Whether the original has an element that says anything: one that is not NaN.
   bool isMeaningful = false;
+  /// What the tolerance was a share of.
+  double scale = 0;
 };
 
-/// A float may be off by `tolerance` times the largest that the original has. All else is exact.
-Difference compare(const Array &original, const Array &padded, double tolerance);
+/// A float may be off by `tolerance` times the largest that the original has, or `scale` if that is
+/// more. All else is exact.
+Difference compare(const Array &original, const Array &padded, double tolerance, double scale = 0);
 
 } // namespace tidy

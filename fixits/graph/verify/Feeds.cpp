@@ -121,6 +121,29 @@ std::string Feeds::obstacle() const {
   return "";
 }
 
+bool Feeds::isDefinedAt(const Lengths &lengths) const {
+  auto isPositive = [&](Expr size) {
+    return !original->symbols.isExpressible(size) || size.isConstant() ||
+           evaluate(size, [&](SymbolId symbol) { return lengths.at(symbol); }) > 0;
+  };
+  return llvm::all_of(original->nodes, [&](ir::NodeOp node) {
+    const bool isConv = node.getOpType().ends_with("Conv") || node.is("STFT");
+    const ir::NodeAttr mode = node.is("Pad") ? node.findAttr("mode") : nullptr;
+    const auto text = dyn_cast_if_present<mlir::StringAttr>(mode ? mode.getValue() : nullptr);
+    if (node->getParentOp() != original->graph || !(isConv || (text && text == "reflect")))
+      return true;
+    const std::optional<Shape> &before = original->factOf(node.getOperand(0))->shape;
+    const std::optional<Shape> &after = original->factOf(node.getResult(0))->shape;
+    if (!before || !after)
+      return true;
+    // Each end takes less than the axis.
+    return llvm::all_of(llvm::zip(*before, *after), [&](auto sizes) {
+      const auto [from, to] = sizes;
+      return from == to || isPositive(isConv ? to : from * 3 - to - 1);
+    });
+  });
+}
+
 Array Feeds::generate(const Input &input, const Lengths &lengths, unsigned recipe,
                       unsigned seed) const {
   const DType dtype = input.fact->dtype;

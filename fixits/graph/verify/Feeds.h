@@ -19,6 +19,9 @@ public:
 
   /// Why no inputs can be made; empty if they can.
   std::string obstacle() const;
+  /// False where ONNX leaves the result open, though ONNX Runtime may give one: a reflection that
+  /// is longer than its axis, or a window that is.
+  bool isDefinedAt(const Lengths &lengths) const;
   /// The sizes that the sample gives.
   const Lengths &sampleLengths() const { return sampled; }
 

@@ -69,6 +69,7 @@ llvm::Expected<Arrays> Runtime::exchange(const Arrays &request) {
   if (sendPacket(socket, {request}) &&
       llvm::sys::RetryAfterSignal(-1, ::poll, &waiting, 1, maxRunSeconds * 1000) == 0) {
     stop();
+    hasTimedOut = true;
     return makeError("it did not finish within {} seconds", maxRunSeconds);
   }
   Packet reply;

@@ -23,6 +23,8 @@ public:
 
   static llvm::Expected<Arrays> readSample(const std::string &npzPath);
 
+  bool hasTimedOut = false;
+
 private:
   llvm::Error start();
   llvm::Expected<Arrays> exchange(const Arrays &request);

@@ -1,14 +1,14 @@
 #include "fixits/graph/verify/Verify.h"
 
 #include "fixits/graph/verify/Compare.h"
+#include "fixits/graph/verify/Divergence.h"
 #include "fixits/graph/verify/Feeds.h"
 #include "fixits/graph/verify/Runtime.h"
 #include "onnx_import/Authoring.h"
-#include "passes/graph/Inliner.h"
 
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/Regex.h"
 
 #include <set>
 
@@ -17,6 +17,8 @@ namespace {
 
 /// Further runs in search of a branch's other side, or of an output that is not empty.
 constexpr unsigned maxSearches = 24;
+/// A fault in a rewrite would look like a tie in most runs.
+constexpr size_t maxTies = 2;
 
 /// Narrows a random operator's distribution to one value.
 bool holdFixed(ir::NodeOp node) {
@@ -61,10 +63,11 @@ double defaultTolerance(const ShapeAnalysis &analysis) {
 Refusal runtimeFailure(llvm::StringRef prefix, llvm::StringRef message,
                        llvm::StringRef suffix = "") {
   const auto [node, rest] = message.split("Name:'").second.split("' Status Message: ");
-  return {node.str(),
-          (prefix + (rest.empty() ? message : rest).split('\n').first.take_front(400).rtrim(". ") +
-           suffix)
-              .str()};
+  std::string text = (rest.empty() ? message : rest).split('\n').first.rtrim(". ").str();
+  // Neither the runtime's source files nor our scratch folder mean anything to the user.
+  for (llvm::StringRef noise : {"[^ ]*\\.(cc|h):[0-9]+ ", "Load model from .* failed: ?"})
+    text = llvm::Regex(noise).sub("", text);
+  return {node.str(), (prefix + llvm::StringRef(text).take_front(400) + suffix).str()};
 }
 
 class Verifier {
@@ -107,6 +110,11 @@ private:
     return scratch.writeScratch(*file, index);
   }
 
+  [[noreturn]] void condemn(const Refusal &refusal) {
+    result.isFaulty = true;
+    throw Refusal(refusal);
+  }
+
   void load() {
     if (const std::string obstacle = feeds.obstacle(); !obstacle.empty())
       throw Refusal{"", obstacle};
@@ -120,8 +128,8 @@ private:
       throw runtimeFailure("ONNX Runtime cannot load the original: ",
                            llvm::toString(std::move(error)));
     if (llvm::Error error = after->load())
-      throw runtimeFailure("ONNX Runtime cannot load the result: ",
-                           llvm::toString(std::move(error)));
+      condemn(runtimeFailure("ONNX Runtime cannot load the result: ",
+                             llvm::toString(std::move(error))));
   }
 
   /// Later attempts round to what strides and patches may demand.
@@ -211,6 +219,8 @@ private:
   }
 
   bool tryRecipes(const Lengths &lengths, unsigned seed, bool usesSample) {
+    if (!feeds.isDefinedAt(lengths))
+      return false;
     std::string firstError;
     instability.clear();
     for (unsigned step = 0; step < Feeds::recipeCount; ++step) {
@@ -230,7 +240,8 @@ private:
   }
 
   bool isThorough() const {
-    return comparisons >= 3 &&
+    const bool hasSelections = !original.analysis->causes(Cause::Data).empty();
+    return comparisons >= (hasSelections ? 8 : 3) &&
            llvm::all_of(outputNames(),
                         [&](const std::string &name) { return meaningful.contains(name); }) &&
            llvm::all_of(llvm::seq(branches.size()), [&](size_t index) {
@@ -261,14 +272,16 @@ private:
     llvm::Expected<Arrays> wanted = before->run(inputs);
     if (!wanted) {
       lastError = llvm::toString(wanted.takeError());
+      if (before->hasTimedOut)
+        throw Refusal{"", "the original may never end on made-up inputs: " + lastError};
       return false;
     }
     const Arrays padded = feeds.pad(inputs, lengths, *rewritten.analysis);
     llvm::Expected<Arrays> got = after->run(padded);
     if (!got)
-      throw runtimeFailure(
+      condemn(runtimeFailure(
           fmt::format("the result fails at {}, where the original runs: ", describe(lengths)),
-          llvm::toString(got.takeError()));
+          llvm::toString(got.takeError())));
     if (exceedsBound(*wanted, *got)) {
       ++overBound;
       return true;
@@ -276,14 +289,19 @@ private:
     for (const auto &[key, array] : *wanted) {
       // The elements of a sequence come as `name`, NUL, index.
       const std::string name = llvm::StringRef(key).split('\0').first.str();
-      Difference difference = got->contains(key) ? compare(array, got->at(key), tolerance)
-                                                 : Difference{.fault = "is missing"};
+      Difference difference = got->contains(key)
+                                  ? compare(array, got->at(key), tolerance, scales[key])
+                                  : Difference{.fault = "is missing"};
       if (difference.fault.empty() && !countFits(key, array, *wanted, *got))
         difference.fault = "has a count that is not its real size";
-      if (!difference.fault.empty() && isUnstable(inputs, key, array, difference.error))
+      if (!difference.fault.empty()) {
+        if (!isUnstable(inputs, key, array, difference.error))
+          judgeMismatch(lengths, inputs, padded,
+                        fmt::format("the output `{}` {}", name, difference.fault));
+        ++unstableRuns;
         return false;
-      if (!difference.fault.empty())
-        throw mismatch(lengths, inputs, padded, name, difference.fault);
+      }
+      scales[key] = difference.scale;
       result.errors[name] = std::max(result.errors[name], difference.error);
       if (difference.isMeaningful)
         meaningful.insert(name);
@@ -314,7 +332,6 @@ private:
                               "inputs change in the last digit; try other inputs with `--sample`, "
                               "or a larger `--tolerance`",
                               name, error, drift);
-    ++unstableRuns;
     return true;
   }
 
@@ -351,43 +368,20 @@ private:
     });
   }
 
-  /// Runs both again with every tensor that they have in common, to find where they part.
-  Refusal mismatch(const Lengths &lengths, const Arrays &inputs, const Arrays &padded,
-                   const std::string &output, const std::string &fault) {
-    auto tensorsOf = [](const ShapeAnalysis &analysis) {
-      std::vector<mlir::Value> values;
-      for (ir::NodeOp node : analysis.nodes)
-        for (mlir::Value value : node.getOutputs())
-          if (node->getParentOp() == analysis.graph && !node->hasAttr(inlinedFromMark) &&
-              !value.use_empty() && analysis.factOf(value)->kind == Fact::Tensor)
-            values.push_back(value);
-      return values;
-    };
-    llvm::StringSet<> kept;
-    for (mlir::Value value : tensorsOf(*rewritten.analysis))
-      kept.insert(ir::nameOf(value));
-    std::vector<mlir::Value> shared = tensorsOf(*original.analysis);
-    llvm::erase_if(shared, [&](mlir::Value value) { return !kept.contains(ir::nameOf(value)); });
-    std::vector<std::string> names;
-    for (mlir::Value value : shared)
-      names.push_back(ir::nameOf(value).str());
-
-    Refusal refusal{"", fmt::format("the result differs at {}: the output `{}` {}",
-                                    describe(lengths), output, fault)};
-    before.reset();
-    after.reset();
-    std::optional<Arrays> wanted = llvm::expectedToOptional(Runtime(paths[0], names).run(inputs));
-    std::optional<Arrays> got = llvm::expectedToOptional(Runtime(paths[1], names).run(padded));
-    for (auto [value, name] : llvm::zip(shared, names)) {
-      if (!wanted || !got || compare((*wanted)[name], (*got)[name], tolerance).fault.empty())
-        continue;
-      ir::NodeOp node = value.getDefiningOp<ir::NodeOp>();
-      refusal.node = node.getLabel();
-      refusal.reason +=
-          fmt::format("; the first tensor that differs is `{}`, from {}", name, node.getOpType());
-      break;
+  /// Throws, unless the two part at a node that magnifies rounding.
+  void judgeMismatch(const Lengths &lengths, const Arrays &inputs, const Arrays &padded,
+                     const std::string &fault) {
+    Refusal refusal{"", fmt::format("the result differs at {}: {}", describe(lengths), fault)};
+    const std::optional<Divergence> first =
+        findDivergence(*original.analysis, *rewritten.analysis, paths, inputs, padded, tolerance);
+    if (first) {
+      refusal.node = first->node;
+      refusal.reason += fmt::format("; the first tensor that differs is `{}`", first->tensor);
     }
-    return refusal;
+    if (!first || !first->followsRounding || unstableRuns >= maxTies)
+      condemn(refusal);
+    instability =
+        refusal.reason + ", where rounding is magnified; try other inputs with `--sample`";
   }
 
   void conclude() {
@@ -435,6 +429,8 @@ private:
   Lengths passed;
   std::string lastError;
   std::set<std::string> meaningful;
+  /// The largest value of each output so far.
+  std::map<std::string, double> scales;
   size_t comparisons = 0;
   size_t overBound = 0;
   size_t unstableRuns = 0;

@@ -16,6 +16,8 @@ struct VerifyOptions {
 struct Verification {
   /// Set unless the two were shown to be equal.
   std::optional<Refusal> failure;
+  /// Whether the failure is the result's: it differs, or does not run where the original does.
+  bool isFaulty = false;
   /// The largest for each output.
   std::map<std::string, double> errors;
   /// The real sizes of each run, as in "seq=7".

@@ -56,6 +56,10 @@ void inferIf(Node &node) {
   // A branch that cannot run with these sizes gives no result, so the other one's stands.
   if (!ifTrue || !ifFalse) {
     llvm::consumeError((ifTrue ? ifFalse : ifTrue).takeError());
+    node.steer({.role = Steering::Condition,
+                .dependence = node.in(0).dependence,
+                .operand = 0,
+                .ruledOut = ifTrue ? "else_branch" : "then_branch"});
     return setOutputs(node, std::move(ifTrue ? *ifTrue : *ifFalse));
   }
   if (ifTrue->size() != ifFalse->size())

@@ -218,6 +218,10 @@ void inferGatherNd(Node &node) {
     node.fail("indexes more axes than {} has", textOf(data));
   Shape &shape = node.out().shape.emplace(rows);
   llvm::append_range(shape, data.drop_front(batchRank + *depth));
+  if (const auto &indices = node.in(1).values;
+      indices && indices->size() > 1 && node.out().count() != 0)
+    for (auto [place, index] : llvm::enumerate(*indices))
+      positionOf(node, index, data[batchRank + place % *depth]);
   node.fold([&](llvm::ArrayRef<int64_t> index) {
     Integers source(index.take_front(batchRank));
     if (!appendTuple(node, index.take_front(rows.size()), source))

@@ -139,7 +139,7 @@ public:
     if (findCounters(pass))
       pass = generalPass();
     Steering steering = steeringOf(pass);
-    if (solveExit(pass) || boundExit(pass))
+    if (solveExit(pass))
       pass = generalPass();
     steering.maxTrips = limit;
     const bool isUnrolled =
@@ -235,19 +235,6 @@ private:
     return isExitSolved = true;
   }
 
-  /// Where data can only end the loop sooner, as in `while steps < 12 and token != end`, the
-  /// counters still give a limit.
-  bool boundExit(const Fixpoint &pass) {
-    const std::optional<Expr> mayGoOn =
-        upperBound(pass.results[0].uniform().integer(), [&](SymbolId symbol) {
-          return symbol == trip.symbol() || node.symbols().isInput(symbol);
-        });
-    const Expr most = mayGoOn ? runLength(*mayGoOn, trip) + 1 : Expr::unknown();
-    if (most.isValid())
-      limit = limit && limit->isValid() ? min(*limit, most) : most;
-    return most.isValid();
-  }
-
   bool neverExitsEarly(const Fixpoint &pass) const {
     return isExitSolved || pass.results[0].uniform().integer() == 1;
   }
@@ -269,6 +256,12 @@ private:
   bool isWorthUnrolling(const Fixpoint &pass, const Steering &steering) const {
     if (steering.dependence.onData || !llvm::all_of(steering.dependence.causes, isIteration) ||
         !starts.isConstant() || (limit && !limit->isConstant()))
+      return false;
+    // Each trip would add a piece whose size has a symbol of its own, and no formula.
+    if (llvm::any_of(pass.results, [&](const Fact &fact) {
+          return fact.kind == Fact::Sequence &&
+                 node.symbols().shapeCausesOf(fact).find(Cause::Data);
+        }))
       return false;
     auto varies = [&](const Fact &fact) {
       return node.symbols().shapeCausesOf(fact).find(Cause::Iteration) != nullptr;

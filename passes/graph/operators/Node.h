@@ -23,6 +23,8 @@ struct Steering {
   int operand = -1;
   std::optional<Expr> maxTrips;
 
+  /// The branch of an If that cannot run with these sizes, by the name of its attribute.
+  llvm::StringRef ruledOut;
   /// How often the body runs.
   Expr trips = Expr::unknown();
 };

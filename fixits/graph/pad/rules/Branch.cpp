@@ -8,13 +8,14 @@ namespace {
 
 constexpr std::array<llvm::StringRef, 2> branchNames = {"then_branch", "else_branch"};
 
-bool canRun(const Step &step, ir::GraphOp branch) {
-  return llvm::none_of(branch.getBody()->getOps<ir::NodeOp>(), [&](ir::NodeOp node) {
-    return llvm::any_of(node.getOutputs(), [&](mlir::Value result) {
-      const Cause *cause = step.factOf(result).shapeCauses.find(Cause::Invalid);
-      return cause && cause->node == node;
-    });
-  });
+Obstacle blameOrigins(Step &step, Expr size) {
+  Obstacle obstacle{
+      step.source,
+      refusalAt(step.source, "stays a branch, and gives a size that differs between its sides")};
+  for (const Cause *cause : step.symbols().dependenceOf(size.symbols()).causes)
+    if (cause->node)
+      obstacle.blamed.push_back(cause->node);
+  return obstacle;
 }
 
 /// A branch's results with the shapes of the If's, and after them each size that only it knows.
@@ -32,7 +33,9 @@ Wires conformed(Step &step, llvm::ArrayRef<Padded> results, Shape &openSizes) {
       step.fail("has branches whose results differ in rank");
     for (auto [axis, size] : llvm::enumerate(step.resultShape(output))) {
       if (!step.capacities.varies(size)) {
-        step.requireUnpadded(tensor, static_cast<int64_t>(axis));
+        // The size stays dynamic outside, so what pads it inside has to stay dynamic too.
+        if (!tensor.axes[axis].isFull())
+          throw blameOrigins(step, tensor.axes[axis].size());
         continue;
       }
       if (!step.knows(size)) {
@@ -105,7 +108,8 @@ void padIf(Step &step) {
   for (size_t side : {0, 1}) {
     // The original fails wherever it takes a branch that cannot run with these sizes.
     if (known.isConstant() ? (known != 0) != (side == 0)
-                           : canRun(step, step.source.findSubgraph(branchNames[1 - side])))
+                           : step.builder.analysis().steering.lookup(step.source).ruledOut !=
+                                 branchNames[1 - side])
       continue;
     for (auto [output, result] : llvm::enumerate(
              step.inlineGraph(step.source.findSubgraph(branchNames[side]), {}, step.guard)))
@@ -115,7 +119,8 @@ void padIf(Step &step) {
   const Wire condition = step.exact(0).reshape({});
   step.watch(condition);
   const Dependence &steering = step.in(0).dependence;
-  if (step.isLeftAlone() || !(steering.onData || step.capacities.varies(steering.causes)))
+  if (step.isLeftAlone() ||
+      !(steering.onData || steering.isConstant() || step.capacities.varies(steering.causes)))
     return keepBranches(step);
   selectBetween(step, condition);
 }

@@ -65,29 +65,32 @@ size_t depthOf(const Step &step) {
   return *depth;
 }
 
-/// For `x[mask]`, whose indices are those of every element in turn: `data` with its first axes
-/// merged, and laid out as the indices are.
-std::optional<Padded> selectedInPlace(const Step &step, const Padded &data, const Padded &indices) {
+/// For `x[mask]`, whose indices are those of every element in turn: lays `data` out as the mask is,
+/// and returns it with those axes merged into that of the indices.
+std::optional<Padded> selectInPlace(const Step &step, Padded &data, const Padded &indices) {
   auto transpose = step.source.getOperand(1).getDefiningOp<ir::NodeOp>();
   auto nonZero = transpose && transpose.is("Transpose")
                      ? transpose.getOperand(0).getDefiningOp<ir::NodeOp>()
                      : nullptr;
   if (!nonZero || !nonZero.is("NonZero") || indices.axes.front().isPacked() ||
-      step.intAttr("batch_dims", 0) != 0)
+      indices.isPadded(1) || step.intAttr("batch_dims", 0) != 0)
     return std::nullopt;
   const Padded mask = step.lookUp(nonZero.getOperand(0));
-  const llvm::ArrayRef<Axis> axes = data.axes;
-  if (axes.take_front(mask.rank()) != llvm::ArrayRef(mask.axes) || mask.rank() == 0)
+  if (llvm::ArrayRef<Expr>(data.sizes()).take_front(mask.rank()) !=
+          llvm::ArrayRef<Expr>(mask.sizes()) ||
+      mask.rank() == 0)
     return std::nullopt;
+  for (auto [index, axis] : llvm::enumerate(mask.axes))
+    data = data.relaid(index, {axis.size(), axis.capacity()});
   Axes layout = {indices.axes.front()};
-  llvm::append_range(layout, axes.drop_front(mask.rank()));
+  llvm::append_range(layout, llvm::drop_begin(data.axes, mask.rank()));
   return Padded{data.wire.reshape(capacitiesOf(layout)), layout};
 }
 
 void padGatherNd(Step &step) {
   Padded data = step.operand(0);
   Padded indices = step.operand(1);
-  if (std::optional<Padded> selected = selectedInPlace(step, data, indices))
+  if (std::optional<Padded> selected = selectInPlace(step, data, indices))
     return step.give(*selected);
   const size_t first = step.intAttr("batch_dims", 0);
   const size_t depth = depthOf(step);
@@ -119,7 +122,7 @@ void padScatterElements(Step &step) {
   Padded indices = step.operand(1);
   Padded updates = step.operand(2);
   const size_t axis = step.axisIn(step.intAttr("axis", 0), data.rank());
-  alignAxes(step, {{&indices, axis}, {&updates, axis}}, indices.axes[axis].size(), false);
+
   matchPositions(data, indices, axis);
   for (size_t other = 0; other < data.rank(); ++other)
     updates = updates.relaid(other, indices.axes[other]);
@@ -136,11 +139,11 @@ void padScatterNd(Step &step) {
   if (updates.rank() != rows + data.rank() - depth)
     step.fail("has updates whose rank does not fit its indices");
   for (size_t axis = 0; axis < rows; ++axis)
-    alignAxes(step, {{&indices, axis}, {&updates, axis}}, indices.axes[axis].size(), false);
+    updates = updates.relaid(axis, indices.axes[axis]);
   for (size_t axis = depth; axis < data.rank(); ++axis)
     updates = updates.relaid(rows + axis - depth, data.axes[axis]);
 
-  if (std::optional<Padded> selected = selectedInPlace(step, data, indices);
+  if (std::optional<Padded> selected = selectInPlace(step, data, indices);
       selected && step.textAttr("reduction", "none") == "none")
     return step.give(data.with(
         where(selected->mask(0), updates.wire, selected->wire).reshape(data.wire.shape())));
@@ -161,7 +164,7 @@ void padOneHot(Step &step) {
   const Axis classes = *layout.insert(layout.begin() + axis, step.axisOf(depth));
   Wire index = indices.wire;
   if (!classes.isFull())
-    index = where(index < 0, index + depth, index);
+    index = where(index < -depth, classes.capacity(), where(index < 0, index + depth, index));
   const Wire room = step.builder.size(classes.capacity()).cast(step.in(1).dtype);
   step.give(step.builder.shaped(step.copy({index, room}).front(), capacitiesOf(layout)), layout);
 }

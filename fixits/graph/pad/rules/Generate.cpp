@@ -33,8 +33,11 @@ void padRange(Step &step) {
   const Wire start = step.exact(0).reshape({});
   const Wire delta = step.exact(2).reshape({});
   if (!step.knows(count)) {
-    const Wire steps =
-        (step.exact(1).reshape({}) - start).cast(DType::Float32) / delta.cast(DType::Float32);
+    // ONNX Runtime divides in float64, which accelerators lack, and which a step of 1 can do
+    // without.
+    const DType exact =
+        delta.number() == 1.0 || isIntegral(delta.dtype()) ? DType::Float32 : DType::Float64;
+    const Wire steps = (step.exact(1).reshape({}) - start).cast(exact) / delta.cast(exact);
     step.define(count, max(steps.apply("Ceil").cast(DType::Int64), 0));
   }
   const Axis axis = step.axisOf(count);

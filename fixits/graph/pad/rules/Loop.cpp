@@ -41,7 +41,7 @@ public:
       else
         tensors.push_back(static_cast<int64_t>(index));
     }
-    const LoopState state(step, body, 2, 1, tensors);
+    const LoopState state(step, body, 2, 1, tensors, steps.capacity());
 
     Wires initial = state.initial;
     for (const Collection &collection : collections)
@@ -84,8 +84,7 @@ private:
   }
 
   Expr roomForTrips() const {
-    const std::optional<Expr> bound = builder.analysis().symbols.boundOf(trips);
-    if (!bound || provablyAtMost(INT32_MAX, *bound))
+    if (!step.capacities.find(trips))
       step.fail("has a number of iterations with no bound of its own; give one with `--bound {}`",
                 shellWord(step.source.getLabel().str() + "=MAX"));
     return step.capacities.of(trips);
@@ -107,7 +106,7 @@ private:
     const std::optional<Shape> &piece = step.factOf(collection.piece).shape;
     if (!piece || collection.stacks || step.knows((*piece)[collection.axis]))
       return collection;
-    if (const Expr total = collection.sizes[collection.axis]; !step.symbols().boundOf(total))
+    if (const Expr total = collection.sizes[collection.axis]; !step.capacities.find(total))
       if (const Expr most = step.capacities.of((*piece)[collection.axis]) * roomForTrips();
           most.isConstant())
         assumeAtMost(total, most.offset);
@@ -140,6 +139,9 @@ private:
     }
 
     auto scan = [&](const Padded &element) {
+      if (!llvm::all_of(element.sizes(),
+                        [&](Expr size) { return step.symbols().isExpressible(size); }))
+        step.fail("stacks results whose size may differ from one trip to the next");
       const Padded packed = element.packed(element.allAxes());
       next.push_back(packed.wire);
       scanned.push_back({steps});

@@ -14,7 +14,8 @@ void padSoftmax(Step &step) {
   // Hardmax gives a tie to the first place, which has to be a real one.
   const Padded ordered = step.source.is("Hardmax") ? input.packed(axes) : input;
   Padded result = ordered.with(step.copy(ordered.filled(axes, input.wire.lowest()).wire).front());
-  if (step.source.is("Softmax") && axes.size() == 1)
+  // With no real element, the whole row is NaN.
+  if (step.source.is("Softmax") && axes.size() == 1 && provablyAtMost(1, input.axes[axis].size()))
     result.zeroAlong = axis;
   step.give(result);
 }

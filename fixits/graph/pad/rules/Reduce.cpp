@@ -106,7 +106,10 @@ Wire meanOver(const Padded &tensor, llvm::ArrayRef<int64_t> axes) {
   for (int64_t axis : axes)
     count = count * tensor.axes[axis].size();
   // ONNX leaves the mean of nothing open, and ONNX Runtime makes it 0.
-  return tensor.filled(axes, 0).wire.widened().reduce("ReduceSum", axes, true) / max(count, 1);
+  const Wire terms = tensor.filled(axes, 0).wire;
+  return (isIntegral(terms.dtype()) ? terms.cast(DType::Int64) : terms.widened())
+             .reduce("ReduceSum", axes, true) /
+         max(count, 1);
 }
 
 void addReduceRules(PadRules &rules) {

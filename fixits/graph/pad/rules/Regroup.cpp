@@ -42,7 +42,13 @@ std::optional<Axis> takeAxis(const Step &step, Factors &factors, Expr size, bool
 }
 
 void padReshape(Step &step) {
-  const Shape &sizes = step.resultShape();
+  Shape sizes = step.resultShape();
+  // One size that has no formula is what the others leave.
+  auto isOpen = [&](Expr size) { return !step.knows(size); };
+  if (llvm::count_if(sizes, isOpen) == 1) {
+    Expr &open = *llvm::find_if(sizes, isOpen) = 1;
+    open = floorDiv(product(step.operand(0).sizes()), product(sizes));
+  }
   for (auto [axis, size] : llvm::enumerate(sizes)) {
     // An entry that came from data may be 0 or -1, which stand for other sizes.
     if (step.knows(size) || !step.source.is("Reshape"))

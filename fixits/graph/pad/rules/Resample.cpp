@@ -24,13 +24,17 @@ public:
     const Integers changed =
         llvm::filter_to_vector<4>(listed, [&](int64_t axis) { return scales[axis] != 1.0; });
     input = input.packed(changed);
-    if (llvm::all_of(changed, [&](int64_t axis) { return ignoresLength(axis); }))
-      return keepOperator(changed);
-    if (step.intAttr("antialias", 0) != 0 || (mode != "nearest" && !isReal(input.wire.dtype())))
-      step.fail("antialiases or interpolates integers at coordinates that depend on the real size");
-    for (int64_t axis : changed)
-      input = interpolate(axis);
-    step.give(input);
+    const Padded original = input;
+    if (llvm::all_of(changed, [&](int64_t axis) { return ignoresLength(axis); })) {
+      input = keepOperator(changed);
+    } else {
+      if (step.intAttr("antialias", 0) != 0 || (mode != "nearest" && !isReal(input.wire.dtype())))
+        step.fail(
+            "antialiases or interpolates integers at coordinates that depend on the real size");
+      for (int64_t axis : changed)
+        input = interpolate(axis);
+    }
+    step.give(copiedIfUnchanged(original, changed));
   }
 
 private:
@@ -71,7 +75,21 @@ private:
             (coordinates == "pytorch_half_pixel" && *scales[axis] >= 2));
   }
 
-  void keepOperator(llvm::ArrayRef<int64_t> changed) {
+  /// ONNX Runtime copies the input where a small scale, once rounded down, changes no size.
+  Padded copiedIfUnchanged(Padded original, llvm::ArrayRef<int64_t> changed) const {
+    if (hasSizes || !original.isPadded(changed) || llvm::any_of(changed, [&](int64_t axis) {
+          return scales[axis] && (*scales[axis] < 1 || *scales[axis] >= 1.5);
+        }))
+      return input;
+    Wire isUnchanged;
+    for (int64_t axis : changed)
+      isUnchanged = isUnchanged & equal(original.length(axis), sizes[axis]);
+    for (auto [index, axis] : llvm::enumerate(input.axes))
+      original = original.relaid(index, axis);
+    return input.with(where(isUnchanged, original.wire, input.wire));
+  }
+
+  Padded keepOperator(llvm::ArrayRef<int64_t> changed) {
     // A runtime also reads a neighbour whose weight is 0, along any of the last axes.
     for (int64_t axis : input.allAxes()) {
       const bool readsPastEnd = mode == "nearest"
@@ -99,7 +117,7 @@ private:
     for (int64_t axis : changed)
       result.axes[axis] =
           input.isPadded(axis) ? Axis(sizes[axis], result.wire.dim(axis)) : Axis::full(sizes[axis]);
-    step.give(result);
+    return result;
   }
 
   /// In float32 and in ONNX Runtime's order of operations, since a rounding picks the element.

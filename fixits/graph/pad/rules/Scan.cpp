@@ -15,7 +15,6 @@ void padScan(Step &step) {
   Builder &builder = step.builder;
   ir::GraphOp body = step.source.findSubgraph("body");
   const size_t carried = step.inputCount() - step.intAttr("num_scan_inputs");
-  const LoopState state(step, body, 0, 0, axesFrom(0, carried));
 
   std::vector<Padded> sequences;
   for (size_t index = 0; carried + index < step.inputCount(); ++index) {
@@ -31,6 +30,7 @@ void padScan(Step &step) {
   if (!steps.isFull())
     sequences.push_back({steps.mask(builder), {steps}});
 
+  const LoopState state(step, body, 0, 0, axesFrom(0, carried), steps.capacity());
   Wires inputs = state.initial;
   auto facts = llvm::map_to_vector(inputs, [](Wire wire) { return wire.fact(); });
   for (const Padded &sequence : sequences) {

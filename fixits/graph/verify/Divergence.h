@@ -1,0 +1,23 @@
+// Where two models that give different results begin to differ.
+#pragma once
+
+#include "fixits/graph/verify/Array.h"
+#include "passes/graph/ShapeAnalysis.h"
+
+namespace tidy {
+
+struct Divergence {
+  std::string node;
+  std::string tensor;
+  /// Whether the node can magnify rounding, and its inputs differ by no more than that.
+  bool followsRounding = false;
+};
+
+/// Runs both again, with every tensor whose name they share. Empty if that fails or shows nothing.
+std::optional<Divergence> findDivergence(const ShapeAnalysis &original,
+                                         const ShapeAnalysis &rewritten,
+                                         const std::array<std::string, 2> &paths,
+                                         const Arrays &inputs, const Arrays &paddedInputs,
+                                         double tolerance);
+
+} // namespace tidy
