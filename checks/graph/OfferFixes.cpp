@@ -16,8 +16,9 @@ constexpr int64_t suggestedSize = 128;
 
 bool isAboutTypes(const Finding &finding) { return finding.rule == "unsupported-dtype"; }
 
+/// Only the user knows the shape of an input that declares none.
 bool mayBeFixed(const Finding &finding) {
-  return finding.rule != "invalid-model" && !finding.needsValues;
+  return finding.rule != "dynamic-shape" || !finding.needsValues;
 }
 
 bool isSameFault(const Finding &before, const Finding &after) {

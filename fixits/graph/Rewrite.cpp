@@ -272,6 +272,8 @@ llvm::Expected<std::variant<Rewritten, Refusal>> rewriteModel(const RewriteReque
   return *lack;
 } catch (const Refusal &refusal) {
   return refusal;
+} catch (const Conflict &conflict) {
+  return Refusal{"", "the model " + conflict.message};
 } catch (const WrongRequest &wrong) {
   return makeError("{}", wrong.message);
 }

@@ -38,7 +38,8 @@ private:
     if (!node || !loop->isProperAncestor(node) || !analysis.factOf(condition) ||
         analysis.factOf(condition)->dtype != DType::Bool)
       return;
-    if (node.is("And") || node.is("Identity") || node.is("Cast"))
+    if (llvm::any_of(std::array{"And", "Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze"},
+                     [&](const char *type) { return node.is(type); }))
       conditions.insert_range(node.getInputs());
     const std::array branches = {node.findSubgraph("then_branch"),
                                  node.findSubgraph("else_branch")};
