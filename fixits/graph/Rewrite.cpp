@@ -25,7 +25,14 @@ public:
       : request(request), pins(request.pins), result{{}, std::move(file)},
         keepsDataDependence(keepsDataDependence) {
     opset = importedOpset(result.file.model());
-    opset = opset > 0 ? opset : newestOpset("");
+    if (opset > 0)
+      return;
+    // ONNX Runtime takes a domain that is used but not imported to be at its newest version.
+    opset = oldestWorkingOpset;
+    result.file.model().walk([&](ir::NodeOp node) {
+      if (node.getCanonicalDomain().empty())
+        opset = newestOpset("");
+    });
   }
 
   void run() {

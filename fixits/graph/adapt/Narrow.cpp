@@ -108,8 +108,9 @@ private:
   }
 
   void narrowNode(ir::NodeOp node) {
-    const Schema *schema =
-        findSchema(node.getCanonicalDomain(), node.getOpType(), node.getOpsetAttr().getInt());
+    const Schema *schema = node.getCanonicalDomain().empty()
+                               ? findSchema("", node.getOpType(), builder.opset)
+                               : nullptr;
     // ONNX Runtime has OneHot for few of the types that its schema allows.
     if (!schema || node->getNumRegions() > 0 || node.is("OneHot"))
       return;

@@ -65,7 +65,8 @@ Refusal runtimeFailure(llvm::StringRef prefix, llvm::StringRef message,
   const auto [node, rest] = message.split("Name:'").second.split("' Status Message: ");
   std::string text = (rest.empty() ? message : rest).split('\n').first.rtrim(". ").str();
   // Neither the runtime's source files nor our scratch folder mean anything to the user.
-  for (llvm::StringRef noise : {"[^ ]*\\.(cc|h):[0-9]+ ", "Load model from .* failed: ?"})
+  for (llvm::StringRef noise : {"Load model from .* failed: ?", R"([^ ]*\.(cc|h):[0-9]+ )",
+                                R"([^ ]+ onnxruntime::[^ (]*\([^)]*\) )"})
     text = llvm::Regex(noise).sub("", text);
   return {node.str(), (prefix + llvm::StringRef(text).take_front(400) + suffix).str()};
 }

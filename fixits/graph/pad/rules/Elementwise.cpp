@@ -21,12 +21,22 @@ void padDivision(Step &step) {
   relation.finish();
 }
 
+/// A cast to the same type goes: ONNX Runtime cannot load one in float16 beside a declared type.
 void padCast(Step &step) {
-  if (step.in(0).dtype == DType::String)
-    step.fail("fails on text that is no number, which padding may hold");
   const Padded input = step.operand(0);
-  step.give(input.with(step.source.is("Cast") ? step.copy(input.wire).front()
-                                              : input.wire.cast(step.result().dtype)));
+  if (input.wire.dtype() == step.result().dtype && input.wire.dtype() != DType::Unknown)
+    return step.give(input);
+  if (input.wire.dtype() == DType::String && (input.isPadded() || step.guard))
+    step.fail("fails on text that is no number, which it might be given");
+  step.give(input.with(step.copy(input.wire).front()));
+}
+
+/// Only the type of its second input matters.
+void padCastLike(Step &step) {
+  if (step.in(0).dtype == DType::String || step.result().dtype == DType::Unknown ||
+      step.hasAttr("saturate") || step.hasAttr("round_mode"))
+    step.fail("is more than a plain cast of numbers");
+  step.give(step.operand(0).with(step.operand(0).wire.cast(step.result().dtype)));
 }
 
 void padQuantization(Step &step) {
@@ -43,6 +53,18 @@ void padRows(Step &step) {
   step.requireUnpadded(input, axesFrom(input.rank() > 1 ? 1 : 0, input.rank()));
   for (auto [output, wire] : llvm::enumerate(step.copy(input.wire)))
     step.give(wire, input.axes.front(), output);
+}
+
+/// It fails on NaN.
+void padBinarizer(Step &step) {
+  const Padded input = step.defused(step.operand(0), 0);
+  step.give(input.with(step.copy(input.wire).front()));
+}
+
+void padOneHotEncoder(Step &step) {
+  if (step.intAttr("zeros", 1) == 0)
+    step.fail("fails on an unknown category, which padding may hold");
+  relateAndFinish(step, "... -> ... _");
 }
 
 void padTranspose(Step &step) {
@@ -66,8 +88,8 @@ void addElementwiseRules(PadRules &rules) {
             "Bernoulli RandomNormalLike RandomUniformLike",
             {padElementwise});
   rules.add("Div Mod", {.rewrite = padDivision, .guardsInputs = true});
-  rules.add("Cast", {padCast});
-  rules.add("CastLike", {.rewrite = padCast, .use = PadRule::Always});
+  rules.add("Cast", {.rewrite = padCast, .use = PadRule::Always, .guardsInputs = true});
+  rules.add("CastLike", {.rewrite = padCastLike, .use = PadRule::Always});
   rules.add("Identity",
             {.rewrite = [](Step &step) { step.give(step.operand(0)); }, .use = PadRule::Always});
   rules.add("Transpose", {padTranspose});
@@ -82,14 +104,9 @@ void addElementwiseRules(PadRules &rules) {
   rules.add("QLinearAdd QLinearMul", {related("..., *, *, ... -> ...")}, runtimeDomain);
   rules.add("BiasSplitGelu", {related("... _ -> ... _")}, runtimeDomain);
 
-  rules.add("Binarizer CategoryMapper Imputer LabelEncoder Scaler", {related("... -> ...")},
-            "ai.onnx.ml");
-  rules.add("OneHotEncoder", {[](Step &step) {
-              if (step.intAttr("zeros", 1) == 0)
-                step.fail("fails on an unknown category, which padding may hold");
-              relateAndFinish(step, "... -> ... _");
-            }},
-            "ai.onnx.ml");
+  rules.add("Binarizer", {padBinarizer}, "ai.onnx.ml");
+  rules.add("CategoryMapper Imputer LabelEncoder Scaler", {related("... -> ...")}, "ai.onnx.ml");
+  rules.add("OneHotEncoder", {padOneHotEncoder}, "ai.onnx.ml");
   rules.add("LinearClassifier LinearRegressor Normalizer SVMClassifier SVMRegressor TreeEnsemble "
             "TreeEnsembleClassifier TreeEnsembleRegressor",
             {padRows}, "ai.onnx.ml");

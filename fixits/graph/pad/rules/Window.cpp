@@ -72,9 +72,12 @@ Wire realIndices(const Step &step, Wire places, Axes axes) {
 void slide(Step &step, const Shape &kernel, const Operand &fill) {
   Padded input = step.operand(0);
   const size_t count = input.rank() - 2;
-  step.requireUnpadded(input, 1);
+  // A pool passes its channels through, and a convolution sums over them.
+  const size_t passed = step.source.getOpType().ends_with("Pool") ? 2 : 1;
+  step.requireUnpadded(input, axesFrom(passed, 2));
+  auto leading = [&] { return llvm::ArrayRef(input.axes).take_front(passed); };
   if (!input.isPadded(axesFrom(2, input.rank())) && !step.isUsed(1))
-    return step.give(step.copy(input.wire).front(), input.axes.front());
+    return step.give(step.copy(input.wire).front(), leading());
 
   input = input.packed(axesFrom(step.isUsed(1) ? 0 : 2, input.rank()));
   const Axes original = input.axes;
@@ -104,7 +107,7 @@ void slide(Step &step, const Shape &kernel, const Operand &fill) {
   if (step.isUsed(1) && input.axes != original)
     step.fail("gives indices, and has SAME padding with a stride");
   if (step.isUsed(1))
-    step.give(realIndices(step, results[1], original), input.axes.front(), 1);
+    step.give(realIndices(step, results[1], original), leading(), 1);
 
   for (size_t index = 0; index < count && step.source.is("AveragePool"); ++index) {
     const size_t axis = index + 2;
@@ -117,7 +120,7 @@ void slide(Step &step, const Shape &kernel, const Operand &fill) {
                           .cast(result.dtype())
                           .along(axis, result.rank());
   }
-  step.give(result, input.axes.front());
+  step.give(result, leading());
 }
 
 Rewrite convolution(size_t weights, std::optional<size_t> zeroPoint = std::nullopt) {
@@ -152,6 +155,7 @@ void padDft(Step &step) {
   const int64_t axis = step.axisIn(axes->front(), input.rank());
   if (step.capacities.varies(step.resultShape()[axis]) || input.isPadded(axis))
     step.fail("transforms the padded axis, and every frequency depends on its real length");
+  step.requireUnpadded(input, static_cast<int64_t>(input.rank()) - 1);
   Axes layout = input.axes;
   layout[axis] = Axis::full(step.resultShape()[axis]);
   layout.back() = Axis::full(step.resultShape().back());
