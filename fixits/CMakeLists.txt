@@ -46,6 +46,8 @@ add_library(TidyGraphFixits STATIC
   graph/verify/Compare.cpp
   graph/verify/Divergence.cpp
   graph/verify/Feeds.cpp
+  graph/verify/Lengths.cpp
+  graph/verify/Randomness.cpp
   graph/verify/Runtime.cpp
   graph/verify/Verify.cpp)
 target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses)

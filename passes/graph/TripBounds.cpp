@@ -11,8 +11,8 @@ public:
   Continuation(const ShapeAnalysis &analysis, ir::NodeOp loop)
       : analysis(analysis), loop(loop), body(loop.findSubgraph("body")) {
     conditions.insert(body.getYielded().front());
-    for (size_t next = 0; next < conditions.size(); ++next)
-      addWhatFollowsFrom(conditions[next]);
+    for (size_t next = 0; next < conditions.size();) // The list grows meanwhile.
+      addWhatFollowsFrom(conditions[next++]);
   }
 
   /// The tightest limit that a comparison of a counter gives; `INT64_MAX` if none does.

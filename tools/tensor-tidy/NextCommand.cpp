@@ -46,9 +46,9 @@ std::string flagsForFixes(const FileReport &file) {
 } // namespace
 
 std::vector<std::string> targetFlags(const Options &options) {
-  std::vector<std::string> flags;
-  for (const std::string &target : options.targets)
-    flags.push_back("--target " + shellWord(target));
+  std::vector<std::string> flags(options.targets.size());
+  llvm::transform(options.targets, flags.begin(),
+                  [](const std::string &target) { return "--target " + shellWord(target); });
   if (!options.config.empty())
     flags.push_back("--config " + shellWord(options.config));
   return flags;

@@ -65,8 +65,10 @@ bool Capacities::forEachPoint(llvm::ArrayRef<Expr> sizes,
       if (llvm::is_contained(symbols, symbol))
         continue;
       const Interval range = rangeOf(analysis.symbols.exprOf(symbol));
-      if (range.low < 0 || range.high > maxPoints ||
-          (points *= range.high - range.low + 1) > maxPoints)
+      if (range.low < 0 || range.high > maxPoints)
+        return false;
+      points *= range.high - range.low + 1;
+      if (points > maxPoints)
         return false;
       symbols.push_back(symbol);
       lows.push_back(range.low);

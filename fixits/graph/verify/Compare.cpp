@@ -1,6 +1,6 @@
 #include "fixits/graph/verify/Compare.h"
 
-#include "lint/Text.h"
+#include "fixits/graph/pad/MakeStatic.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
@@ -10,6 +10,14 @@
 #include <cmath>
 
 namespace tidy {
+namespace {
+
+/// An output that only the static model has; null if there is none.
+const Array *addedOutput(const std::string &name, const Arrays &original, const Arrays &padded) {
+  return padded.contains(name) && !original.contains(name) ? &padded.at(name) : nullptr;
+}
+
+} // namespace
 
 Difference compare(const Array &original, const Array &padded, double tolerance, double scale) {
   if (original.count() == 0)
@@ -48,6 +56,30 @@ Difference compare(const Array &original, const Array &padded, double tolerance,
     difference.fault = fmt::format("has {:.7g} at element {}, where the original has {:.7g}",
                                    actual.at(worst), worst, original.at(worst));
   return difference;
+}
+
+bool countFits(const std::string &output, const Arrays &original, const Arrays &padded) {
+  const Array *count = addedOutput(output + "_count", original, padded);
+  if (!count)
+    return true;
+  size_t matched = 0;
+  for (int64_t size : original.at(output).shape)
+    matched += matched < count->count() && count->at(matched) == static_cast<double>(size);
+  return matched == count->count() || original.at(output).count() == 0;
+}
+
+bool exceedsBound(const Arrays &original, const Arrays &padded) {
+  if (const Array *flag = addedOutput(exceededOutput.str(), original, padded);
+      flag && flag->at(0) != 0)
+    return true;
+  for (const auto &[name, array] : original) {
+    const Array *count = addedOutput(name + "_count", original, padded);
+    for (size_t index = 0; count && index < count->count(); ++index)
+      for (auto [real, room] : llvm::zip(array.shape, padded.at(name).shape))
+        if (real > room && count->at(index) > static_cast<double>(room))
+          return true;
+  }
+  return false;
 }
 
 } // namespace tidy

@@ -20,4 +20,10 @@ struct Difference {
 /// more. All else is exact.
 Difference compare(const Array &original, const Array &padded, double tolerance, double scale = 0);
 
+/// Whether an output's count, if it has one, lists some of the original's sizes in their order.
+bool countFits(const std::string &output, const Arrays &original, const Arrays &padded);
+
+/// Whether the static model says that a `--bound` was too small, so that its results mean nothing.
+bool exceedsBound(const Arrays &original, const Arrays &padded);
+
 } // namespace tidy

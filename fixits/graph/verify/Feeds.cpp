@@ -121,6 +121,15 @@ std::string Feeds::obstacle() const {
   return "";
 }
 
+bool Feeds::areTooLargeAt(const Lengths &lengths) const {
+  return llvm::any_of(inputs, [&](const Input &input) {
+    double count = 1;
+    for (int64_t size : input.fact->shape ? shapeAt(*input.fact, lengths) : std::vector<int64_t>())
+      count *= static_cast<double>(size);
+    return count > 0x1p28;
+  });
+}
+
 bool Feeds::isDefinedAt(const Lengths &lengths) const {
   auto isPositive = [&](Expr size) {
     return !original->symbols.isExpressible(size) || size.isConstant() ||

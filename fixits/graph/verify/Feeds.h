@@ -2,12 +2,9 @@
 #pragma once
 
 #include "fixits/graph/verify/Array.h"
-#include "passes/graph/ShapeAnalysis.h"
+#include "fixits/graph/verify/Lengths.h"
 
 namespace tidy {
-
-/// A size for each free or padded dimension, by its symbol.
-using Lengths = std::map<SymbolId, int64_t>;
 
 class Feeds {
 public:
@@ -22,6 +19,7 @@ public:
   /// False where ONNX leaves the result open, though ONNX Runtime may give one: a reflection that
   /// is longer than its axis, or a window that is.
   bool isDefinedAt(const Lengths &lengths) const;
+  bool areTooLargeAt(const Lengths &lengths) const;
   /// The sizes that the sample gives.
   const Lengths &sampleLengths() const { return sampled; }
 

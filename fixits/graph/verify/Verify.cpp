@@ -3,10 +3,9 @@
 #include "fixits/graph/verify/Compare.h"
 #include "fixits/graph/verify/Divergence.h"
 #include "fixits/graph/verify/Feeds.h"
+#include "fixits/graph/verify/Randomness.h"
 #include "fixits/graph/verify/Runtime.h"
-#include "onnx_import/Authoring.h"
 
-#include "mlir/IR/Builders.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -19,31 +18,6 @@ namespace {
 constexpr unsigned maxSearches = 24;
 /// A fault in a rewrite would look like a tie in most runs.
 constexpr size_t maxTies = 2;
-
-/// Narrows a random operator's distribution to one value.
-bool holdFixed(ir::NodeOp node) {
-  const bool isNormal = node.is("RandomNormal") || node.is("RandomNormalLike");
-  if (!isNormal && !node.is("RandomUniform") && !node.is("RandomUniformLike"))
-    return false;
-  auto valueOf = [&](llvm::StringRef name, double fallback) {
-    const ir::NodeAttr attribute = node.findAttr(name);
-    const auto real =
-        dyn_cast_if_present<mlir::FloatAttr>(attribute ? attribute.getValue() : nullptr);
-    return real ? real.getValueAsDouble() : fallback;
-  };
-  const double value = isNormal ? valueOf("mean", 0) + valueOf("scale", 1) / 2
-                                : (valueOf("low", 0) + valueOf("high", 1)) / 2;
-  mlir::Builder builder(node.getContext());
-  llvm::SmallVector<mlir::Attribute> attributes = {
-      makeAttribute(isNormal ? "mean" : "low", builder.getF32FloatAttr(static_cast<float>(value))),
-      makeAttribute(isNormal ? "scale" : "high",
-                    builder.getF32FloatAttr(isNormal ? 0 : static_cast<float>(value)))};
-  for (llvm::StringRef name : {"dtype", "shape"})
-    if (ir::NodeAttr kept = node.findAttr(name))
-      attributes.push_back(kept);
-  node.setAttrsAttr(builder.getArrayAttr(attributes));
-  return true;
-}
 
 /// Rounding differs where sums are taken in another order, and quantisation magnifies that.
 double defaultTolerance(const ShapeAnalysis &analysis) {
@@ -95,14 +69,11 @@ public:
   }
 
 private:
-  enum class Goal : uint8_t { Full, Sampled, Shortest, AlmostFull, Middle, Mixed, MixedOtherWay };
-
   llvm::Expected<std::string> runnableCopy(const Analysed &model, Staging &scratch, size_t index) {
     llvm::Expected<ModelFile> file = ModelFile::open(model.path);
     if (!file)
       return file.takeError();
-    bool isRandom = false;
-    file->model().walk([&](ir::NodeOp node) { isRandom |= holdFixed(node); });
+    const bool isRandom = holdRandomNumbersFixed(file->model());
     if (isRandom && index == 0)
       result.notExercised.emplace_back(
           "random numbers, which were held at one value in both models");
@@ -119,6 +90,9 @@ private:
   void load() {
     if (const std::string obstacle = feeds.obstacle(); !obstacle.empty())
       throw Refusal{"", obstacle};
+    if (feeds.areTooLargeAt(lengthsFor(Goal::Full, 0)))
+      throw Refusal{"",
+                    "an input of that size has over 2^28 elements, which is too many to test with"};
     std::vector<std::string> probes;
     for (const Branch &branch : branches)
       probes.insert(probes.end(), {branch.condition, branch.guard});
@@ -133,45 +107,11 @@ private:
                              llvm::toString(std::move(error))));
   }
 
-  /// Later attempts round to what strides and patches may demand.
   Lengths lengthsFor(Goal goal, unsigned attempt) const {
-    constexpr std::array<int64_t, 8> multiples = {1, 2, 4, 8, 16, 32, 64, 256};
-    constexpr std::array<int64_t, 8> freeSizes = {7, 32, 1, 64, 224, 256, 512, 16000};
-    Lengths lengths;
-    for (const InputDimension &dimension : original.analysis->dimensions) {
-      if (!dimension.cause)
-        continue;
-      const SymbolId symbol = *dimension.size.symbol();
-      const int64_t most = dimension.paddedTo;
-      const bool isOdd = lengths.size() % 2 == (goal == Goal::Mixed);
-      const int64_t wanted = goal == Goal::Full         ? most
-                             : goal == Goal::Shortest   ? rangeOf(dimension.size).low
-                             : goal == Goal::AlmostFull ? most - 1
-                             : goal == Goal::Middle     ? most / 2 + 1
-                                                        : (isOdd ? most / 4 + 1 : most - most / 8);
-      const int64_t multiple = multiples[attempt];
-      if (feeds.sampleLengths().contains(symbol) && (goal == Goal::Sampled || most == 0))
-        lengths[symbol] = std::min(feeds.sampleLengths().at(symbol), most > 0 ? most : INT64_MAX);
-      else if (most == 0)
-        lengths[symbol] = passed.contains(symbol)              ? passed.at(symbol)
-                          : dimension.isBatch() && attempt < 2 ? 2 - attempt
-                                                               : freeSizes[attempt];
-      else if (goal == Goal::Full || (wanted == 0 && attempt == 0 && goal == Goal::Shortest))
-        lengths[symbol] = wanted;
-      else
-        lengths[symbol] = multiple > most ? std::max<int64_t>(wanted, 1)
-                                          : std::max(wanted / multiple, int64_t{1}) * multiple;
-    }
-    return lengths;
+    return chooseLengths(*original.analysis, goal, attempt, feeds.sampleLengths(), passed);
   }
 
-  std::string describe(const Lengths &lengths) const {
-    std::vector<std::string> parts;
-    for (const InputDimension &dimension : original.analysis->dimensions)
-      if (dimension.cause)
-        parts.push_back(fmt::format("{}={}", dimension.id, lengths.at(*dimension.size.symbol())));
-    return parts.empty() ? "the fixed size" : llvm::join(parts, " ");
-  }
+  std::string describe(const Lengths &lengths) const { return textOf(*original.analysis, lengths); }
 
   void runAtSizes() {
     std::map<Lengths, bool> tried;
@@ -180,7 +120,7 @@ private:
     for (Goal goal : {Goal::Full, Goal::Sampled, Goal::Shortest, Goal::AlmostFull, Goal::Middle,
                       Goal::Mixed, Goal::MixedOtherWay}) {
       bool ran = goal == Goal::Sampled && !hasSample;
-      for (unsigned attempt = 0; attempt < 8 && !ran; ++attempt) {
+      for (unsigned attempt = 0; attempt < attemptCount && !ran; ++attempt) {
         const Lengths lengths = lengthsFor(goal, attempt);
         ran = tried.contains(lengths)
                   ? tried[lengths]
@@ -192,6 +132,11 @@ private:
     if (working.empty())
       throw runtimeFailure("the original ran on none of the inputs that were tried: ", lastError,
                            hasSample ? "" : "; give real ones with `--sample FILE.npz`");
+    if (comparisons == 0)
+      search();
+    if (comparisons == 0)
+      throw Refusal{"", "every input that was tried exceeds a `--bound`; raise it, or give inputs "
+                        "within it with `--sample FILE.npz`"};
     if (!errorAtFull.empty())
       throw runtimeFailure("the model cannot take the padded size: ", errorAtFull);
     for (const InputDimension &dimension : original.analysis->dimensions)
@@ -203,13 +148,15 @@ private:
   void requireShorterRun(const InputDimension &dimension) {
     const SymbolId symbol = *dimension.size.symbol();
     if (llvm::any_of(working, [&](const Lengths &lengths) {
-          return lengths.at(symbol) < dimension.paddedTo;
+          return lengths.at(symbol) < dimension.paddedTo &&
+                 llvm::is_contained(result.runs, describe(lengths));
         }))
       return;
     for (Goal goal : {Goal::AlmostFull, Goal::Middle, Goal::Shortest}) {
       Lengths lengths = working.front();
       lengths[symbol] = lengthsFor(goal, 0).at(symbol);
-      if (lengths[symbol] < dimension.paddedTo && tryRecipes(lengths, 0, hasSample))
+      if (lengths[symbol] < dimension.paddedTo && tryRecipes(lengths, 0, hasSample) &&
+          llvm::is_contained(result.runs, describe(lengths)))
         return;
     }
     throw runtimeFailure(
@@ -220,7 +167,7 @@ private:
   }
 
   bool tryRecipes(const Lengths &lengths, unsigned seed, bool usesSample) {
-    if (!feeds.isDefinedAt(lengths))
+    if (!feeds.isDefinedAt(lengths) || feeds.areTooLargeAt(lengths))
       return false;
     std::string firstError;
     instability.clear();
@@ -242,7 +189,7 @@ private:
 
   bool isThorough() const {
     const bool hasSelections = !original.analysis->causes(Cause::Data).empty();
-    return comparisons >= (hasSelections ? 8 : 3) &&
+    return comparisons >= (hasSelections ? 8U : 3U) &&
            llvm::all_of(outputNames(),
                         [&](const std::string &name) { return meaningful.contains(name); }) &&
            llvm::all_of(llvm::seq(branches.size()), [&](size_t index) {
@@ -253,11 +200,9 @@ private:
   void search() {
     for (unsigned seed = 1; seed <= maxSearches && !isThorough(); ++seed) {
       const Lengths &lengths = working[seed % working.size()];
-      runOnce(lengths, feeds.make(lengths,
-                                  seed % 8 == 0 ? 1
-                                  : seed == 23  ? 3
-                                                : recipe,
-                                  seed, false));
+      // Now and then with the zeros and ones of another recipe.
+      const unsigned chosen = seed % 8 == 0 ? seed / 8 : recipe;
+      runOnce(lengths, feeds.make(lengths, chosen, seed, /*usesSample=*/false));
     }
   }
 
@@ -293,7 +238,7 @@ private:
       Difference difference = got->contains(key)
                                   ? compare(array, got->at(key), tolerance, scales[key])
                                   : Difference{.fault = "is missing"};
-      if (difference.fault.empty() && !countFits(key, array, *wanted, *got))
+      if (difference.fault.empty() && !countFits(key, *wanted, *got))
         difference.fault = "has a count that is not its real size";
       if (!difference.fault.empty()) {
         if (!isUnstable(inputs, key, array, difference.error))
@@ -303,6 +248,7 @@ private:
         return false;
       }
       scales[key] = difference.scale;
+      sawElements |= array.count() > 0;
       result.errors[name] = std::max(result.errors[name], difference.error);
       if (difference.isMeaningful)
         meaningful.insert(name);
@@ -329,44 +275,10 @@ private:
     if (error == 0 || !std::isfinite(error) || drift < error / 4)
       return false;
     instability = fmt::format("the output `{}` differs by {:.2g}, but the original differs from "
-                              "itself by {:.2g} when its "
-                              "inputs change in the last digit; try other inputs with `--sample`, "
-                              "or a larger `--tolerance`",
+                              "itself by {:.2g} when its inputs change in the last digit; try "
+                              "other inputs with `--sample`, or a larger `--tolerance`",
                               name, error, drift);
     return true;
-  }
-
-  static const Array *countOf(const std::string &name, const Arrays &wanted, const Arrays &got) {
-    const auto found = got.find(name + "_count");
-    return found == got.end() || wanted.contains(found->first) ? nullptr : &found->second;
-  }
-
-  /// The counts are some of the original's sizes, in their order.
-  static bool countFits(const std::string &name, const Array &array, const Arrays &wanted,
-                        const Arrays &got) {
-    const Array *count = countOf(name, wanted, got);
-    size_t matched = 0;
-    for (int64_t size : array.shape)
-      matched +=
-          count && matched < count->count() && count->at(matched) == static_cast<double>(size);
-    return !count || matched == count->count() || array.count() == 0;
-  }
-
-  static bool exceedsBound(const Arrays &wanted, const Arrays &got) {
-    if (const auto flag = got.find(exceededOutput.str());
-        flag != got.end() && !wanted.contains(flag->first) && flag->second.at(0) != 0)
-      return true;
-    return llvm::any_of(wanted, [&](const auto &entry) {
-      const Array *count = countOf(entry.first, wanted, got);
-      return count &&
-             llvm::any_of(
-                 llvm::zip(entry.second.shape, got.at(entry.first).shape), [&](auto sizes) {
-                   const auto [real, room] = sizes;
-                   return real > room && llvm::any_of(llvm::seq(count->count()), [&](size_t index) {
-                            return count->at(index) > static_cast<double>(room);
-                          });
-                 });
-    });
   }
 
   /// Throws, unless the two part at a node that magnifies rounding.
@@ -386,9 +298,9 @@ private:
   }
 
   void conclude() {
-    if (comparisons == 0)
-      throw Refusal{"", "every input that was tried exceeds a `--bound`; raise it, or give inputs "
-                        "within it with `--sample FILE.npz`"};
+    if (meaningful.empty() && sawElements)
+      throw Refusal{"", "the original gave nothing but NaN on the inputs that were tried; give "
+                        "real ones with `--sample FILE.npz`"};
     if (overBound > 0)
       result.notExercised.push_back(
           fmt::format("{} that exceeded a `--bound`", counted(overBound, "run")));
@@ -432,6 +344,7 @@ private:
   std::set<std::string> meaningful;
   /// The largest value of each output so far.
   std::map<std::string, double> scales;
+  bool sawElements = false;
   size_t comparisons = 0;
   size_t overBound = 0;
   size_t unstableRuns = 0;

@@ -153,8 +153,8 @@ Padded reshaped(const Step &step, const Padded &tensor, const Shape &sizes) {
     if (std::optional<Axis> axis = takeAxis(step, factors, middle.front(), true)) {
       front.push_back(*axis);
       middle = middle.drop_front();
-    } else if ((axis = takeAxis(step, factors, middle.back(), false))) {
-      back.insert(back.begin(), *axis);
+    } else if (std::optional<Axis> last = takeAxis(step, factors, middle.back(), false)) {
+      back.insert(back.begin(), *last);
       middle = middle.drop_back();
     } else {
       break;
@@ -179,7 +179,7 @@ Padded reshaped(const Step &step, const Padded &tensor, const Shape &sizes) {
 }
 
 Padded joined(const Step &step, std::vector<Padded> parts, size_t axis, const Shape &sizes) {
-  const Padded first = parts.front();
+  Padded first = parts.front();
   llvm::erase_if(parts, [&](const Padded &part) { return part.axes[axis].size() == 0; });
   if (parts.empty())
     return first;

@@ -1,0 +1,47 @@
+#include "fixits/graph/verify/Lengths.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tidy {
+
+Lengths chooseLengths(const ShapeAnalysis &analysis, Goal goal, unsigned attempt,
+                      const Lengths &sampled, const Lengths &passed) {
+  constexpr std::array<int64_t, attemptCount> multiples = {1, 2, 4, 8, 16, 32, 64, 256};
+  constexpr std::array<int64_t, attemptCount> freeSizes = {7, 32, 1, 64, 224, 256, 512, 16000};
+  Lengths lengths;
+  for (const InputDimension &dimension : analysis.dimensions) {
+    if (!dimension.cause)
+      continue;
+    const SymbolId symbol = *dimension.size.symbol();
+    const int64_t most = dimension.paddedTo;
+    const bool isOdd = lengths.size() % 2 == (goal == Goal::Mixed);
+    const int64_t wanted = goal == Goal::Full         ? most
+                           : goal == Goal::Shortest   ? rangeOf(dimension.size).low
+                           : goal == Goal::AlmostFull ? most - 1
+                           : goal == Goal::Middle     ? most / 2 + 1
+                                                      : (isOdd ? most / 4 + 1 : most - most / 8);
+    const int64_t multiple = multiples[attempt];
+    if (sampled.contains(symbol) && (goal == Goal::Sampled || most == 0))
+      lengths[symbol] = std::min(sampled.at(symbol), most > 0 ? most : INT64_MAX);
+    else if (most == 0)
+      lengths[symbol] = passed.contains(symbol)              ? passed.at(symbol)
+                        : dimension.isBatch() && attempt < 2 ? 2 - attempt
+                                                             : freeSizes[attempt];
+    else if (goal == Goal::Full || (wanted == 0 && attempt == 0 && goal == Goal::Shortest))
+      lengths[symbol] = wanted;
+    else
+      lengths[symbol] = multiple > most ? std::max<int64_t>(wanted, 1)
+                                        : std::max(wanted / multiple, int64_t{1}) * multiple;
+  }
+  return lengths;
+}
+
+std::string textOf(const ShapeAnalysis &analysis, const Lengths &lengths) {
+  std::vector<std::string> parts;
+  for (const InputDimension &dimension : analysis.dimensions)
+    if (dimension.cause)
+      parts.push_back(fmt::format("{}={}", dimension.id, lengths.at(*dimension.size.symbol())));
+  return parts.empty() ? "the fixed size" : llvm::join(parts, " ");
+}
+
+} // namespace tidy
