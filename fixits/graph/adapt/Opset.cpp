@@ -118,6 +118,8 @@ private:
       changes.push_back(Attribute::without("coordinate_transformation_mode"));
     if (type == "Reshape" && node.intAttr("allowzero", 0) != 0)
       return {inputs[0].reshape(node.resultShape())};
+    if (type == "Unsqueeze" && node.in(1).count() == 0)
+      return {inputs[0]};
     if (type == "Shape")
       return {lowerShape()};
     if (type == "Dropout" && (!node.has(2) || inputs[2].number() == 0.0) && !node.isUsed(1))

@@ -98,14 +98,9 @@ ir::NodeOp Builder::create(mlir::StringAttr type, llvm::ArrayRef<Wire> inputs,
 
 Wires Builder::inferred(ir::NodeOp node) {
   extension.infer(node);
-  // A float is folded only from constants: the analysis takes 0 times anything for 0.
-  const bool readsConstants = llvm::all_of(node.getInputs(), [](mlir::Value input) {
-    return ir::isAbsent(input) || input.getDefiningOp<ir::ConstantOp>();
-  });
   Wires results;
   for (mlir::Value result : node.getOutputs()) {
-    const Fact &fact = *analysis().factOf(result);
-    const Wire folded = readsConstants || isIntegral(fact.dtype) ? constantFrom(fact) : Wire();
+    const Wire folded = constantFrom(*analysis().factOf(result));
     results.push_back(folded ? folded : wire(result));
   }
   return results;
@@ -303,6 +298,8 @@ Wire Builder::sizes(llvm::ArrayRef<Expr> exprs) {
 }
 
 Wire Builder::iota(Expr count) {
+  if (!count.isValid() || provablyAtMost(count, -1))
+    throw Conflict{"has a size that is negative or overflows"};
   if (!count.isConstant() || count.offset > maxStoredIota)
     return shaped(emit("Range", {size(0), size(count), size(1)}), {count});
   std::vector<int64_t> indices(count.offset);

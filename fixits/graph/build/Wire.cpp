@@ -39,6 +39,12 @@ const Shape &Wire::shape() const {
   return *fact().shape;
 }
 
+Expr Wire::dim(size_t axis) const {
+  if (axis >= rank())
+    throw Conflict{fmt::format("has no axis {} in a tensor of rank {}", axis, rank())};
+  return shape()[axis];
+}
+
 Wire Wire::literal(double number) const { return builder->scalar(dtype(), number); }
 
 Wire Wire::lowest() const {

@@ -23,7 +23,7 @@ public:
   /// Throws `Conflict` if the rank is unknown.
   const Shape &shape() const;
   size_t rank() const { return shape().size(); }
-  Expr dim(size_t axis) const { return shape()[axis]; }
+  Expr dim(size_t axis) const;
   /// The value that every element is known to have.
   std::optional<double> number() const { return fact().uniform().number(); }
 

@@ -37,7 +37,20 @@ public:
 
   llvm::SmallVector<Factor, 1> factors;
 };
-using Axes = llvm::SmallVector<Axis, 4>;
+
+/// A malformed node may lack an axis that its rule asks for, and is then refused.
+struct Axes : llvm::SmallVector<Axis, 4> {
+  using SmallVector::SmallVector;
+  Axes(SmallVector all) : SmallVector(std::move(all)) {}
+
+  const Axis &operator[](size_t axis) const {
+    if (axis >= size())
+      throw Conflict{fmt::format("has no axis {} in a tensor of rank {}", axis, size())};
+    return begin()[axis];
+  }
+  Axis &operator[](size_t axis) { return const_cast<Axis &>(std::as_const(*this)[axis]); }
+  const Axis &front() const { return (*this)[0]; }
+};
 
 /// The padding may hold anything.
 struct Padded {

@@ -100,18 +100,10 @@ bool Lowering::fold(ir::NodeOp node) {
       return true;
     }
   }
-  // A float is folded only from constants: the analysis takes 0 times anything for 0.
-  const bool readsConstants = llvm::all_of(node.getInputs(), [&](mlir::Value input) {
-    return !analysis.factOf(input) || isWhollyKnown(*analysis.factOf(input)) ||
-           isIntegral(analysis.factOf(input)->dtype);
-  });
   llvm::SmallVector<std::pair<mlir::Value, Wire>> constants;
   for (mlir::Value result : node.getOutputs()) {
-    const Fact &fact = *analysis.factOf(result);
-    if (result.use_empty())
-      continue;
-    if (!isWhollyKnown(fact) || !(isIntegral(fact.dtype) || readsConstants) ||
-        !constants.emplace_back(result, builder.constantFrom(fact)).second)
+    if (!result.use_empty() &&
+        !constants.emplace_back(result, builder.constantFrom(*analysis.factOf(result))).second)
       return false;
   }
   for (auto [result, constant] : constants)

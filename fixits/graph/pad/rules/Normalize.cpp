@@ -55,7 +55,7 @@ void padLayerNorm(Step &step) {
   for (size_t output = 1; output < results.size(); ++output)
     if (step.isUsed(output))
       step.give(results[output].cast(step.result(output).dtype),
-                llvm::ArrayRef(input.axes).drop_back(axes.size()), output);
+                llvm::ArrayRef<Axis>(input.axes).drop_back(axes.size()), output);
 }
 
 void padInstanceNorm(Step &step) {

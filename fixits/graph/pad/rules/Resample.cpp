@@ -156,7 +156,8 @@ private:
   Padded interpolate(int64_t axis) const {
     const Axis &from = input.axes[axis];
     const Axis to =
-        scales[axis] && from.capacity().isConstant()
+        scales[axis] && *scales[axis] > 0 && *scales[axis] < INT32_MAX &&
+                from.capacity().isConstant()
             ? Axis(sizes[axis], static_cast<int64_t>(static_cast<float>(*scales[axis]) *
                                                      static_cast<float>(from.capacity().offset)))
             : step.axisOf(sizes[axis]);

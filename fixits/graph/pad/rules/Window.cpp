@@ -75,7 +75,7 @@ void slide(Step &step, const Shape &kernel, const Operand &fill) {
   // A pool passes its channels through, and a convolution sums over them.
   const size_t passed = step.source.getOpType().ends_with("Pool") ? 2 : 1;
   step.requireUnpadded(input, axesFrom(passed, 2));
-  auto leading = [&] { return llvm::ArrayRef(input.axes).take_front(passed); };
+  auto leading = [&] { return llvm::ArrayRef<Axis>(input.axes).take_front(passed); };
   if (!input.isPadded(axesFrom(2, input.rank())) && !step.isUsed(1))
     return step.give(step.copy(input.wire).front(), leading());
 
