@@ -33,7 +33,7 @@ std::optional<Refusal> findShortTable(const ShapeAnalysis &analysis, ir::NodeOp 
     for (mlir::Value input : node.getInputs())
       if (auto producer = input.getDefiningOp<ir::NodeOp>())
         nodes.insert(producer);
-    if (!node.is("Slice") || node.getNumOperands() < 3)
+    if (!node.is("Slice") || node.getNumOperands() < 3 || !analysis.factOf(node.getOperand(0)))
       continue;
     auto numberAt = [&](size_t input) {
       const Fact *fact =
@@ -43,8 +43,8 @@ std::optional<Refusal> findShortTable(const ShapeAnalysis &analysis, ir::NodeOp 
     const Fact &table = *analysis.factOf(node.getOperand(0));
     const std::optional<int64_t> end = numberAt(2);
     const std::optional<int64_t> axis = numberAt(3);
-    if (table.dependence.onData || !table.count() || !end || !axis || *end >= INT32_MAX ||
-        node == failing)
+    if (table.dependence.onData || !table.count() || table.shape->empty() || !end || !axis ||
+        *end >= INT32_MAX || node == failing)
       continue;
     const int64_t length = (*table.shape)[llvm::mod(*axis, std::ssize(*table.shape))].offset;
     if (*end > length)

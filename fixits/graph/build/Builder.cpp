@@ -77,8 +77,7 @@ mlir::ArrayAttr Builder::merge(mlir::ArrayAttr existing, llvm::ArrayRef<Attribut
 ir::NodeOp Builder::create(mlir::StringAttr type, llvm::ArrayRef<Wire> inputs,
                            mlir::ArrayAttr attributes, size_t outputs, size_t regions) {
   mlir::OperationState state(root.getLoc(), ir::NodeOp::getOperationName());
-  while (!inputs.empty() && !inputs.back())
-    inputs = inputs.drop_back();
+
   for (Wire input : inputs)
     state.addOperands(valueOf(input));
   state.types.assign(outputs, ops.getNoneType());
@@ -136,6 +135,8 @@ Wire Builder::identity(Wire wire) {
 
 ir::NodeOp Builder::createCopy(ir::NodeOp source, llvm::ArrayRef<Wire> inputs,
                                llvm::ArrayRef<Attribute> changes, size_t outputs) {
+  while (inputs.size() > source.getNumOperands() && !inputs.back())
+    inputs = inputs.drop_back();
   ir::NodeOp node = create(source.getOpTypeAttr(), inputs, merge(source.getAttrsAttr(), changes),
                            outputs, source->getNumRegions());
   ir::NodeOp::Properties &properties = node.getProperties();

@@ -31,10 +31,15 @@ DType selectableType(DType dtype) {
 
 } // namespace
 
-const Fact &Wire::fact() const { return *builder->analysis().factOf(value); }
+const Fact &Wire::fact() const {
+  const Fact *known = value ? builder->analysis().factOf(value) : nullptr;
+  if (!known)
+    throw Conflict{"lacks an input that it needs"};
+  return *known;
+}
 
 const Shape &Wire::shape() const {
-  if (!value || !fact().shape || fact().kind != Fact::Tensor)
+  if (!fact().shape || fact().kind != Fact::Tensor)
     throw Conflict{"works on something that is no tensor of a known rank"};
   return *fact().shape;
 }
