@@ -8,6 +8,7 @@ import json
 import pickle
 import random
 import re
+import shlex
 import struct
 import zipfile
 
@@ -283,7 +284,9 @@ def test_bad_file_among_good_ones(tmp_path):
 
 def findings_without_path(path):
     findings = check(path, "--format", "json").json()["findings"]
-    return json.dumps(findings, ensure_ascii=False).replace(path.name, "MODEL")
+    for finding in findings:
+        finding["fix"]["command"] = shlex.split(finding["fix"].get("command", ""))
+    return json.dumps(findings, ensure_ascii=False).replace(path.stem, "MODEL")
 
 
 @pytest.mark.parametrize(
