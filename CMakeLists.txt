@@ -10,15 +10,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 find_package(MLIR 21.1 REQUIRED CONFIG)
 find_package(Clang REQUIRED CONFIG)
 find_package(Protobuf REQUIRED CONFIG)
-find_package(ONNX REQUIRED CONFIG)
 find_package(fmt REQUIRED CONFIG)
 find_package(tomlplusplus REQUIRED CONFIG)
 find_package(CLI11 REQUIRED CONFIG)
 
-find_package(onnxruntime REQUIRED CONFIG)
-# The package's include folder is one that its headers are not in.
-find_path(ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session REQUIRED)
-target_include_directories(onnxruntime::onnxruntime INTERFACE "${ONNXRUNTIME_HEADERS}")
+include(cmake/Onnx.cmake)
 find_library(ZIP_LIBRARY zip REQUIRED)
 find_library(TREE_SITTER_LIBRARY libtree-sitter.a REQUIRED)
 find_path(PYTHON_GRAMMAR src/parser.c PATH_SUFFIXES share/tree-sitter-python
@@ -32,6 +28,7 @@ include_directories("${PROJECT_SOURCE_DIR}")
 include_directories(SYSTEM "${PROJECT_BINARY_DIR}/generated" ${MLIR_INCLUDE_DIRS})
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections
                     -fdata-sections)
+add_compile_definitions(TENSOR_TIDY_VERSION="${PROJECT_VERSION}")
 # Start-up is most of a run: every library and relocation that is left out counts.
 add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 
@@ -45,4 +42,6 @@ add_subdirectory(tools)
 add_subdirectory(test)
 
 add_executable(example-run-padded examples/padded/RunPadded.cpp)
-target_link_libraries(example-run-padded PRIVATE onnxruntime::onnxruntime)
+target_link_libraries(example-run-padded PRIVATE OnnxRuntime)
+
+build_folders_as_units()

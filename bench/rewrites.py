@@ -149,12 +149,12 @@ def measure_speed(ours: Program, folder: Path, runs: int, limit: float) -> Resul
         return Result([title, "none", "none"], [Goal(goal, "none", False)], processes)
 
     tokens = np.random.default_rng(0).integers(1000, 30_000, (BATCH, TOKENS), np.int64)
-    feed = {
+    feed: dict[str, Any] = {
         "input_ids": tokens,
         "attention_mask": np.ones_like(tokens),
         "token_type_ids": np.zeros_like(tokens),
     }
-    length = {"sequence_length_length": np.array([TOKENS], np.int32)}
+    length: dict[str, Any] = {"sequence_length_length": np.array([TOKENS], np.int32)}
     calls = [(open_session(paths["--pad"]), feed | length), (open_session(paths["--dim"]), feed)]
     padded, pinned = median_seconds(calls, runs * CALLS_PER_RUN)
     actual, expected = (session.run(None, inputs)[0] for session, inputs in calls)

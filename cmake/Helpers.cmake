@@ -59,3 +59,23 @@ function(link_clang_statically)
     target_link_libraries(${program} PRIVATE LLVMSupport)
   endforeach()
 endfunction()
+
+# Compiles the sources of each folder of each target as one unit. Most of the compiler's time goes to
+# the headers of LLVM, which it would otherwise read for each file.
+function(build_folders_as_units)
+  get_directory_property(folders SUBDIRECTORIES)
+  foreach(folder IN LISTS folders)
+    get_directory_property(targets DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+      get_target_property(sources ${target} SOURCES)
+      list(FILTER sources INCLUDE REGEX "\\.cpp$")
+      set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+      foreach(source IN LISTS sources)
+        cmake_path(GET source PARENT_PATH parent)
+        string(MAKE_C_IDENTIFIER "${target}/${parent}" group)
+        set_source_files_properties("${folder}/${source}" TARGET_DIRECTORY ${target}
+                                    PROPERTIES UNITY_GROUP ${group})
+      endforeach()
+    endforeach()
+  endforeach()
+endfunction()

@@ -63,5 +63,3 @@ add_library(TidyLint STATIC
   "${generated}/Targets.inc")
 set_target_properties(TidyTargetFiles TidyLint PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(TidyLint PUBLIC TidyTargetFiles)
-set_source_files_properties(report/SarifReport.cpp PROPERTIES
-  COMPILE_DEFINITIONS TENSOR_TIDY_VERSION="${PROJECT_VERSION}")

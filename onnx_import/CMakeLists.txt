@@ -12,8 +12,7 @@ endforeach()
 add_executable(generate-schemas GenerateSchemas.cpp)
 set_target_properties(generate-schemas PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                   "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(generate-schemas PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf
-                                               fmt::fmt)
+target_link_libraries(generate-schemas PRIVATE Onnx fmt::fmt)
 add_custom_command(
   OUTPUT "${generated}/Schemas.inc" "${generated}/SchemaBuilders.inc"
   COMMAND generate-schemas "${generated}/Schemas.inc" "${generated}/SchemaBuilders.inc"
@@ -34,5 +33,4 @@ add_library(TidyOnnxImport STATIC
   TensorValues.cpp
   ${generated_files}
   "${generated}/Schemas.inc" "${generated}/SchemaBuilders.inc")
-target_link_libraries(TidyOnnxImport PUBLIC TidyLint MLIRIR
-                      PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+target_link_libraries(TidyOnnxImport PUBLIC TidyLint MLIRIR PRIVATE Onnx)

@@ -24,8 +24,6 @@ foreach(source Dimension Limit Model Python Settings TargetFile)
   string(TOLOWER "fuzz-${source}" name)
   add_executable(${name} fuzz/${source}.cpp)
   add_dependencies(fuzzers ${name})
-  # clang-tidy reads the sources with equal flags as one unit, and these all define one function.
-  target_compile_definitions(${name} PRIVATE FUZZ_${source})
   target_link_libraries(${name} PRIVATE TidyGraphChecks TidyPythonChecks TidyTextFixits
                         "$<IF:$<BOOL:${TENSOR_TIDY_FUZZ}>,-fsanitize=fuzzer,FuzzReplay>")
 endforeach()

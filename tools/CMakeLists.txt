@@ -27,15 +27,13 @@ add_executable(tensor-tidy
   tensor-tidy/SourceRun.cpp
   tensor-tidy/TargetsCommand.cpp
   tensor-tidy/Walk.cpp)
-set_source_files_properties(tensor-tidy/Main.cpp PROPERTIES
-  COMPILE_DEFINITIONS TENSOR_TIDY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tensor-tidy PRIVATE
   TidyCommandLine TidyGraphChecks TidyPythonChecks TidySourceJob TidyTextFixits CLI11::CLI11
   MLIRLspServerSupportLib)
 add_dependencies(tensor-tidy tensor-tidy-cxx tensor-tidy-runtime)
 
 add_executable(tensor-tidy-runtime tensor-tidy-runtime/Main.cpp tensor-tidy-runtime/Npz.cpp)
-target_link_libraries(tensor-tidy-runtime PRIVATE TidyGraphFixits onnxruntime::onnxruntime ${ZIP_LIBRARY})
+target_link_libraries(tensor-tidy-runtime PRIVATE TidyGraphFixits OnnxRuntime ${ZIP_LIBRARY})
 
 add_executable(tensor-tidy-opt tensor-tidy-opt/Main.cpp)
 target_link_libraries(tensor-tidy-opt PRIVATE TidyCommandLine)

@@ -2,7 +2,7 @@
 
 import json
 import os
-import shlex
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +20,6 @@ SOURCE_FOLDERS = [
     "bench",
     "examples",
 ]
-DATABASE = "compile_commands.json"
 
 
 def sources(*suffixes: str) -> list[str]:
@@ -37,33 +36,27 @@ def succeeds(command: list[str]) -> bool:
 
 
 def tidy_commands(build: Path) -> list[list[str]]:
-    """One run for each folder's sources together: most of clang-tidy's time goes to the headers of
-    LLVM, which it would otherwise read for each file."""
-    listed = {entry["file"]: entry for entry in json.loads((build / DATABASE).read_text())}
-    groups: dict[tuple[str, str], list[Path]] = {}
-    for name in sources(".cpp"):
-        path = ROOT / name
-        if name.startswith("examples/") and str(path) not in listed:
-            stand_in = shlex.quote(str(ROOT / "test" / "Inputs" / "torch" / "include"))
-            compiler = shlex.quote(f"{os.environ['TENSOR_TIDY_TOOLCHAIN']}/bin/clang++")
-            listed[str(path)] = {"command": f"{compiler} -std=c++20 -isystem {stand_in}"}
-        if str(path) not in listed:
-            raise SystemExit(f"{name} is in no CMake target, so clang-tidy cannot check it")
-        flags = listed[str(path)]["command"].split(" -o ")[0]
-        groups.setdefault((str(Path(name).parent), flags), []).append(path)
+    """One run for each of the build's units, the largest first."""
+    units = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        unit = Path(entry["file"])
+        if unit.suffix == ".cxx":
+            units[unit] = [Path(p) for p in re.findall(r'#include "(.*)"', unit.read_text())]
+        elif unit.is_relative_to(ROOT):
+            units[unit] = [unit]
+    tidy = [f"{os.environ['TENSOR_TIDY_LINTER']}/bin/clang-tidy", "--quiet"]
+    tidy.append("--config-file=.clang-tidy")
+    by_size = sorted(units, key=lambda unit: -sum(path.stat().st_size for path in units[unit]))
+    commands = [[*tidy, "-p", str(build), str(unit)] for unit in by_size]
 
-    folder = build / "lint-units"
-    folder.mkdir(exist_ok=True)
-    entries = []
-    for number, ((_, flags), paths) in enumerate(sorted(groups.items(), key=lambda g: -len(g[1]))):
-        unit = folder / f"{number}.cpp"
-        suppression = "// NOLINT(bugprone-suspicious-include)"
-        unit.write_text("".join(f'#include "{path}" {suppression}\n' for path in paths))
-        command = f"{flags} -c {unit.name}"
-        entries.append({"directory": str(folder), "file": str(unit), "command": command})
-    (folder / DATABASE).write_text(json.dumps(entries))
-    tidy = [f"{os.environ['TENSOR_TIDY_TOOLCHAIN']}/bin/clang-tidy", "--quiet", "-p", str(folder)]
-    return [[*tidy, "--config-file=.clang-tidy", entry["file"]] for entry in entries]
+    built = {path for members in units.values() for path in members}
+    for name in sources(".cpp"):
+        if ROOT / name in built:
+            continue
+        if not name.startswith("examples/"):
+            raise SystemExit(f"{name} is in no CMake target, so clang-tidy cannot check it")
+        commands.append([*tidy, name, "--", "-std=c++20", "-isystem", "test/Inputs/torch/include"])
+    return commands
 
 
 def main() -> int:

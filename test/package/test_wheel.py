@@ -53,5 +53,5 @@ def test_clangd_parses_with_the_bundled_headers(run, project):
 def test_what_is_bundled_has_its_licence(installed):
     licences = installed.parent / "share/tensor-tidy/licenses"
     listed = (licences / "BUNDLED").read_text()
-    for name in ("libonnx", "libprotobuf", "onnxruntime", "llvmdev", "libstdcxx", "sysroot"):
+    for name in ("onnx:", "libprotobuf", "onnxruntime", "llvmdev", "libstdcxx", "sysroot"):
         assert name in listed

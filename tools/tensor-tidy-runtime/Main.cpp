@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 namespace {
 
@@ -121,6 +122,8 @@ int main(int argc, char **argv) try {
     return 2;
   }
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // The makers' build reports to them unless this is set before it starts.
+  ::setenv("ORT_DISABLE_TELEMETRY", "1", /*overwrite=*/1);
   Ort::Env environment(ORT_LOGGING_LEVEL_FATAL);
   environment.DisableTelemetryEvents();
   std::optional<Ort::Session> session;

@@ -89,16 +89,46 @@ install_grammar() {
   ) 9>"$cache/lock"
 }
 
+# Builds ONNX's library into the toolchain, and puts ONNX Runtime's beside it.
+install_onnx() {
+  local prefix=$1 list=$root/tools/toolchain/onnx.txt recipe=$root/tools/toolchain/onnx
+  local folder=$1/share/onnx environment wanted
+  wanted=$(cat "$list" "$recipe/CMakeLists.txt" | sha256sum)
+  [[ -f $folder/ready && $(<"$folder/ready") == "$wanted" ]] && return
+  ensure_environment pip
+  (
+    flock 9
+    [[ -f $folder/ready && $(<"$folder/ready") == "$wanted" ]] && exit
+    say "installing ONNX and ONNX Runtime (first use only)"
+    rm -rf "$folder" "$prefix/include/onnx" && mkdir -p "$folder/licenses/"{onnx,onnxruntime}
+    cd "$folder" || exit
+    "$environment/bin/python" -m pip install --quiet --root-user-action=ignore --no-deps --no-compile \
+      --only-binary :all: --target wheels --requirement "$list" >&2
+    PATH=$prefix/bin:$PATH
+    cmake -S "$recipe" -B build -G Ninja --log-level=WARNING -DWHEEL="$folder/wheels" \
+      -DCMAKE_CXX_COMPILER="$prefix/bin/clang++" -DCMAKE_PREFIX_PATH="$prefix" >&2
+    cmake --build build --parallel "$(nproc)" >&2
+    cmake --install build --prefix "$prefix" >/dev/null
+    cp -r "$environment/include/onnxruntime" "$prefix/include"
+    cp wheels/onnxruntime/capi/libonnxruntime.so.* "$prefix/lib/libonnxruntime.so.1"
+    cp wheels/onnx-*.dist-info/licenses/* licenses/onnx
+    cp wheels/onnxruntime/{LICENSE,ThirdPartyNotices.txt} licenses/onnxruntime
+    rm -rf wheels build
+    echo "$wanted" >ready
+  ) 9>"$cache/lock"
+}
+
 install_build_tools() {
   ensure_environment build
   install_grammar "$environment"
+  install_onnx "$environment"
   export TENSOR_TIDY_TOOLCHAIN=$environment
   export PATH=$environment/bin:$PATH
 }
 
 install_python_packages() {
   local stamp
-  stamp=$test_tools/pip-$(sha256sum <"$1" | cut -c1-8)
+  stamp=$test_tools/pip-$(cat "$1" "$root/tools/toolchain/onnx.txt" | sha256sum | cut -c1-8)
   [[ -f $stamp ]] && return
   say "installing the Python packages in ${1#"$root/"}"
   "$test_tools/bin/python" -m pip install --root-user-action=ignore --requirement "$1" >&2
@@ -109,6 +139,11 @@ install_test_tools() {
   ensure_environment test
   test_tools=$environment
   install_python_packages "$root/tools/toolchain/test-python.txt"
+}
+
+install_linter() {
+  ensure_environment lint
+  export TENSOR_TIDY_LINTER=$environment
 }
 
 install_torch() {
