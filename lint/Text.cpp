@@ -60,6 +60,11 @@ std::string listed(llvm::ArrayRef<std::string> names, size_t limit) {
   return result;
 }
 
+bool hasVendorPrefix(llvm::StringRef name) {
+  return name.take_while(llvm::isUpper).size() > 1 &&
+         name.drop_while(llvm::isUpper).starts_with("_");
+}
+
 llvm::Error unknownName(llvm::StringRef kind, llvm::StringRef name,
                         llvm::ArrayRef<std::string> validNames) {
   if (validNames.empty())

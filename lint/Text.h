@@ -38,6 +38,9 @@ std::string counted(size_t count, llvm::StringRef noun);
 /// "`a`, `b` and `c`", with "and 4 more" past `limit` names.
 std::string listed(llvm::ArrayRef<std::string> names, size_t limit = 3);
 
+/// Whether the name of an attribute marks it as a vendor's own, as `TRT_decomposable` does.
+bool hasVendorPrefix(llvm::StringRef name);
+
 /// "unknown target `tpu-v5`; did you mean `tpu-v5e`?", with the valid names if none is close.
 llvm::Error unknownName(llvm::StringRef kind, llvm::StringRef name,
                         llvm::ArrayRef<std::string> validNames);

@@ -37,7 +37,9 @@ constexpr auto names = std::to_array<llvm::StringRef>({"?",
                                                        "float4e2m1",
                                                        "float8e8m0",
                                                        "uint2",
-                                                       "int2"});
+                                                       "int2",
+                                                       "float6e2m3",
+                                                       "float6e3m2"});
 
 } // namespace
 

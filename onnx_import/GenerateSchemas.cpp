@@ -32,10 +32,10 @@ std::string formalRow(const OpSchema &schema, const OpSchema::FormalParameter &f
   auto variable = std::ranges::find(constraints, formal.GetTypeStr(),
                                     &OpSchema::TypeConstraintParam::type_param_str);
   bool tied = variable != constraints.end() && formal.GetIsHomogeneous();
-  uint32_t dtypes = 0;
+  uint64_t dtypes = 0;
   for (onnx::DataType type : formal.GetTypes())
     if (std::optional<int> code = elementCodeOf(*type))
-      dtypes |= 1U << *code;
+      dtypes |= uint64_t{1} << *code;
   return fmt::format("{{\"{}\", {}, {:#x}, {}}},", formal.GetName(),
                      tied ? variable - constraints.begin() : -1, dtypes,
                      formal.GetOption() == OpSchema::Single);
@@ -112,12 +112,6 @@ void writeTables(std::ostream &out) {
                          arrayOf(out, "AttributeSchema", attributes), hasFunction(schema));
   }
   out << "constexpr Schema schemas[] = {\n" << table << "};\n";
-
-  const auto &ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
-  out << "constexpr std::pair<std::string_view, int64_t> newestOpsets[] = {";
-  for (const auto &[domain, range] : std::map(ranges.begin(), ranges.end()))
-    out << fmt::format("{{\"{}\", {}}},", domain, range.second);
-  out << "};\n";
 }
 
 } // namespace

@@ -88,6 +88,12 @@ bool ModelFile::hasModelExtension(llvm::StringRef path) {
 
 bool ModelFile::isText() const { return isTextSyntax(path); }
 
+int64_t ModelFile::irVersion() const {
+  onnx::ModelProto proto;
+  restore(model().getRestAttr(), proto);
+  return proto.ir_version();
+}
+
 llvm::Expected<ModelFile> ModelFile::open(llvm::StringRef path) {
   llvm::sys::fs::file_status status;
   if (std::error_code error = llvm::sys::fs::status(path, status))

@@ -54,6 +54,10 @@ public:
   /// Whether the file is in ONNX's text syntax, which runtimes do not read.
   bool isText() const;
 
+  /// Of the binary encoding that was read, without external data.
+  size_t sizeInBytes() const { return bytes->getBufferSize(); }
+  int64_t irVersion() const;
+
 private:
   ModelFile() = default;
 

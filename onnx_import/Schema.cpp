@@ -6,8 +6,13 @@
 namespace tidy {
 namespace {
 
-// Defines `schemas`, sorted by domain, name and version, and `newestOpsets`.
+// Defines `schemas`, sorted by domain, name and version.
 #include "onnx_import/Schemas.inc"
+
+/// Not taken from the library: a new version of an operator may change its shapes, so each of these
+/// is raised only once the rules follow it.
+constexpr auto newestOpsets = std::to_array<std::pair<std::string_view, int64_t>>(
+    {{"", 29}, {"ai.onnx.ml", 5}, {"ai.onnx.preview", 1}, {"ai.onnx.preview.training", 1}});
 
 } // namespace
 

@@ -19,7 +19,7 @@ struct Formal {
   /// Formals with the same variable have the same type; -1 if the type is tied to no other.
   int typeVariable;
   /// Bit `n` is set if a tensor of element type `n` is allowed.
-  uint32_t dtypes;
+  uint64_t dtypes;
   bool required;
 
   bool allows(DType dtype) const { return (dtypes >> static_cast<int>(dtype) & 1) != 0; }
@@ -58,7 +58,10 @@ llvm::ArrayRef<Schema> versionsOf(llvm::StringRef domain, llvm::StringRef name);
 /// Runtime often runs, its first version. Null if ONNX does not define it.
 const Schema *findSchema(llvm::StringRef domain, llvm::StringRef name, int64_t opset);
 
-/// The newest opset of a domain that the table covers; 0 for a domain that is not ONNX's.
+/// The newest IR version whose additions the importer knows.
+inline constexpr int64_t newestIrVersion = 14;
+
+/// The newest opset of a domain that the shape rules follow; 0 for a domain that is not ONNX's.
 int64_t newestOpset(llvm::StringRef domain);
 
 } // namespace tidy

@@ -128,10 +128,7 @@ void ConstraintReader::checkName(const Term &term, const toml::node &place,
       llvm::is_contained({Query::Value, Query::Has, Query::Constant, Query::Sized, Query::Stored},
                          term.query) ||
       !isOperand;
-  // A vendor's own attribute has its prefix, as in `TRT_decomposable`.
-  const bool isVendors = term.name.take_while(llvm::isUpper).size() > 1 &&
-                         term.name.drop_while(llvm::isUpper).starts_with("_");
-  if ((isOperand && isPlace(term.name)) || (mayBeAttribute && isVendors))
+  if ((isOperand && isPlace(term.name)) || (mayBeAttribute && hasVendorPrefix(term.name)))
     return;
   std::vector<std::string> names = lexicon->operandsOf(op);
   if (names.empty()) {

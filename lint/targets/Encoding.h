@@ -14,6 +14,7 @@ inline void fields(Archive &a, OperatorList &l) { a(l.support, l.names, l.note, 
 /// Its table is stored apart, under the layer's name.
 inline void fields(Archive &a, Layer &l) { a(l.name, l.hasOnlyLists, l.lifted); }
 inline void fields(Archive &a, OpsetRange &r) { a(r.oldest, r.newest, r.older, r.newer, r.source); }
+inline void fields(Archive &a, FileLimit &l) { a(l.most, l.source); }
 inline void fields(Archive &a, DTypeRule &r) {
   a(r.names, r.exceptOps, r.behaviour, r.narrowedTo, r.help);
 }
@@ -21,7 +22,7 @@ inline void fields(Archive &a, BridgeEntry &e) { a(e.aten, e.attributes, e.rank)
 inline void fields(Archive &a, Stack &s) {
   a(s.title, s.version, s.standalone, s.sources, s.behaviours, s.dtypes, s.vocabulary, s.standsFor,
     s.opsets, s.unlisted, s.custom, s.unlistedSource, s.foldsConstants, s.trustsDeclaredShapes,
-    s.takesOnePiece, s.layers, s.pythonModule, s.onOversize);
+    s.takesOnePiece, s.layers, s.pythonModule, s.onOversize, s.maxFileBytes, s.maxIrVersion);
 }
 inline void fields(Archive &a, Figure &f) { a(f.key, f.value, f.source); }
 inline void fields(Archive &a, Price &p) { a(p.dollarsPerHour, p.date, p.offer, p.source); }

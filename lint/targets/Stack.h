@@ -80,6 +80,12 @@ struct OpsetRange {
   Source source;
 };
 
+/// The most of something in a model's file that the stack's loader takes.
+struct FileLimit {
+  int64_t most = 0;
+  Source source;
+};
+
 struct DTypeRule {
   std::vector<std::string> names;
   std::vector<std::string> exceptOps;
@@ -133,6 +139,9 @@ struct Stack {
   std::vector<DTypeRule> dtypes;
   /// What it does with weights that one device cannot hold, if it does anything but fail.
   std::optional<Behaviour> onOversize;
+  /// External data does not count.
+  std::optional<FileLimit> maxFileBytes;
+  std::optional<FileLimit> maxIrVersion;
 
   Vocabulary vocabulary = Vocabulary::Any;
   /// The framework whose program a model stands for; empty if the stack takes the model itself.

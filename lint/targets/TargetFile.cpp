@@ -53,6 +53,7 @@ public:
     readBehaviours(extends);
     if (file.has("oversize"))
       stack.onOversize = readBehaviour(Fields(file["oversize"], {"effect", "cost", "source"}));
+    readFileLimits();
     readChipFacts(file, sources, chip);
 
     const Fields operators(extends ? file.optionalTable("operators") : file["operators"],
@@ -109,6 +110,19 @@ private:
     for (auto [behaviour, name] : llvm::zip(stack.behaviours, situationNames))
       if (behaviours.has(name) || !extends)
         behaviour = readBehaviour(Fields(behaviours[name], {"effect", "cost", "source"}));
+  }
+
+  void readFileLimits() {
+    const Fields limits(file.optionalTable("file"), {"max-bytes", "max-ir-version"});
+    for (auto [key, limit] : {std::pair("max-bytes", &stack.maxFileBytes),
+                              std::pair("max-ir-version", &stack.maxIrVersion)}) {
+      if (!limits.has(key))
+        continue;
+      const Fields fact(limits[key], {"value", "source"});
+      *limit = {valueOf<int64_t>(fact["value"], "an integer"), sources.citedBy(fact)};
+      if ((*limit)->most < 1)
+        reject(fact["value"], "expected a positive integer");
+    }
   }
 
   void readVocabulary(const Fields &operators, bool extends) {
@@ -225,7 +239,7 @@ llvm::Expected<Target> readTarget(llvm::StringRef file, const ReadOptions &optio
   return readFile(file, [&](const toml::table &root) {
     const Fields fields(root, {"format", "extends", "include", "title", "version", "standalone",
                                "python-module", "source", "behaviour", "operators", "dtypes",
-                               "constraint", "oversize", "hardware", "price"});
+                               "constraint", "oversize", "file", "hardware", "price"});
     const auto stack = std::make_shared<Stack>();
     Chip chip = StackReader(fields, file, options, filesRead, *stack).readStack();
     return Target{path::stem(file).str(), std::move(chip), stack};

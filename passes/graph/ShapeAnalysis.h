@@ -10,10 +10,18 @@
 
 namespace tidy {
 
-/// A free dimension that meets an expression over others where the two have to agree.
+/// A free dimension that meets a number, or an expression over others, where the two have to agree.
 struct Tie {
   Expr size;
   ir::NodeOp node;
+};
+
+/// A free dimension at which a node runs for only a few sizes.
+struct BakedSize {
+  SymbolId dimension;
+  ir::NodeOp node;
+  /// In ascending order, and apart. Empty if no size will do.
+  llvm::SmallVector<Interval, 2> sizes;
 };
 
 class ShapeAnalysis {
@@ -49,11 +57,17 @@ public:
   /// For each node whose subgraphs may or may not run, or repeat.
   llvm::MapVector<mlir::Operation *, Steering> steering;
   llvm::DenseMap<SymbolId, Tie> ties;
+  std::vector<BakedSize> bakedSizes;
+  /// The nodes that were treated as having no rule, each with what it has that its rule does not
+  /// know.
+  llvm::MapVector<mlir::Operation *, std::string> unfamiliar;
   /// The nodes in subgraphs that run only if two sizes agree which are not known to.
   llvm::DenseMap<mlir::Operation *, Shape> unprovenMatches;
   /// Why the values of a stored tensor could not be read, by the operation that holds it.
   llvm::DenseMap<mlir::Operation *, std::string> unreadable;
   bool hasPins = false;
+  size_t fileBytes = 0;
+  int64_t irVersion = 0;
 
 private:
   friend class Extension;

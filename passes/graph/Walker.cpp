@@ -172,7 +172,7 @@ const Walker::Operator &Walker::operatorOf(ir::NodeOp op) {
 }
 
 void Walker::infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> outputs) {
-  const auto [rule, schema, opset, isExact] = operatorOf(op);
+  const auto [rule, schema, opset, isExact, isNewer, runtimeSchema] = operatorOf(op);
   Node node(*this, op, opset, inputs, outputs);
   if (auto reason = dyn_cast_if_present<mlir::StringAttr>(op->getDiscardableAttr(invalidCallMark)))
     node.fail("{}", reason.getValue());

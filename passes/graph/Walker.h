@@ -9,6 +9,7 @@
 namespace tidy {
 
 struct OperatorRule;
+struct RuntimeSchema;
 struct Schema;
 
 /// What one round of the analysis tells the next.
@@ -17,8 +18,16 @@ struct Hints {
   llvm::StringSet<> mayBeEmpty;
   /// The operations whose values a size is waiting for.
   llvm::DenseSet<mlir::Operation *> foldsDeeply;
+  /// Those whose values are needed only to find an index that is out of range.
+  llvm::DenseSet<mlir::Operation *> foldsIndices;
 
-  size_t size() const { return mayBeEmpty.size() + foldsDeeply.size(); }
+  size_t size() const { return mayBeEmpty.size() + foldsDeeply.size() + foldsIndices.size(); }
+};
+
+/// A node runs only if one of these expressions in the free dimensions is 0.
+struct SizeDemand {
+  llvm::SmallVector<Expr, 3> alternatives;
+  ir::NodeOp node;
 };
 
 class Walker {
@@ -26,6 +35,11 @@ public:
   Walker(const ModelFile &file, ShapeAnalysis &analysis, Hints &hints);
 
   void run(std::vector<Fact> inputs);
+
+  /// In the order of the walk.
+  std::vector<SizeDemand> demands;
+  /// The constants that are used as indices, and whose extremes could not be told.
+  llvm::DenseSet<mlir::Operation *> uncheckedIndices;
 
 private:
   friend class Extension;
@@ -41,12 +55,16 @@ private:
     int64_t opset = 0;
     /// Whether the schema is the one that the model asked for, and not a stand-in.
     bool isExact = false;
+    /// Whether the model's opset is past those that the rules follow.
+    bool isNewer = false;
+    const RuntimeSchema *runtimeSchema = nullptr;
   };
 
   std::vector<Fact> walk(ir::GraphOp graph, std::vector<Fact> arguments);
   void visit(ir::NodeOp op);
   void visit(ir::ConstantOp op);
   void infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> outputs);
+  void applyRule(ir::NodeOp op, Node &node, const Operator &known);
   void trustDeclarations(ir::NodeOp op, Node &node);
   const Operator &operatorOf(ir::NodeOp op);
 
@@ -59,6 +77,7 @@ private:
   Fact storedFact(ir::TensorAttr tensor, mlir::Operation *owner);
   bool mayFold(mlir::Operation *op, int64_t count);
   void noteTie(Expr a, Expr b, mlir::Operation *op);
+  void noteDemand(llvm::ArrayRef<Expr> alternatives, mlir::Operation *op);
   void noteConflict(ir::NodeOp op, std::string message);
   Fact invalidFact(mlir::Operation *op);
   void store(mlir::Value value, Fact fact);
@@ -80,6 +99,7 @@ private:
   size_t depth = 0;
   size_t steps = 0;
   int64_t deepElements = 0;
+  int64_t indexElements = 0;
   size_t namedElements = 0;
   size_t keptItems = 0;
 };

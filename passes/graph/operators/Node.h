@@ -14,6 +14,11 @@ struct Conflict {
   std::string message;
 };
 
+/// A form of an operator that its rule does not cover. The message continues "it has".
+struct Unfamiliar {
+  std::string message;
+};
+
 /// What decides which subgraphs of a node run, and how often.
 struct Steering {
   enum Role : uint8_t { Condition, TripCount, Exit, Decoding };
@@ -48,6 +53,8 @@ public:
   size_t outputCount() const { return outputs.size(); }
   bool has(size_t input) const { return input < inputs.size() && inputs[input]; }
   const Fact &in(size_t input) const;
+  /// "`initial_h`", or "input 5" where there is no schema to name it.
+  std::string nameOfInput(size_t input) const;
   /// An output that the node leaves out may be written all the same.
   Fact &out(size_t output = 0) { return output < outputs.size() ? outputs[output] : unused; }
 
@@ -90,11 +97,19 @@ public:
   /// neither.
   std::optional<Shape> sizesOrAttr(size_t input, llvm::StringRef name);
   std::optional<Integers> integersOrAttr(size_t input, llvm::StringRef name) const;
+  /// The least and the greatest element of an integer tensor of any length, where those are known.
+  /// With a `column`, only of the elements at that position of the last axis.
+  std::optional<Interval> extremes(size_t input, std::optional<int64_t> column = std::nullopt);
 
   // Relations between sizes.
 
   /// Two sizes that have to be equal; returns the simpler.
   Expr same(Expr a, Expr b, llvm::StringRef what);
+  /// The same for a rule with words of its own for a conflict: false if the two are known to
+  /// differ.
+  bool mayEqual(Expr a, Expr b);
+  /// As `mayEqual`, but `size` may also be 1.
+  bool mayStretch(Expr size, Expr to);
   Shape broadcast(llvm::ArrayRef<Expr> a, llvm::ArrayRef<Expr> b);
   /// Notes that a size is that of a cache, which starts empty.
   void mayBeEmpty(Expr size);

@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringMap.h"
 
 #include <functional>
+#include <variant>
 
 namespace tidy {
 
@@ -55,6 +56,8 @@ struct OperatorRule {
   /// The inputs whose values decide a size, for when `shapes` cannot run.
   std::vector<int> sizeInputs;
   Work work;
+  /// Checks the sizes that the operator needs but that do not decide its results; see `Demands.h`.
+  Inference demands;
 };
 
 class Registry {
@@ -69,8 +72,11 @@ public:
   void add(llvm::StringRef domain, llvm::StringRef names, const OperatorRule &rule);
   /// For operators that have been added.
   void setWork(llvm::StringRef domain, llvm::StringRef names, const Work &work);
+  void setDemands(llvm::StringRef domain, llvm::StringRef names, const Inference &demands);
 
 private:
+  OperatorRule &added(llvm::StringRef domain, llvm::StringRef name);
+
   Registry();
   /// That of the family that is being added.
   Work familyWork;
@@ -96,6 +102,8 @@ void keepShape(Node &node);
 
 Inference typeIs(DType dtype, size_t output = 0);
 Inference typeOfInput(size_t input, size_t output = 0);
+/// For each output in turn, a type or the input that has it. An input that is left out sets none.
+Inference typesAre(std::vector<std::variant<DType, int>> sources);
 /// The type named by an attribute; failing that `fallback`, or failing that the first input's.
 Inference typeFromAttr(llvm::StringRef name, DType fallback = DType::Unknown);
 
@@ -109,12 +117,14 @@ void addGenerate(Registry &registry);
 void addIndex(Registry &registry);
 void addLoop(Registry &registry);
 void addNormalize(Registry &registry);
+void addPacked(Registry &registry);
 void addRecurrent(Registry &registry);
 void addReduce(Registry &registry);
 void addRegroup(Registry &registry);
 void addResample(Registry &registry);
 void addSelect(Registry &registry);
 void addSequence(Registry &registry);
+void addSparseAttention(Registry &registry);
 void addTabular(Registry &registry);
 void addWindow(Registry &registry);
 
