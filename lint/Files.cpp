@@ -1,30 +1,100 @@
 #include "lint/Files.h"
 
 #include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
+
+#include <filesystem>
 
 namespace tidy {
 
 namespace fs = llvm::sys::fs;
 
+namespace {
+
+bool isFlagLetter(char c) { return llvm::isAlpha(c) || c == '-' || c == '='; }
+
+/// The longest absolute path of a folder that the text starts with. It may have spaces in it.
+llvm::StringRef existingFolderAt(llvm::StringRef text) {
+  size_t end = 0;
+  for (size_t next = text.starts_with("/") ? 0 : llvm::StringRef::npos;
+       next != llvm::StringRef::npos && fs::is_directory(text.take_front(next + 1));
+       next = text.find('/', next + 1))
+    end = next;
+  return text.take_front(end);
+}
+
+} // namespace
+
 std::string absolutePath(llvm::StringRef path) {
-  llvm::SmallString<256> result(path);
+  // The working folder may go by a link's name, but `..` leads out of the folder itself.
+  llvm::SmallString<256> result(path.starts_with("../") ? realPath(".") + "/" + path.str() : path);
   if (!fs::make_absolute(result))
     llvm::sys::path::remove_dots(result, /*remove_dot_dot=*/true);
   return result.str().str();
 }
 
 std::string realPath(llvm::StringRef path) {
-  llvm::SmallString<256> real;
-  return fs::real_path(path, real) ? absolutePath(path) : real.str().str();
+  llvm::SmallString<256> whole;
+  if (!fs::real_path(path, whole))
+    return whole.str().str();
+  whole = path;
+  std::error_code error = fs::make_absolute(whole);
+  const std::string real = std::filesystem::weakly_canonical(whole.str().str(), error);
+  return error ? whole.str().str() : real;
+}
+
+bool liesIn(llvm::StringRef path, llvm::StringRef folder) {
+  return path.consume_front(folder.rtrim('/')) && (path.empty() || path.starts_with("/"));
 }
 
 std::string displayedPath(llvm::StringRef path) {
-  if (!path.consume_front(absolutePath(".") + "/"))
-    path.consume_front(realPath(".") + "/");
-  return path.str();
+  if (!path.starts_with("/") || path.consume_front(absolutePath(".") + "/"))
+    return path.str();
+  const std::filesystem::path whole = path.str();
+  return (realPath(whole.parent_path().string()) / whole.filename())
+      .lexically_relative(realPath("."));
+}
+
+std::string withDisplayedPaths(llvm::StringRef message) {
+  auto endsWord = [](char c) {
+    return llvm::isSpace(c) || llvm::StringRef("'\"`():,;").contains(c);
+  };
+  std::string result;
+  while (!message.empty()) {
+    // A flag may lead the path, as in `-I/usr/include`.
+    const size_t flag = message.starts_with("-") ? message.take_while(isFlagLetter).size() : 0;
+    result += message.take_front(flag);
+    message = message.substr(flag);
+    const llvm::StringRef word =
+        message.take_front(message.find_if(endsWord, existingFolderAt(message).size()));
+    // A node's name has slashes too, but its first two levels are not on the disk.
+    const size_t second = word.find('/', 1);
+    const bool isPath = word.starts_with("/") && second != llvm::StringRef::npos &&
+                        fs::exists(word.take_front(word.find('/', second + 1)));
+    result += (isPath ? displayedPath(word) : word.str()) + message.substr(word.size(), 1).str();
+    message = message.substr(word.size() + 1);
+  }
+  return result;
+}
+
+std::string displayedForeignPath(llvm::StringRef path) {
+  if (!llvm::sys::path::has_root_path(path, llvm::sys::path::Style::windows))
+    return path.str();
+  std::string portable = path.str();
+  llvm::replace(portable, '\\', '/');
+  llvm::StringRef rest = portable;
+  if (rest.contains("-packages/"))
+    return rest.rsplit("-packages/").second.str();
+  if (fs::exists(path))
+    return displayedPath(path);
+  // The longest end of it that is here too, or else the file's name.
+  while (rest.contains('/') && (rest.starts_with("/") || !fs::exists(rest)))
+    rest = rest.split('/').second;
+  return rest.str();
 }
 
 std::string pathBeside(llvm::StringRef file, llvm::StringRef relative) {
@@ -46,6 +116,16 @@ std::string findAbove(llvm::StringRef path, llvm::ArrayRef<llvm::StringRef> name
     }
   }
   return "";
+}
+
+bool isLfsPointer(llvm::StringRef path) {
+  constexpr uint64_t maxPointerBytes = 1024;
+  fs::file_status status;
+  if (fs::status(path, status) || !fs::is_regular_file(status) ||
+      status.getSize() > maxPointerBytes)
+    return false;
+  const auto buffer = llvm::MemoryBuffer::getFile(path);
+  return buffer && (*buffer)->getBuffer().starts_with(lfsPointerStart);
 }
 
 llvm::Error replaceFile(llvm::StringRef path, llvm::StringRef contents) {

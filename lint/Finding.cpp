@@ -62,6 +62,24 @@ Verdicts verdictsFrom(Verdicts verdicts, llvm::ArrayRef<Finding> findings) {
   return verdicts;
 }
 
+void handOutFixCommands(FileReport &file) {
+  constexpr size_t maxRepeatedLength = 1000;
+  for (const auto &[safety, command] : file.fixCommands) {
+    Finding *gravest = nullptr;
+    for (Finding &finding : file.findings)
+      if (finding.fix.safety == safety && (!gravest || finding.severity > gravest->severity))
+        gravest = &finding;
+    for (Finding &finding : file.findings) {
+      if (finding.fix.safety != safety)
+        continue;
+      if (&finding == gravest || command.size() <= maxRepeatedLength)
+        finding.fix.command = command;
+      else
+        finding.fix.reason += "; the command is given once for this model";
+    }
+  }
+}
+
 llvm::StringRef nameOf(Severity severity) {
   constexpr std::array names = {"note", "warning", "error"};
   return names[static_cast<size_t>(severity)];

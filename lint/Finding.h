@@ -7,6 +7,7 @@
 
 #include "llvm/ADT/ArrayRef.h"
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,7 +41,7 @@ struct Location {
 };
 
 /// One link in the chain from a cause to its effect.
-struct Step {
+struct ChainLink {
   std::string role;
   std::string text;
 };
@@ -60,12 +61,14 @@ struct Finding {
   std::vector<std::string> nodes;
   /// The id of the free dimension that the finding is about.
   std::string dimension;
+  /// The inputs that it is about, each as `axis 2 of x` or, with no axis, by its name.
+  std::vector<std::string> inputs;
   /// What it is about, if that is the whole model and not its nodes: a type, say.
   std::string subject;
   std::optional<size_t> affected;
   std::optional<SourceLine> source;
   std::string module;
-  std::vector<Step> chain;
+  std::vector<ChainLink> chain;
   std::optional<Partition> partition;
   /// The one cause whose removal helps the partition most, and what that leaves.
   std::optional<std::pair<std::string, Partition>> rejoined;
@@ -101,6 +104,8 @@ struct FileReport {
   std::vector<std::string> headers;
   /// The pins that applied to this file, as the user wrote them.
   std::vector<std::string> pins;
+  /// For a model: the `fix` command behind its safe fixes, and that behind its unsafe ones.
+  std::map<Safety, std::string> fixCommands;
   /// For a model whose sizes are fixed, if the command or the format asks for it.
   std::shared_ptr<const Advice> advice;
 };
@@ -116,6 +121,10 @@ std::vector<std::string> stablePlacesOf(const Finding &finding);
 
 /// The verdicts on the same targets, if only these findings are left.
 Verdicts verdictsFrom(Verdicts verdicts, llvm::ArrayRef<Finding> findings);
+
+/// Gives each fix of a model its command. One that grows with the model goes only to the first of
+/// the gravest findings, so call this once no more findings will be taken out.
+void handOutFixCommands(FileReport &file);
 
 /// Makes each verdict of `total` at least as bad as that of the same target in `more`.
 void addVerdicts(Verdicts &total, const Verdicts &more);

@@ -3,6 +3,7 @@
 
 #include "lint/Behaviour.h"
 #include "lint/Embedded.h"
+#include "lint/Files.h"
 #include "lint/Text.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -135,7 +136,8 @@ public:
 class Sources {
 public:
   /// With `ownPath`, a fact may name no source, and is then cited by its line in that file.
-  explicit Sources(const Fields &file, std::string ownPath = "") : ownPath(std::move(ownPath)) {
+  explicit Sources(const Fields &file, llvm::StringRef ownPath = "")
+      : ownPath(displayedPath(ownPath)) {
     for (const auto &[key, node] : file.optionalTable("source")) {
       Fields source(node, {"ref", "evidence"});
       byKey[std::string(key.str())] = {

@@ -31,6 +31,8 @@ add_library(TidyOnnxImport STATIC
   Payloads.cpp
   Schema.cpp
   TensorValues.cpp
+  WeightFaults.cpp
+  WeightFiles.cpp
   ${generated_files}
   "${generated}/Schemas.inc" "${generated}/SchemaBuilders.inc")
 target_link_libraries(TidyOnnxImport PUBLIC TidyLint MLIRIR PRIVATE Onnx)

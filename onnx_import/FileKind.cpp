@@ -1,5 +1,7 @@
 #include "onnx_import/FileKind.h"
 
+#include "lint/Files.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -13,7 +15,7 @@ std::optional<llvm::StringRef> explainForeignFile(llvm::StringRef bytes) {
 
   if (bytes.empty())
     return "the file is empty";
-  if (text.starts_with("version https://git-lfs"))
+  if (text.starts_with(lfsPointerStart))
     return "this is a Git LFS pointer, not the model; run `git lfs pull`";
   bool isZip = head.starts_with("PK\x03\x04");
   bool isPickle = head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;

@@ -132,15 +132,7 @@ private:
   }
 
   ir::TensorAttr importTensor(const onnx::TensorProto &proto) {
-    StringAttr externalFile;
-    if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
-      externalFile = text("");
-      for (const onnx::StringStringEntryProto &entry : proto.external_data())
-        if (entry.key() == "location")
-          externalFile = text(entry.value());
-    }
-    return ir::TensorAttr::get(builder.getContext(), proto.data_type(), integers(proto.dims()),
-                               /*sparse=*/false, externalFile, text(proto.SerializeAsString()));
+    return tidy::importTensor(proto, *builder.getContext());
   }
 
   ir::TensorAttr importTensor(const onnx::SparseTensorProto &proto) {
@@ -384,6 +376,20 @@ private:
 };
 
 } // namespace
+
+ir::TensorAttr importTensor(const onnx::TensorProto &proto, mlir::MLIRContext &context) {
+  StringAttr externalFile;
+  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
+    externalFile = StringAttr::get(&context);
+    for (const onnx::StringStringEntryProto &entry : proto.external_data())
+      if (entry.key() == "location")
+        externalFile = StringAttr::get(&context, entry.value());
+  }
+  const llvm::ArrayRef<int64_t> dims(proto.dims().data(), proto.dims_size());
+  return ir::TensorAttr::get(&context, proto.data_type(),
+                             mlir::DenseI64ArrayAttr::get(&context, dims), /*sparse=*/false,
+                             externalFile, StringAttr::get(&context, proto.SerializeAsString()));
+}
 
 mlir::OwningOpRef<ir::ModelOp> importModel(onnx::ModelProto &model, mlir::MLIRContext &context) {
   return Importer(context).run(model);

@@ -3,15 +3,16 @@
 #include "lint/Text.h"
 #include "onnx_import/FileKind.h"
 #include "onnx_import/Payloads.h"
-#include "onnx_import/Proto.h"
+#include "onnx_import/WeightFiles.h"
 
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 #include <onnx/defs/parser.h>
 
 namespace tidy {
 namespace {
+
+constexpr std::string_view rewrittenKey = "tensor-tidy";
 
 bool isTextSyntax(llvm::StringRef path) { return path.ends_with_insensitive(".onnxtxt"); }
 
@@ -128,6 +129,8 @@ llvm::Expected<ModelFile> ModelFile::open(llvm::StringRef path) {
     return makeError("{}", *foreign);
   }
 
+  file.external = std::make_shared<WeightFiles>(file.path);
+  file.hadExternalData = llvm::any_of(allTensorsOf(model), isExternal);
   file.context = std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
   file.context->loadDialect<ir::OnnxDialect>();
   file.root = importModel(model, *file.context);
@@ -147,13 +150,23 @@ NodeMetadata metadataOf(ir::NodeOp node) {
   return metadata;
 }
 
-bool escapesFolder(llvm::StringRef location) {
-  // Windows rules know both separators, and the model may be loaded on either system.
-  constexpr auto style = llvm::sys::path::Style::windows;
-  llvm::SmallString<128> normal(location);
-  llvm::sys::path::remove_dots(normal, /*remove_dot_dot=*/true, style);
-  return llvm::sys::path::has_root_path(location, style) ||
-         (!normal.empty() && *llvm::sys::path::begin(normal, style) == "..");
+bool ModelFile::isRewritten() const {
+  onnx::ModelProto proto;
+  restore(model().getRestAttr(), proto);
+  return llvm::any_of(proto.metadata_props(), [](const onnx::StringStringEntryProto &entry) {
+    return entry.key() == rewrittenKey;
+  });
+}
+
+void ModelFile::markAsRewritten() const {
+  if (isRewritten())
+    return;
+  onnx::ModelProto proto;
+  restore(model().getRestAttr(), proto);
+  onnx::StringStringEntryProto &entry = *proto.add_metadata_props();
+  entry.set_key(std::string(rewrittenKey));
+  entry.set_value("written by fix");
+  model().setRestAttr(mlir::StringAttr::get(context.get(), proto.SerializeAsString()));
 }
 
 } // namespace tidy

@@ -22,6 +22,23 @@ struct NodeMetadata {
   llvm::StringMap<std::string> properties;
 };
 
+/// Why a stored tensor cannot be read.
+struct WeightFault {
+  std::string problem;
+  std::string remedy;
+  /// Its file is not there, which says nothing against the model.
+  bool isAbsent = false;
+};
+
+/// ONNX Runtime loads the main graph's weights itself. Any other tensor must first pass ONNX's
+/// checker, which is stricter.
+enum class Scrutiny : uint8_t { Loader, Checker };
+
+/// How a file of weights that `ModelFile::write` gathered begins.
+inline constexpr llvm::StringRef gatheredWeightsMark = "tensor-tidy weights, format 1\n";
+
+class WeightFiles;
+
 class ModelFile {
 public:
   /// Reads a binary model or, by the extension .onnxtxt, ONNX's text syntax.
@@ -34,6 +51,9 @@ public:
 
   /// Decodes a tensor, so the caller must mind its size. The error says why it cannot be had.
   llvm::Expected<TensorValues> read(ir::TensorAttr tensor) const;
+
+  /// What would make ONNX Runtime refuse to read a tensor. A file that is missing is no fault.
+  std::optional<WeightFault> findFault(ir::TensorAttr tensor, Scrutiny scrutiny) const;
 
   /// How many elements are 0 in some runs of a tensor, each given by its start and its length.
   /// Only those runs are read.
@@ -58,18 +78,21 @@ public:
   size_t sizeInBytes() const { return bytes->getBufferSize(); }
   int64_t irVersion() const;
 
+  /// An entry of the metadata tells a result of `fix`, which may be replaced, from an original.
+  void markAsRewritten() const;
+  bool isRewritten() const;
+
 private:
   ModelFile() = default;
 
   std::string path;
   std::unique_ptr<llvm::MemoryBuffer> bytes;
+  std::shared_ptr<WeightFiles> external;
+  bool hadExternalData = false;
   std::unique_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<ir::ModelOp> root;
 };
 
 NodeMetadata metadataOf(ir::NodeOp node);
-
-/// Whether an external-data location leaves the model's folder, which ONNX forbids.
-bool escapesFolder(llvm::StringRef location);
 
 } // namespace tidy

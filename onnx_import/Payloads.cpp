@@ -231,6 +231,50 @@ llvm::StringRef payloadOf(const Field &field, const llvm::MemoryBuffer &file) {
                                  llvm::support::endian::read64le(field.body.data() + 8));
 }
 
+void measureVarints(llvm::StringRef bytes, uint64_t number, const llvm::MemoryBuffer &file,
+                    StoredData &data) {
+  constexpr uint64_t int32Field = 5;
+  uint64_t count = 0;
+  uint64_t bits = 0;
+  unsigned shift = 0;
+  for (; !bytes.empty(); bytes = bytes.substr(streamedBytes)) {
+    for (const uint8_t byte : bytes.take_front(streamedBytes).bytes()) {
+      bits |= uint64_t{byte & 0x7FU} << shift;
+      count += byte < 0x80 ? 1 : 0;
+      shift = byte < 0x80 ? 0 : std::min(shift + 7, 63U);
+    }
+    if (bytes.size() > largeStringBytes)
+      release(file);
+  }
+  data.entries[number] += count;
+  data.int32Bits |= number == int32Field ? static_cast<uint32_t>(bits) : 0;
+}
+
+void measureField(const Field &field, const llvm::MemoryBuffer &file, StoredData &data) {
+  switch (field.number) {
+  case 4: // Floats.
+    data.entries[field.number] += field.body.size() / sizeof(float);
+    break;
+  case 10: // Doubles.
+    data.entries[field.number] += field.body.size() / sizeof(double);
+    break;
+  case 6: // Strings.
+    ++data.entries[field.number];
+    break;
+  case 9:
+    data.rawBytes = field.body.size();
+    break;
+  case 5:
+  case 7:
+  case 11:
+    measureVarints(field.delimited ? field.body : field.whole.drop_front(field.tag.size()),
+                   field.number, file, data);
+    break;
+  default:
+    break;
+  }
+}
+
 /// The output as a list of pieces, since a message's length must be written before its contents.
 class Reattacher {
 public:
@@ -306,6 +350,20 @@ std::optional<llvm::StringRef> findFlatData(llvm::StringRef tensorSkeleton,
       return field.body;
   }
   return std::nullopt;
+}
+
+StoredData measureData(llvm::StringRef tensorSkeleton, const llvm::MemoryBuffer &file) {
+  StoredData data;
+  for (Field outer; !tensorSkeleton.empty() && takeField(tensorSkeleton, outer) == Flaw::None;) {
+    llvm::StringRef run = payloadOf(outer, file);
+    // The length of a large payload is in the file, where reading it maps the pages around it.
+    const bool isLarge = run.size() > largeStringBytes;
+    for (Field field; !run.empty() && takeField(run, field) == Flaw::None;)
+      measureField(field, file, data);
+    if (isLarge)
+      release(file);
+  }
+  return data;
 }
 
 llvm::Error reattachPayloads(llvm::StringRef skeleton, Message message,

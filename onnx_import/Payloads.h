@@ -9,6 +9,7 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -42,6 +43,19 @@ enum class Message {
 /// of fixed-width values: raw data, or a packed array of floats.
 std::optional<llvm::StringRef> findFlatData(llvm::StringRef tensorSkeleton,
                                             const llvm::MemoryBuffer &file);
+
+/// How much a tensor holds in the model's own file.
+struct StoredData {
+  /// Empty if it has no `raw_data`.
+  std::optional<uint64_t> rawBytes;
+  /// Of each typed array, by the number of its field.
+  std::array<uint64_t, 12> entries{};
+  /// The bits that any entry of `int32_data` has.
+  uint32_t int32Bits = 0;
+};
+
+/// Reads only the arrays whose entries vary in width.
+StoredData measureData(llvm::StringRef tensorSkeleton, const llvm::MemoryBuffer &file);
 
 /// Writes a skeleton with the payloads from `file` in place of its markers.
 llvm::Error reattachPayloads(llvm::StringRef skeleton, Message message,

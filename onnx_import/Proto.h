@@ -12,6 +12,8 @@ namespace tidy {
 /// Empties `model`, which must live in an arena, in the process.
 mlir::OwningOpRef<ir::ModelOp> importModel(onnx::ModelProto &model, mlir::MLIRContext &context);
 
+ir::TensorAttr importTensor(const onnx::TensorProto &proto, mlir::MLIRContext &context);
+
 onnx::ModelProto exportModel(ir::ModelOp model);
 
 void exportNode(ir::NodeOp node, onnx::NodeProto &proto);

@@ -2,13 +2,11 @@
 
 #include "lint/Text.h"
 #include "onnx_import/DType.h"
-#include "onnx_import/ModelFile.h"
 #include "onnx_import/Payloads.h"
-#include "onnx_import/Proto.h"
+#include "onnx_import/WeightFiles.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 #include <bit>
 
@@ -34,31 +32,6 @@ std::vector<uint64_t> bitPatterns(const onnx::TensorProto &proto, size_t width) 
   for (double value : proto.double_data())
     bits.push_back(std::bit_cast<uint64_t>(value));
   return bits;
-}
-
-/// Where a tensor's bytes start.
-struct FilePlace {
-  std::string path;
-  uint64_t offset = 0;
-};
-
-llvm::Expected<FilePlace> locateExternal(const onnx::TensorProto &proto, llvm::StringRef location,
-                                         llvm::StringRef modelPath, size_t size) {
-  uint64_t offset = 0;
-  for (const onnx::StringStringEntryProto &entry : proto.external_data())
-    if (entry.key() == "offset" && llvm::StringRef(entry.value()).getAsInteger(10, offset))
-      return makeError("its offset in `{}` is not a number", location);
-  if (escapesFolder(location))
-    return makeError("its file `{}` is outside the model's folder", location);
-
-  llvm::SmallString<256> path = llvm::sys::path::parent_path(modelPath);
-  llvm::sys::path::append(path, location);
-  llvm::sys::fs::file_status status;
-  if (llvm::sys::fs::status(path, status) || !llvm::sys::fs::is_regular_file(status))
-    return makeError("the weights file `{}` is missing", location);
-  if (offset > status.getSize() || size > status.getSize() - offset)
-    return makeError("the weights file `{}` is too short", location);
-  return FilePlace{path.str().str(), offset};
 }
 
 /// The sign of a float is in its last byte, and -0 is 0 too.
@@ -109,10 +82,10 @@ llvm::Expected<TensorValues> ModelFile::read(ir::TensorAttr tensor) const {
     return makeError("its data is corrupt");
   const size_t width = bytesPerElement(dtype);
   if (tensor.getExternalFile()) {
-    auto place = locateExternal(proto, tensor.getExternalFile(), path, count * width);
+    auto place = external->locate(proto);
     if (!place)
       return place.takeError();
-    auto slice = llvm::MemoryBuffer::getFileSlice(place->path, count * width, place->offset);
+    auto slice = llvm::MemoryBuffer::getFileSlice(place->path, place->length, place->offset);
     if (!slice)
       return makeError("the weights file `{}` cannot be read", tensor.getExternalFile().getValue());
     proto.set_raw_data((*slice)->getBuffer().str());
@@ -154,7 +127,7 @@ llvm::Expected<size_t> ModelFile::countZeros(ir::TensorAttr tensor,
   if (tensor.getExternalFile()) {
     onnx::TensorProto proto;
     restore(tensor.getProto(), proto);
-    auto place = locateExternal(proto, tensor.getExternalFile(), path, size);
+    auto place = external->locate(proto);
     return place ? zerosAt(*place, dtype, runs) : place.takeError();
   }
   const std::optional<llvm::StringRef> flat = findFlatData(tensor.getProto(), *bytes);

@@ -51,7 +51,8 @@ add_library(TidyGraphPasses STATIC
   graph/support/Lexicon.cpp
   graph/support/NodeSubject.cpp
   graph/support/SupportAnalysis.cpp
-  graph/Walker.cpp)
+  graph/Walker.cpp
+  graph/WeightDefects.cpp)
 target_link_libraries(TidyGraphPasses PUBLIC TidyDims TidyOnnxImport)
 
 add_clang_based_library(TidyCxxPasses

@@ -13,12 +13,14 @@ add_executable(tensor-tidy
   tensor-tidy/Console.cpp
   tensor-tidy/FixCommand.cpp
   tensor-tidy/FixReport.cpp
+  tensor-tidy/GitIndex.cpp
   tensor-tidy/InitCommand.cpp
   tensor-tidy/Inputs.cpp
   tensor-tidy/Main.cpp
   tensor-tidy/ModelAdvice.cpp
   tensor-tidy/ModelRun.cpp
   tensor-tidy/NextCommand.cpp
+  tensor-tidy/Outputs.cpp
   tensor-tidy/Progress.cpp
   tensor-tidy/Question.cpp
   tensor-tidy/RuleCommand.cpp

@@ -37,6 +37,8 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
                 fmt::format("the input dimension `{}`{} has no fixed size", dimension.id,
                             isRenamed ? fmt::format(" (\"{}\" in the file)", dimension.name) : ""));
   finding.dimension = dimension.id;
+  for (const auto &[input, axis] : dimension.axes)
+    finding.inputs.push_back(fmt::format("axis {} of {}", axis, input));
   finding.chain.push_back({"cause", placesOf(dimension)});
   explainEffect(analysis, dimension.cause, finding);
   noteSteeredNodes(analysis, dimension.cause, finding);
@@ -70,6 +72,7 @@ void reportShapelessInput(const ShapeAnalysis &analysis, const Cause *cause, Rep
       findingAt(dynamicShape, {},
                 fmt::format("the input `{}` {}", cause->label,
                             isTensor ? "declares no shape" : "is a sequence of any length"));
+  finding.inputs = {cause->label};
   finding.chain.push_back({"cause", valueText(analysis, input)});
   explainEffect(analysis, cause, finding);
   finding.needsValues = true;

@@ -1,5 +1,6 @@
 #include "checks/graph/Explain.h"
 
+#include "lint/Files.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/Provenance.h"
 
@@ -78,6 +79,8 @@ Finding findingAt(llvm::StringRef rule, llvm::ArrayRef<ir::NodeOp> nodes, std::s
   NodeOrigin origin = originOf(first);
   finding.op = first.getOpType();
   finding.source = std::move(origin.source);
+  if (finding.source)
+    finding.source->path = displayedForeignPath(finding.source->path);
   finding.module = std::move(origin.module);
   return finding;
 }

@@ -51,14 +51,11 @@ bool mayBeFixed(const Finding &finding) {
       finding.rule);
 }
 
-bool isSameFault(const Finding &before, const Finding &after) {
-  if (before.rule != after.rule)
-    return false;
-  if (isAboutTypes(before))
-    return llvm::StringRef(before.message).rsplit(' ').second ==
-           llvm::StringRef(after.message).rsplit(' ').second;
-  return before.rule == "unsupported-op" ? before.op == after.op
-                                         : before.dimension == after.dimension;
+/// Equal for a finding and for what is left of it after a rewrite.
+std::string faultOf(const Finding &finding) {
+  if (isAboutTypes(finding))
+    return finding.rule + " " + llvm::StringRef(finding.message).rsplit(' ').second.str();
+  return finding.rule + " " + (finding.rule == "unsupported-op" ? finding.op : finding.dimension);
 }
 
 /// A decoder's mask covers its cache and the new tokens, though the graph may only index it.
@@ -107,24 +104,38 @@ public:
         pin.value = pin.kind == Pins::Pad ? std::to_string(refusal->largestSize) : pin.value;
       run();
     }
+    for (const Pins::Pin &pin : request.pins.pins)
+      pinByName.try_emplace(pin.name, &pin);
   }
 
-  Fix fixFor(const Finding &finding, llvm::ArrayRef<Finding> before,
-             llvm::ArrayRef<std::string> flags) const {
+  Fix fixFor(const Finding &finding) const {
     if (refusal)
       return Fix::refused(refusal->text());
-    if (llvm::any_of(left.findings,
-                     [&](const Finding &after) { return isSameFault(finding, after); })) {
-      const auto found = llvm::find_if(skipped, [&](const Refusal &each) {
-        return llvm::is_contained(finding.nodes, each.node);
-      });
-      return found != skipped.end() ? Fix::refused(found->reason) : Fix();
+    if (faultsLeft.contains(faultOf(finding))) {
+      for (const std::string &node : finding.nodes)
+        if (const auto found = skipped.find(node); found != skipped.end())
+          return Fix::refused(found->second);
+      return {};
     }
-    if (request.allowsUnsafe)
-      for (const Finding &after : left.findings)
-        if (isAboutTypes(after) && after.severity != Severity::Note &&
-            llvm::none_of(before, [&](const Finding &old) { return isSameFault(old, after); }))
-          return Fix::refused("once it is narrowed, " + after.message);
+    if (!addedFault.empty())
+      return Fix::refused("once it is narrowed, " + addedFault);
+    return {request.allowsUnsafe ? Safety::Unsafe : Safety::Safe, titleFor(finding),
+            request.allowsUnsafe ? "values that need the wider type change"
+                                 : "it is tested against the original"};
+  }
+
+  /// Narrowing is no fix if it brings a type that the target lacks too.
+  void compareTypesWith(llvm::ArrayRef<Finding> before) {
+    llvm::StringSet<> faults;
+    for (const Finding &finding : before)
+      faults.insert(faultOf(finding));
+    for (const Finding &after : left.findings)
+      if (addedFault.empty() && isAboutTypes(after) && after.severity != Severity::Note &&
+          !faults.contains(faultOf(after)))
+        addedFault = after.message;
+  }
+
+  std::string command(llvm::ArrayRef<std::string> flags) const {
     const llvm::StringRef path = request.path;
     std::vector<std::string> words = {
         "tensor-tidy fix", shellWord(path.starts_with("-") ? "./" + path.str() : path.str())};
@@ -136,12 +147,7 @@ public:
     words.push_back(
         "-o " +
         shellWord(path.drop_back(llvm::sys::path::extension(path).size()).str() + ".static.onnx"));
-    return {request.allowsUnsafe ? Safety::Unsafe : Safety::Safe,
-            titleFor(finding),
-            request.allowsUnsafe ? "values that need the wider type change"
-                                 : "it is tested against the original",
-            {},
-            llvm::join(words, " ")};
+    return llvm::join(words, " ");
   }
 
 private:
@@ -164,11 +170,10 @@ private:
   }
 
   std::string titleFor(const Finding &finding) const {
-    for (const Pins::Pin &pin : request.pins.pins)
-      if (pin.name == finding.dimension)
-        return fmt::format(
-            fmt::runtime(pin.kind == Pins::Pad ? "pad `{}` to {}, with masks" : "set `{}` to {}"),
-            pin.name, pin.value);
+    if (const Pins::Pin *pin = pinByName.lookup(finding.dimension))
+      return fmt::format(
+          fmt::runtime(pin->kind == Pins::Pad ? "pad `{}` to {}, with masks" : "set `{}` to {}"),
+          pin->name, pin->value);
     if (finding.rule == "unsupported-op")
       return finding.op.empty() ? "convert the opset" : "write it in a form that the target has";
     if (isAboutTypes(finding))
@@ -183,9 +188,12 @@ private:
     if (!outcome) {
       refusal = Refusal{"", llvm::toString(outcome.takeError())};
     } else if (auto *rewritten = std::get_if<Rewritten>(&*outcome)) {
-      skipped = rewritten->skipped;
+      for (const Refusal &each : rewritten->skipped)
+        skipped.try_emplace(each.node, each.reason);
       Reporter reporter(request.targets, left);
       checkGraph(*rewritten->analysis, reporter);
+      for (const Finding &finding : left.findings)
+        faultsLeft.insert(faultOf(finding));
     } else {
       refusal = std::get<Refusal>(*outcome);
     }
@@ -193,9 +201,13 @@ private:
 
   RewriteRequest request;
   std::optional<Refusal> refusal;
-  std::vector<Refusal> skipped;
+  llvm::StringMap<const Pins::Pin *> pinByName;
+  /// Why a node was left as it was.
+  llvm::StringMap<std::string> skipped;
   /// What the result would still be reported for.
   FileReport left;
+  llvm::StringSet<> faultsLeft;
+  std::string addedFault;
 };
 
 /// The findings on one stack that a safe rewrite might remove.
@@ -228,7 +240,7 @@ void countFixable(const ShapeAnalysis &analysis, const Pins &pins, const std::st
   llvm::parallelForEach(open, [&](Candidates *each) {
     const Trial trial(analysis, pins, *each->target, path, /*isUnsafe=*/false);
     each->fixable = llvm::count_if(each->findings, [&](const Finding *finding) {
-      return trial.fixFor(*finding, {}, {}).isAutomatic();
+      return trial.fixFor(*finding).isAutomatic();
     });
   });
 }
@@ -246,9 +258,14 @@ void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<
   std::array<std::optional<Trial>, 2> trials;
   for (Finding &finding : llvm::make_filter_range(file.findings, mayBeFixed)) {
     const bool isUnsafe = isAboutTypes(finding);
-    if (!trials[isUnsafe])
-      trials[isUnsafe].emplace(analysis, pins, targets, file.path, isUnsafe);
-    finding.fix = trials[isUnsafe]->fixFor(finding, file.findings, flags);
+    std::optional<Trial> &trial = trials[isUnsafe];
+    if (!trial) {
+      trial.emplace(analysis, pins, targets, file.path, isUnsafe);
+      if (isUnsafe)
+        trial->compareTypesWith(file.findings);
+      file.fixCommands[isUnsafe ? Safety::Unsafe : Safety::Safe] = trial->command(flags);
+    }
+    finding.fix = trial->fixFor(finding);
   }
 }
 

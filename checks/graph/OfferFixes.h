@@ -7,6 +7,7 @@
 namespace tidy {
 
 /// `pins` are those of the run. `flags` are the words that choose the same targets again.
+/// The commands are left in `file`, for `handOutFixCommands`.
 void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
                 llvm::ArrayRef<std::string> flags, FileReport &file);
 

@@ -27,6 +27,9 @@ void writeAnnotation(llvm::raw_ostream &out, llvm::StringRef level, llvm::String
 } // namespace
 
 void writeGithub(const Report &report, llvm::raw_ostream &out) {
+  for (const FileReport &file : report.skipped)
+    writeAnnotation(out, "warning", "title=tensor-tidy,file=" + property(file.path),
+                    "not checked: " + file.error);
   for (const FileReport &file : report.files) {
     if (!file.error.empty())
       writeAnnotation(out, "error", "title=tensor-tidy,file=" + property(file.path),

@@ -22,6 +22,13 @@ void writeIfSet(OStream &json, llvm::StringRef key, const std::vector<std::strin
   });
 }
 
+void writeVerdicts(OStream &json, const Verdicts &verdicts) {
+  json.attributeObject("verdicts", [&] {
+    for (const auto &[target, verdict] : verdicts)
+      json.attribute(validUtf8(target), nameOf(verdict));
+  });
+}
+
 void writeFile(OStream &json, const FileReport &file) {
   json.attribute("path", validUtf8(file.path));
   if (!file.error.empty())
@@ -30,10 +37,7 @@ void writeFile(OStream &json, const FileReport &file) {
     json.attribute("suppressed", file.suppressed);
   if (file.known > 0)
     json.attribute("in_baseline", file.known);
-  json.attributeObject("verdicts", [&] {
-    for (const auto &[target, verdict] : file.verdicts)
-      json.attribute(validUtf8(target), nameOf(verdict));
-  });
+  writeVerdicts(json, file.verdicts);
 }
 
 void writeImpact(OStream &json, const Impact &impact) {
@@ -51,7 +55,7 @@ void writeFix(OStream &json, const Finding &finding) {
   writeIfSet(json, "title", fix.isAutomatic() ? fix.title : finding.help);
   writeIfSet(json, "reason", fix.reason);
   writeIfSet(json, "command", fix.command);
-  if (!fix.isAutomatic() || !fix.command.empty())
+  if (!fix.isAutomatic() || !finding.location)
     return;
   json.attributeArray("edits", [&] {
     for (const Edit &edit : fix.edits)
@@ -101,7 +105,7 @@ void writeFinding(OStream &json, const FileReport &file, const Finding &finding)
   writeIfSet(json, "module", finding.module);
   if (!finding.chain.empty()) {
     json.attributeArray("chain", [&] {
-      for (const Step &step : finding.chain)
+      for (const ChainLink &step : finding.chain)
         json.object([&] {
           json.attribute("role", step.role);
           writeIfSet(json, "text", step.text);
@@ -142,6 +146,15 @@ void writeJsonWith(const Report &report, llvm::raw_ostream &out,
       for (const FileReport &file : report.files)
         json.object([&] { writeFile(json, file); });
     });
+    if (!report.skipped.empty())
+      json.attributeArray("skipped", [&] {
+        for (const FileReport &file : report.skipped)
+          json.object([&] {
+            json.attribute("path", validUtf8(file.path));
+            json.attribute("reason", validUtf8(file.error));
+          });
+      });
+    writeVerdicts(json, verdictsOf(report));
     json.attributeArray("findings", [&] {
       for (const FileReport &file : report.files)
         for (const Finding &finding : file.findings)

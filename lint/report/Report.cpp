@@ -8,6 +8,13 @@
 
 namespace tidy {
 
+Verdicts verdictsOf(const Report &report) {
+  Verdicts worst;
+  for (const FileReport &file : llvm::concat<const FileReport>(report.files, report.skipped))
+    addVerdicts(worst, file.verdicts);
+  return worst;
+}
+
 std::string placeOf(const Finding &finding) {
   if (finding.nodes.empty())
     return "";

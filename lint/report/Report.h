@@ -13,6 +13,8 @@ namespace tidy {
 
 struct Report {
   std::vector<FileReport> files;
+  /// What a folder holds that was not looked into. Each has the reason as its `error`.
+  std::vector<FileReport> skipped;
   /// How many findings `--fix` has removed.
   size_t fixed = 0;
   /// The command for the user to run next, quoted for a shell.
@@ -31,6 +33,8 @@ void writeHtml(const Report &report, llvm::raw_ostream &out);
 void writeJsonWith(const Report &report, llvm::raw_ostream &out,
                    llvm::function_ref<void(llvm::json::OStream &)> writeMore);
 
+/// For each target, the worst over the whole run, with what was not checked as `unknown`.
+Verdicts verdictsOf(const Report &report);
 /// "node `a` and 2 more, in module `pool`"; empty if the finding has no node.
 std::string placeOf(const Finding &finding);
 /// Each distinct behaviour, with "on" and the targets that share it.

@@ -77,21 +77,28 @@ Object fixOf(const Finding &finding) {
       {"properties", Object{{"safety", nameOf(fix.safety)}}}};
 }
 
+/// The second version tells the axes of the inputs apart.
+Object fingerprintsOf(const Finding &finding) {
+  auto hash = [](llvm::StringRef place) { return llvm::utohexstr(llvm::xxh3_64bits(place)); };
+  Object fingerprints{{"place/v1", hash(stablePlacesOf(finding).front())}};
+  if (!finding.inputs.empty())
+    fingerprints["place/v2"] = hash(finding.inputs.front());
+  return fingerprints;
+}
+
 Object resultOf(const FileReport &file, const Finding &finding, llvm::ArrayRef<Rule> rules) {
   Array targets;
   for (const Impact &impact : finding.impacts)
     targets.push_back(validUtf8(impact.target));
   const auto *rule =
       llvm::find_if(rules, [&](const Rule &each) { return each.name == finding.rule; });
-  Object result{
-      {"ruleId", finding.rule},
-      {"ruleIndex", rule - rules.begin()},
-      {"level", nameOf(finding.severity)},
-      {"message", sarifText(plainLinesOf(finding))},
-      {"locations", Array{locationOf(file, finding)}},
-      {"partialFingerprints",
-       Object{{"place/v1", llvm::utohexstr(llvm::xxh3_64bits(stablePlacesOf(finding).front()))}}},
-      {"properties", Object{{"targets", std::move(targets)}}}};
+  Object result{{"ruleId", finding.rule},
+                {"ruleIndex", rule - rules.begin()},
+                {"level", nameOf(finding.severity)},
+                {"message", sarifText(plainLinesOf(finding))},
+                {"locations", Array{locationOf(file, finding)}},
+                {"partialFingerprints", fingerprintsOf(finding)},
+                {"properties", Object{{"targets", std::move(targets)}}}};
   if (finding.source && finding.source->line > 0) {
     Object origin = locationAt(finding.source->path, Object{{"startLine", finding.source->line}});
     origin["message"] = Object{{"text", "exported from here"}};
@@ -100,6 +107,12 @@ Object resultOf(const FileReport &file, const Finding &finding, llvm::ArrayRef<R
   if (finding.location && !finding.fix.edits.empty())
     result["fixes"] = Array{fixOf(finding)};
   return result;
+}
+
+Object notificationOf(const FileReport &file, llvm::StringRef level) {
+  return Object{{"level", level},
+                {"message", sarifText(file.error)},
+                {"locations", Array{locationAt(file.path, {})}}};
 }
 
 llvm::json::Value descriptorOf(const Rule &rule) {
@@ -120,19 +133,23 @@ void writeSarif(const Report &report, llvm::raw_ostream &out) {
   Array failures;
   for (const FileReport &file : report.files) {
     if (!file.error.empty())
-      failures.push_back(Object{{"level", "error"},
-                                {"message", sarifText(file.error)},
-                                {"locations", Array{locationAt(file.path, {})}}});
+      failures.push_back(notificationOf(file, "error"));
     for (const Finding &finding : file.findings)
       results.push_back(resultOf(file, finding, rules));
   }
   const bool isWhole = failures.empty();
+  for (const FileReport &file : report.skipped)
+    failures.push_back(notificationOf(file, "warning"));
+  Object verdicts;
+  for (const auto &[target, verdict] : verdictsOf(report))
+    verdicts[validUtf8(target)] = nameOf(verdict);
   Object run{
       {"tool", Object{{"driver", Object{{"name", "tensor-tidy"},
                                         {"version", TENSOR_TIDY_VERSION},
                                         {"rules", Array(llvm::map_range(rules, descriptorOf))}}}}},
       {"invocations", Array{Object{{"executionSuccessful", isWhole},
                                    {"toolExecutionNotifications", std::move(failures)}}}},
+      {"properties", Object{{"verdicts", std::move(verdicts)}}},
       {"columnKind", "unicodeCodePoints"},
       {"results", std::move(results)}};
   llvm::json::OStream(out, 2).value(

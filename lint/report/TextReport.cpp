@@ -160,7 +160,7 @@ private:
   void writeChain() {
     if (!finding.location)
       writeGap();
-    for (const Step &step : finding.chain) {
+    for (const ChainLink &step : finding.chain) {
       writeMargin(" | ");
       paint(out, step.role == "cause" ? colourOf(finding.severity) : Colour::BLUE,
             fmt::format("{:<7}", step.role));
@@ -222,7 +222,7 @@ std::string tally(const Report &report) {
   size_t hidden = 0;
   size_t suppressed = 0;
   size_t known = 0;
-  size_t unread = 0;
+  size_t unread = report.skipped.size();
   for (const FileReport &file : report.files) {
     for (const Finding &finding : file.findings)
       ++counts[static_cast<size_t>(finding.severity)];
@@ -250,17 +250,17 @@ std::string tally(const Report &report) {
 
 /// Ends with one line that holds the verdict and the next command.
 void writeSummary(const Report &report, llvm::raw_ostream &out) {
-  Verdicts worst;
-  for (const FileReport &file : report.files) {
-    if (!file.error.empty())
+  for (const FileReport &file : llvm::concat<const FileReport>(report.files, report.skipped)) {
+    if (file.error.empty() && report.files.size() + report.skipped.size() == 1)
       continue;
-    addVerdicts(worst, file.verdicts);
-    if (report.files.size() > 1) {
-      out << asLineStart(file.path) << ": ";
+    out << asLineStart(file.path) << ": ";
+    if (file.error.empty())
       writeVerdicts(out, file.verdicts);
-      out << '\n';
-    }
+    else
+      paint(out, colourOf(Verdict::Unknown), "not checked");
+    out << (file.error.empty() ? "" : ": ") << printable(file.error) << '\n';
   }
+  const Verdicts worst = verdictsOf(report);
   paint(out, boldOnly, "Verdict: ");
   if (worst.empty())
     out << "none";

@@ -1,11 +1,10 @@
 #include "lint/settings/Baseline.h"
 
 #include "lint/Files.h"
+#include "lint/JsonFile.h"
 #include "lint/Text.h"
 
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/JSON.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 #include <filesystem>
 
@@ -14,9 +13,7 @@ namespace {
 
 namespace json = llvm::json;
 
-constexpr int64_t baselineFormat = 1;
-/// LLVM's parser recurses, and a baseline has four levels.
-constexpr int maxJsonNesting = 64;
+constexpr int64_t baselineFormat = 2;
 
 struct Row {
   Baseline::Entry entry;
@@ -27,34 +24,29 @@ struct Row {
 // NOLINTNEXTLINE(readability-identifier-naming): LLVM looks for this name.
 bool fromJSON(const json::Value &value, Row &row, json::Path path) {
   json::ObjectMapper fields(value, path);
-  return fields && fields.map("path", row.entry.path) && fields.map("rule", row.entry.rule) &&
-         fields.map("place", row.entry.place) && fields.map("targets", row.targets) &&
-         fields.map("count", row.count);
+  std::optional<std::string> severity;
+  if (!fields || !fields.map("path", row.entry.path) || !fields.map("rule", row.entry.rule) ||
+      !fields.map("place", row.entry.place) || !fields.map("severity", severity) ||
+      !fields.map("targets", row.targets) || !fields.map("count", row.count))
+    return false;
+  for (Severity each : {Severity::Note, Severity::Warning, Severity::Error})
+    if (severity == nameOf(each).str())
+      row.entry.severity = each;
+  if (severity.has_value() == row.entry.severity.has_value())
+    return true;
+  path.field("severity").report("expected note, warning or error");
+  return false;
 }
 
-bool isTooDeep(llvm::StringRef text) {
-  int depth = 0;
-  bool isQuoted = false;
-  for (size_t index = 0; index < text.size() && depth <= maxJsonNesting; ++index) {
-    const char c = text[index];
-    index += c == '\\' ? 1 : 0;
-    isQuoted ^= c == '"';
-    if (!isQuoted)
-      depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
-  }
-  return depth > maxJsonNesting;
-}
-
-llvm::Expected<std::vector<Row>> parseRows(llvm::StringRef text) {
-  text.consume_front("\xEF\xBB\xBF");
-  if (isTooDeep(text))
-    return makeError("it is nested more than {} deep", maxJsonNesting);
-  llvm::Expected<json::Value> root = json::parse(text);
+llvm::Expected<std::vector<Row>> readRows(llvm::StringRef path) {
+  llvm::Expected<json::Value> root = readJsonFile(path);
   if (!root)
     return root.takeError();
   const json::Object *object = root->getAsObject();
-  if (!object || object->getInteger("format") != baselineFormat)
-    return makeError("this release reads only baselines with `\"format\": {}`", baselineFormat);
+  const int64_t format = object ? object->getInteger("format").value_or(0) : 0;
+  if (format < 1 || format > baselineFormat)
+    return makeError("this release reads only baselines with a `\"format\"` from 1 to {}",
+                     baselineFormat);
   std::vector<Row> rows;
   json::Path::Root errors;
   if (!json::ObjectMapper(*root, errors).map("findings", rows))
@@ -68,25 +60,24 @@ llvm::Expected<Baseline> Baseline::read(const std::string &path) {
   if (!llvm::sys::fs::is_regular_file(path))
     return makeError("there is no baseline at {}; `--write-baseline {}` records one", path,
                      shellWord(path));
-  auto buffer = llvm::MemoryBuffer::getFile(path);
-  llvm::Expected<std::vector<Row>> rows =
-      buffer ? parseRows((*buffer)->getBuffer()) : llvm::errorCodeToError(buffer.getError());
+  llvm::Expected<std::vector<Row>> rows = readRows(path);
   if (!rows)
     return makeError("cannot read the baseline {}: {}", path, llvm::toString(rows.takeError()));
   Baseline baseline(path);
   for (Row &row : *rows)
     for (const std::string &target : row.targets) {
       row.entry.target = target;
-      baseline.counts[row.entry] += row.count;
+      if (row.count > 0)
+        baseline.counts[row.entry] += row.count;
     }
   return baseline;
 }
 
 llvm::Error Baseline::write() const {
-  std::map<std::tuple<std::string, std::string, std::string, size_t>, std::vector<std::string>>
-      rows;
+  std::map<std::pair<Entry, size_t>, std::vector<std::string>> rows;
   for (const auto &[entry, count] : counts)
-    rows[{entry.path, entry.rule, entry.place, count}].push_back(entry.target);
+    rows[{{entry.path, entry.rule, entry.place, "", entry.severity}, count}].push_back(
+        entry.target);
 
   // One line for each, so that a diff of the file reads well.
   std::string text = fmt::format("{{\n  \"format\": {},\n  \"findings\": [", baselineFormat);
@@ -96,11 +87,14 @@ llvm::Error Baseline::write() const {
     out << std::exchange(separator, ",\n    ");
     json::OStream row(out);
     row.object([&] {
-      row.attribute("path", std::get<0>(key));
-      row.attribute("rule", std::get<1>(key));
-      row.attribute("place", std::get<2>(key));
+      const Entry &entry = key.first;
+      row.attribute("path", entry.path);
+      row.attribute("rule", entry.rule);
+      row.attribute("place", entry.place);
+      if (entry.severity)
+        row.attribute("severity", nameOf(*entry.severity));
       row.attribute("targets", targets);
-      row.attribute("count", std::get<3>(key));
+      row.attribute("count", key.second);
     });
   }
   out << "\n  ]\n}\n";
@@ -113,38 +107,79 @@ std::string Baseline::fileOf(const Entry &entry) const {
   return absolutePath(pathBeside(path, entry.path));
 }
 
-std::map<Baseline::Entry, size_t> Baseline::entriesOf(const FileReport &file,
-                                                      const Finding &finding) const {
+/// One for each place. With no severity, they are what format 1 would have held.
+std::vector<Baseline::Entry> Baseline::entriesOf(const FileReport &file, const Finding &finding,
+                                                 llvm::StringRef target,
+                                                 std::optional<Severity> severity) const {
   const std::string relative =
       std::filesystem::path(absolutePath(pathOf(file, finding)))
           .lexically_relative(std::filesystem::path(absolutePath(path)).parent_path());
-  std::map<Entry, size_t> entries;
-  for (const std::string &place : stablePlacesOf(finding))
-    for (const Impact &impact : finding.impacts)
-      ++entries[{validUtf8(relative), finding.rule, place, validUtf8(impact.target)}];
+  std::vector<Entry> entries;
+  for (const std::string &place :
+       severity && !finding.inputs.empty() ? finding.inputs : stablePlacesOf(finding))
+    entries.push_back(
+        {validUtf8(relative), finding.rule, validUtf8(place), validUtf8(target), severity});
   return entries;
 }
 
 void Baseline::record(const FileReport &file) {
   for (const Finding &finding : file.findings)
-    for (const auto &[entry, count] : entriesOf(file, finding))
-      counts[entry] += count;
+    for (const Impact &impact : finding.impacts)
+      for (const Entry &entry : entriesOf(file, finding, impact.target, finding.severity))
+        ++counts[entry];
+}
+
+void Baseline::keep(const Entry &entry, size_t count) {
+  // What has just been recorded with a severity replaces the same without one.
+  const auto next = counts.upper_bound(entry);
+  if (!entry.severity && next != counts.end() &&
+      entry == Entry{next->first.path, next->first.rule, next->first.place, next->first.target})
+    return;
+  counts[entry] = std::max(counts[entry], count);
+}
+
+/// Returns whether all were there, each with its own severity or a higher one.
+bool Baseline::useUp(llvm::ArrayRef<Entry> entries) {
+  bool areAllThere = true;
+  for (const Entry &wanted : entries) {
+    const auto found = counts.lower_bound(wanted);
+    const bool isThere = found != counts.end() &&
+                         wanted == Entry{found->first.path, found->first.rule, found->first.place,
+                                         found->first.target, wanted.severity} &&
+                         wanted.severity.has_value() == found->first.severity.has_value();
+    if (isThere && --found->second == 0)
+      counts.erase(found);
+    areAllThere &= isThere;
+  }
+  return areAllThere;
 }
 
 void Baseline::filter(FileReport &file) {
-  file.known += std::erase_if(file.findings, [&](const Finding &finding) {
-    bool isKnown = !finding.impacts.empty();
-    for (const auto &[entry, count] : entriesOf(file, finding)) {
-      const auto left = counts.find(entry);
-      isKnown &= left != counts.end() && left->second >= count;
-      if (left == counts.end())
-        continue;
-      left->second -= std::min(count, left->second);
-      if (left->second == 0)
-        counts.erase(left);
-    }
-    return isKnown;
-  });
+  std::vector<Finding> &findings = file.findings;
+  std::vector<std::vector<llvm::StringRef>> newOn(findings.size());
+  // The gravest go first, since fewer entries can hide them.
+  for (Severity severity : {Severity::Error, Severity::Warning, Severity::Note})
+    for (auto [finding, targets] : llvm::zip(findings, newOn))
+      for (const Impact &impact : finding.impacts)
+        if (finding.severity == severity &&
+            !useUp(entriesOf(file, finding, impact.target, severity)))
+          targets.emplace_back(impact.target);
+  // An entry with no severity may be any of them, so the gravest is the one that is left to show.
+  for (Severity severity : {Severity::Note, Severity::Warning, Severity::Error})
+    for (auto [finding, targets] : llvm::zip(findings, newOn))
+      if (finding.severity == severity)
+        hasGuessed |= std::erase_if(targets,
+                                    [&](llvm::StringRef target) {
+                                      return useUp(entriesOf(file, finding, target, std::nullopt));
+                                    }) > 0 &&
+                      !finding.inputs.empty();
+
+  std::vector<Finding> left;
+  for (auto [finding, targets] : llvm::zip(findings, newOn))
+    if (finding.impacts.empty() || !targets.empty())
+      left.push_back(std::move(finding));
+  file.known += findings.size() - left.size();
+  findings = std::move(left);
 }
 
 } // namespace tidy

@@ -15,6 +15,8 @@ public:
     std::string rule;
     std::string place;
     std::string target;
+    /// The gravest that it hides. Empty in an entry from format 1, whose place has no axis either.
+    std::optional<Severity> severity;
 
     auto operator<=>(const Entry &) const = default;
   };
@@ -25,6 +27,8 @@ public:
   llvm::Error write() const;
 
   void record(const FileReport &file);
+  /// Takes over an entry of an earlier baseline that this run could not judge.
+  void keep(const Entry &entry, size_t count);
   /// Removes the findings that are recorded, and uses up their entries.
   void filter(FileReport &file);
   /// The absolute path of the file that an entry is about.
@@ -33,9 +37,13 @@ public:
   std::string path;
   /// How often each was found.
   std::map<Entry, size_t> counts;
+  /// Whether an entry from format 1 has hidden a finding about an input, which may be another one.
+  bool hasGuessed = false;
 
 private:
-  std::map<Entry, size_t> entriesOf(const FileReport &file, const Finding &finding) const;
+  std::vector<Entry> entriesOf(const FileReport &file, const Finding &finding,
+                               llvm::StringRef target, std::optional<Severity> severity) const;
+  bool useUp(llvm::ArrayRef<Entry> entries);
 };
 
 } // namespace tidy

@@ -58,6 +58,9 @@ struct SettingsFile {
   Settings settingsFor(llvm::StringRef file) const;
 };
 
+/// Whether a file is TOML with some key in it, as settings and target files are.
+bool holdsToml(llvm::StringRef path);
+
 /// Settings, with the targets and the rules that they name.
 struct Configuration {
   Settings settings;

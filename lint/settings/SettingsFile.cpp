@@ -134,6 +134,12 @@ private:
 
 } // namespace
 
+bool holdsToml(llvm::StringRef path) {
+  return llvm::expectedToOptional(
+             readFile(path, [](const toml::table &root) { return !root.empty(); }))
+      .value_or(false);
+}
+
 llvm::Expected<SettingsFile> SettingsFile::read(llvm::StringRef path) {
   if (path.empty())
     return SettingsFile();

@@ -3,6 +3,7 @@
 #include "passes/graph/Inliner.h"
 #include "passes/graph/TripBounds.h"
 #include "passes/graph/Walker.h"
+#include "passes/graph/WeightDefects.h"
 
 namespace tidy {
 namespace {
@@ -61,7 +62,8 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
   if (llvm::Error error = inlineFunctions(file.model()))
     return error;
 
-  const std::vector<Defect> structuralDefects = findStructuralDefects(file.model().getGraph());
+  std::vector<Defect> structuralDefects = findStructuralDefects(file.model().getGraph());
+  llvm::append_range(structuralDefects, findWeightDefects(file));
 
   // Most models take one round. Each further one starts from what the last found it was missing.
   constexpr int maxRounds = 4;

@@ -1,7 +1,6 @@
 #include "passes/graph/Structure.h"
 
 #include "lint/Text.h"
-#include "onnx_import/ModelFile.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
@@ -70,8 +69,6 @@ public:
     for (Operation &op : *graph.getBody()) {
       if (auto node = dyn_cast<ir::NodeOp>(op))
         checkNode(node);
-      else if (auto constant = dyn_cast<ir::ConstantOp>(op))
-        checkTensor(constant.getValue(), constant.getTensorName(), nullptr);
       else if (auto undefined = dyn_cast<ir::UndefinedOp>(op))
         checkUndefined(undefined);
     }
@@ -82,10 +79,6 @@ public:
 private:
   void checkNode(ir::NodeOp node) {
     checkRedefinition(node, node);
-    if (node.getAttrsAttr())
-      for (auto attribute : node.getAttrsAttr().getAsRange<ir::NodeAttr>())
-        if (auto tensor = dyn_cast_if_present<ir::TensorAttr>(attribute.getValue()))
-          checkTensor(tensor, node.getLabel(), node);
     for (unsigned region = 0; region < node->getNumRegions(); ++region)
       checkGraph(node.getSubgraph(region));
   }
@@ -124,19 +117,7 @@ private:
          "export the model again, or repair the edit that removed or renamed the tensor"});
   }
 
-  void checkTensor(ir::TensorAttr tensor, llvm::StringRef name, ir::NodeOp node) {
-    mlir::StringAttr file = tensor.getExternalFile();
-    if (file && escapesFolder(file) && reportedFiles.insert(file).second)
-      defects.push_back(
-          {node,
-           fmt::format("the external data of `{}` is at `{}`, outside the model's folder", name,
-                       file.getValue()),
-           "runtimes refuse such a path; put the file beside the model and save it again with a "
-           "relative `location`"});
-  }
-
   llvm::DenseSet<mlir::Attribute> reportedNames;
-  llvm::DenseSet<mlir::Attribute> reportedFiles;
 };
 
 } // namespace

@@ -27,7 +27,7 @@ struct Schedule {
 
 Schedule scheduleOf(ir::GraphOp graph);
 
-/// Cycles, undefined and redefined names, and bad stored tensors, in a graph and its subgraphs.
+/// Cycles, and undefined and redefined names, in a graph and its subgraphs.
 std::vector<Defect> findStructuralDefects(ir::GraphOp graph);
 
 } // namespace tidy

@@ -341,10 +341,11 @@ def fill_disk():
 @pytest.mark.parametrize("options", [(), ("--no-verify",)], ids=["verify", "no_verify"])
 @pytest.mark.parametrize("weights_file", [None, "weights.bin"], ids=["inline", "external"])
 def test_full_disk(weights_file, options):
-    for name in ("out.onnx", "out.onnx.data"):
-        Path(name).write_text("earlier")
     model = save_projection(weights_file=weights_file)
-    assert "out.onnx" in fix(model, *PAD, *options, code=2, prepare=fill_disk).output
+    written = ["out.onnx", "out.onnx.data"] if weights_file else ["out.onnx"]
+    fix(model, "--dim", "seq=2", "--no-verify", writes=written)
+    result = fix(model, *PAD, *options, code=2, prepare=fill_disk)
+    assert re.search("cannot write .*out.onnx", result.output)
 
 
 # Its verification far outlasts the test, so a signal cannot come too late.

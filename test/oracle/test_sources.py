@@ -46,7 +46,7 @@ def test_one_line_in_32_layers_is_one_finding(tmp_path):
     nodes = [traced(index, line=41) for index in range(32)] + [traced(32, line=50)]
     onnx.save(model_of(nodes), tmp_path / "m.onnx")
     repeated, other = findings_in(tmp_path / "m.onnx")
-    assert repeated["source"] == {"path": "/home/ann/pool.py", "line": 41}
+    assert repeated["source"] == {"path": "pool.py", "line": 41}
     assert repeated["module"] == "layers.0.pool"
     assert len(repeated["nodes"]) == repeated["affected"] == 32
     assert other["source"]["line"] == 50
@@ -56,8 +56,28 @@ def test_torchscript_doc_string(tmp_path):
     node = helper.make_node("NonZero", ["x"], ["y"], name="/pool/NonZero", doc_string=DOC_STRING)
     onnx.save(model_of([node]), tmp_path / "m.onnx")
     (finding,) = findings_in(tmp_path / "m.onnx")
-    assert finding["source"] == {"path": "C:\\Program Files (x86)\\pool.py", "line": 41}
+    assert finding["source"] == {"path": "pool.py", "line": 41}
     assert finding["module"] == "pool"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "shown"),
+    [
+        ("{here}/src/pool.py", "src/pool.py"),
+        ("/home/ann/work/src/pool.py", "src/pool.py"),
+        ("C:\\Users\\Ann\\src\\pool.py", "src/pool.py"),
+        ("/home/ann/venv/lib/site-packages/timm/pool.py", "timm/pool.py"),
+        ("layers/pool.py", "layers/pool.py"),
+    ],
+)
+def test_the_exporters_folder_is_not_shown(tmp_path, recorded, shown):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/pool.py").touch()
+    trace = f"{recorded.format(here=tmp_path)}(41): forward"
+    node = helper.make_node("NonZero", ["x"], ["y"], doc_string=trace)
+    onnx.save(model_of([node]), tmp_path / "m.onnx")
+    (finding,) = tidy("check", "m.onnx", "--format=json", cwd=tmp_path).json()["findings"]
+    assert finding["source"] == {"path": shown, "line": 41}
 
 
 @pytest.mark.parametrize("is_present", [True, False])

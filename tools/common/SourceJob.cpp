@@ -12,7 +12,7 @@ namespace tidy {
 static void fields(Archive &a, Edit &e) { a(e.offset, e.length, e.text); }
 static void fields(Archive &a, Fix &f) { a(f.safety, f.title, f.reason, f.edits); }
 static void fields(Archive &a, Location &l) { a(l.path, l.line, l.column, l.length, l.text); }
-static void fields(Archive &a, Step &s) { a(s.role, s.text); }
+static void fields(Archive &a, ChainLink &s) { a(s.role, s.text); }
 static void fields(Archive &a, Impact &i) { a(i.target, i.behaviour); }
 static void fields(Archive &a, Finding &f) {
   a(f.rule, f.severity, f.message, f.location, f.op, f.chain, f.impacts, f.notes, f.help, f.fix);

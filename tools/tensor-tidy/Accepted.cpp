@@ -2,6 +2,7 @@
 
 #include "lint/Files.h"
 #include "lint/Text.h"
+#include "tools/tensor-tidy/Console.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallPtrSet.h"
@@ -31,6 +32,12 @@ Finding unusedAt(Location place, std::string message, std::string help) {
           .help = std::move(help)};
 }
 
+/// A file in a folder that cannot be read may still be there.
+bool isGone(const std::string &file) {
+  const std::error_code error = llvm::sys::fs::access(file, llvm::sys::fs::AccessMode::Exist);
+  return error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory;
+}
+
 } // namespace
 
 std::string Accepted::baselineOf(const Configuration &configuration) const {
@@ -48,7 +55,6 @@ llvm::Expected<Accepted> Accepted::open(llvm::ArrayRef<Input> inputs, const Opti
         !path.empty() && options.baselineToWrite.empty())
       paths.insert(path);
   }
-  // A file that is not a baseline must not be replaced by one.
   if (uint64_t size = 0; !llvm::sys::fs::file_size(options.baselineToWrite, size) && size > 0)
     paths.insert(absolutePath(options.baselineToWrite));
   for (const std::string &path : paths) {
@@ -75,7 +81,7 @@ bool Accepted::wasLookedFor(const Baseline &baseline, const Baseline::Entry &ent
   const std::string file = baseline.fileOf(entry);
   const Configuration *configuration = checked.lookup(file);
   if (!configuration)
-    return options->walks(file) && !llvm::sys::fs::exists(file);
+    return options->walks(file) && isGone(file);
   // What the settings have dropped is gone for good; what the command line has is not.
   return (configuration->rules.contains(entry.rule) ||
           (options->select.empty() && options->ignore.empty())) &&
@@ -92,7 +98,7 @@ llvm::Error Accepted::writeBaseline(const Report &report) {
   for (const Baseline &old : llvm::make_second_range(baselines))
     for (const auto &[entry, count] : old.counts)
       if (!wasLookedFor(old, entry))
-        fresh.counts[entry] = std::max(fresh.counts[entry], count);
+        fresh.keep(entry, count);
   return fresh.write();
 }
 
@@ -139,6 +145,13 @@ void Accepted::filter(Report &report) {
     if (auto found = baselines.find(baselineOf(*inputOf.lookup(file.path)->configuration));
         found != baselines.end())
       found->second.filter(file);
+
+  for (const Baseline &baseline : llvm::make_second_range(baselines))
+    if (baseline.hasGuessed)
+      printNote(*options,
+                fmt::format("{} has entries of format 1, which cannot tell one axis from another; "
+                            "record it again with `--write-baseline {}`",
+                            baseline.path, shellWord(baseline.path)));
 
   llvm::SmallPtrSet<const void *, 4> noted;
   for (FileReport &file : report.files) {

@@ -3,10 +3,10 @@
 #include "tools/tensor-tidy/Inputs.h"
 #include "tools/tensor-tidy/Listing.h"
 #include "tools/tensor-tidy/ModelAdvice.h"
+#include "tools/tensor-tidy/Outputs.h"
 #include "tools/tensor-tidy/Question.h"
 
 #include "llvm/Support/BuryPointer.h"
-#include "llvm/Support/FileSystem.h"
 
 namespace tidy {
 namespace {
@@ -61,8 +61,9 @@ llvm::Expected<Advice> adviseOnFile(AdviseRequest request, const Configuration &
 llvm::Expected<ExitCode> runAdvise(Options &options) {
   const bool hasModel = !options.paths.empty();
   FileReport file{hasModel ? options.paths.front() : ""};
-  if (hasModel && llvm::sys::fs::equivalent(file.path, options.output))
-    return makeError("`-o {}` would overwrite the model", shellWord(options.output));
+  if (!reportsToConsole(options))
+    if (llvm::Error error = guardOutputs({{Output::Report, options.output}}, options.paths))
+      return error;
   if (options.targets.empty())
     options.targets = everyChip(hasModel);
   auto found = configurationFor(hasModel ? llvm::StringRef(file.path) : settingsFileName, options);

@@ -1,11 +1,13 @@
 #include "tools/tensor-tidy/Buckets.h"
 
+#include "fixits/graph/Staging.h"
 #include "lint/Files.h"
+#include "lint/JsonFile.h"
 #include "lint/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/JSON.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 #include <filesystem>
@@ -15,6 +17,7 @@ namespace tidy {
 namespace {
 
 constexpr size_t maxBuckets = 256;
+constexpr int64_t manifestFormat = 1;
 
 std::string substituted(llvm::StringRef path, const std::string &name, const std::string &value) {
   return llvm::join(llvm::split(path, "{" + name + "}"), value);
@@ -23,6 +26,30 @@ std::string substituted(llvm::StringRef path, const std::string &name, const std
 /// `m-{seq}.onnx` gives `m-manifest.json`, in the first folder whose name has no placeholder.
 std::string manifestPathOf(llvm::StringRef pattern, const std::string &firstPlaceholder) {
   return pattern.split(firstPlaceholder).first.str() + "manifest.json";
+}
+
+/// The absolute paths that a manifest lists. Empty unless `pattern` would give each of them.
+llvm::StringSet<> modelsListedIn(llvm::StringRef manifest, llvm::StringRef pattern) {
+  const auto root = llvm::sys::fs::is_regular_file(manifest)
+                        ? llvm::expectedToOptional(readJsonFile(manifest))
+                        : std::nullopt;
+  const llvm::json::Object *object = root ? root->getAsObject() : nullptr;
+  if (!object || object->getInteger("schema") != manifestFormat || !object->getArray("models"))
+    return {};
+  llvm::StringSet<> models;
+  for (const llvm::json::Value &entry : *object->getArray("models")) {
+    const llvm::json::Object *model = entry.getAsObject();
+    if (!model || !model->getString("path") || !model->getObject("pad"))
+      return {};
+    std::string expected = pattern.str();
+    for (const auto &[name, size] : *model->getObject("pad"))
+      expected = substituted(expected, name.str(), std::to_string(size.getAsInteger().value_or(0)));
+    if (validUtf8(absolutePath(expected)) !=
+        validUtf8(absolutePath(pathBeside(manifest, *model->getString("path")))))
+      return {};
+    models.insert(absolutePath(expected));
+  }
+  return models;
 }
 
 } // namespace
@@ -74,6 +101,19 @@ llvm::Expected<BucketPlan> planBuckets(const Options &options) {
   return plan;
 }
 
+std::vector<Output> BucketPlan::outputs(llvm::StringRef pattern, bool haveWeights) const {
+  const llvm::StringSet<> earlier = modelsListedIn(manifestPath, pattern);
+  std::vector<Output> all;
+  for (const Bucket &bucket : buckets) {
+    all.push_back({Output::Model, bucket.path, earlier.contains(absolutePath(bucket.path))});
+    if (haveWeights)
+      all.push_back({Output::Weights, Staging::weightsPathOf(realPath(bucket.path))});
+  }
+  if (!manifestPath.empty())
+    all.push_back({Output::Manifest, manifestPath, !earlier.empty()});
+  return all;
+}
+
 std::string BucketPlan::manifest() const {
   std::string text;
   llvm::raw_string_ostream out(text);
@@ -81,7 +121,7 @@ std::string BucketPlan::manifest() const {
   const std::filesystem::path folder =
       std::filesystem::path(absolutePath(manifestPath)).parent_path();
   json.object([&] {
-    json.attribute("schema", 1);
+    json.attribute("schema", manifestFormat);
     json.attributeArray("models", [&] {
       for (const Bucket &bucket : buckets) {
         json.object([&] {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/tensor-tidy/Commands.h"
+#include "tools/tensor-tidy/Outputs.h"
 
 namespace tidy {
 
@@ -20,6 +21,8 @@ struct BucketPlan {
   std::string manifestPath;
 
   std::string manifest() const;
+  /// Every file that `fix` would write. `pattern` is the argument of `-o`.
+  std::vector<Output> outputs(llvm::StringRef pattern, bool haveWeights) const;
 };
 
 llvm::Expected<BucketPlan> planBuckets(const Options &options);

@@ -1,15 +1,42 @@
+#include "lint/Files.h"
 #include "lint/Text.h"
 #include "tools/tensor-tidy/Accepted.h"
 #include "tools/tensor-tidy/Console.h"
 #include "tools/tensor-tidy/ModelRun.h"
 #include "tools/tensor-tidy/NextCommand.h"
+#include "tools/tensor-tidy/Outputs.h"
 #include "tools/tensor-tidy/SourceRun.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
 namespace tidy {
 namespace {
+
+llvm::Error guardOutputsOfCheck(llvm::ArrayRef<Input> inputs, const Options &options) {
+  std::vector<Output> outputs;
+  if (!reportsToConsole(options))
+    outputs.push_back({Output::Report, options.output});
+  if (!options.baselineToWrite.empty())
+    outputs.push_back({Output::Baseline, options.baselineToWrite});
+  return guardOutputs(outputs, llvm::map_to_vector(inputs, std::mem_fn(&Input::path)));
+}
+
+/// Adds what a search left out. Whatever was not checked has the verdict `unknown`.
+void addUnchecked(llvm::ArrayRef<Input> inputs, Report &report) {
+  llvm::StringMap<const Configuration *> configurationOf;
+  for (const Input &input : inputs) {
+    configurationOf[input.path] = input.configuration.get();
+    if (input.kind == Input::Unreadable || input.kind == Input::Skipped)
+      (input.kind == Input::Skipped ? report.skipped : report.files)
+          .push_back({input.path, input.reason});
+  }
+  for (FileReport &file : llvm::concat<FileReport>(report.files, report.skipped))
+    if (!file.error.empty())
+      for (const Target &target : configurationOf.lookup(file.path)->targets)
+        addVerdicts(file.verdicts, {{target.name, Verdict::Unknown}});
+}
 
 llvm::Expected<ExitCode> recordBaseline(Accepted &accepted, const Report &report,
                                         const Options &options) {
@@ -69,6 +96,8 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
   llvm::Expected<std::vector<Input>> inputs = findInputs(options);
   if (!inputs)
     return inputs.takeError();
+  if (llvm::Error error = guardOutputsOfCheck(*inputs, options))
+    return error;
   llvm::Expected<Accepted> accepted = Accepted::open(*inputs, options);
   if (!accepted)
     return accepted.takeError();
@@ -84,7 +113,15 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
   if (options.fixes && !options.showsDiff)
     sources.writeFixes();
   report.fixed = sources.fixCount();
-  llvm::append_range(report.files, sources.reports());
+  for (FileReport &file : sources.reports()) {
+    file.error = withDisplayedPaths(file.error);
+    report.files.push_back(std::move(file));
+  }
+  addUnchecked(*inputs, report);
+  // Where no report follows, these would go unnamed.
+  if (report.files.empty() || options.showsDiff || !options.baselineToWrite.empty())
+    for (const FileReport &file : report.skipped)
+      printNote(options, fmt::format("{} is not checked: {}", file.path, file.error));
   if (report.files.empty() && !options.forcesExclude)
     return makeError("there is no .onnx or .onnxtxt file, no C++ that includes torch, and no "
                      "Python that uses a framework, in {}",
@@ -103,6 +140,7 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
     return recordBaseline(*accepted, report, options);
 
   accepted->filter(report);
+  llvm::for_each(report.files, handOutFixCommands);
   report.nextCommand = nextCommand(report, options);
   auto *write = llvm::StringSwitch<decltype(&writeText)>(options.format)
                     .Case("concise", writeConcise)

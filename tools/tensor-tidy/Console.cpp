@@ -51,9 +51,14 @@ void printLabelled(const Options &options, llvm::raw_ostream::Colors colour, llv
 
 } // namespace
 
+bool reportsToConsole(const Options &options) {
+  // If the shell has sent that to a file, replacing the file would lose what it holds.
+  return llvm::is_contained({"-", "/dev/stdout", "/dev/fd/1"}, options.output);
+}
+
 llvm::Error writeReport(const Options &options,
                         llvm::function_ref<void(llvm::raw_ostream &)> write) {
-  const bool isStandard = options.output == "-";
+  const bool isStandard = reportsToConsole(options);
   if (llvm::Error error =
           isStandard ? writeTo(llvm::outs(), options, write) : writeFile(options, write))
     return makeError("cannot write {}: {}", isStandard ? "the report" : options.output,

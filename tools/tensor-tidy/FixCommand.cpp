@@ -1,7 +1,7 @@
-
 #include "fixits/graph/verify/Runtime.h"
 #include "lint/Files.h"
-
+#include "passes/graph/Inliner.h"
+#include "passes/graph/WeightDefects.h"
 #include "tools/tensor-tidy/Buckets.h"
 #include "tools/tensor-tidy/Console.h"
 #include "tools/tensor-tidy/FixReport.h"
@@ -9,12 +9,9 @@
 #include "tools/tensor-tidy/Progress.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 
 namespace tidy {
 namespace {
-
-namespace fs = llvm::sys::fs;
 
 llvm::Expected<std::vector<std::pair<std::string, int64_t>>> parseBounds(const Options &options) {
   std::vector<std::pair<std::string, int64_t>> bounds;
@@ -88,27 +85,17 @@ private:
     llvm::Expected<ModelFile> file = ModelFile::open(input);
     if (!file)
       return inInput(file.takeError());
-    std::vector<std::string> read = file->weightFiles();
-    std::vector<std::string> written = {plan.manifestPath};
-    for (const Bucket &bucket : plan.buckets) {
+    for (const Bucket &bucket : plan.buckets)
       if (bucket.path == "-" || llvm::StringRef(bucket.path).ends_with_insensitive(".onnxtxt"))
         return makeError(
             "`-o {}`: the result is a binary model, and needs a file such as `static.onnx`",
             shellWord(bucket.path));
-      written.push_back(bucket.path);
-      if (!read.empty())
-        written.push_back(Staging::weightsPathOf(realPath(bucket.path)));
-    }
-    read.insert(read.end(), {input, options.sample});
-    for (const std::string &path : written) {
-      if (fs::exists(path) && !fs::is_regular_file(path))
-        return makeError("cannot write {}: it is a folder or a device", path);
-      for (const std::string &source : read)
-        if (fs::equivalent(path, source))
-          return makeError("writing {} would overwrite the input {}; name another file with `-o`",
-                           path, source);
-    }
-    return llvm::Error::success();
+    if (llvm::Error error = inlineFunctions(file->model()))
+      return inInput(std::move(error));
+    if (const std::vector<Defect> defects = findWeightDefects(*file); !defects.empty())
+      return makeError("{}: {}; {}", input, defects.front().message, defects.front().remedy);
+    return guardOutputs(plan.outputs(options.output, !file->weightFiles().empty()),
+                        {input, options.sample});
   }
 
   llvm::Error fix(const Bucket &bucket) {
@@ -123,6 +110,7 @@ private:
       return llvm::Error::success();
     }
     const auto &rewritten = std::get<Rewritten>(*outcome);
+    rewritten.file.markAsRewritten();
     if (llvm::Error error =
             Staging::beside(realPath(bucket.path)).moveInto(stagings.emplace_back()))
       return error;
@@ -152,6 +140,8 @@ private:
                 .moveInto(model.verification))
       return error;
     report.refusal = model.verification->failure;
+    if (report.refusal)
+      report.refusal->reason = withDisplayedPaths(report.refusal->reason);
     report.failedVerification = report.refusal.has_value();
     report.isUntestable = report.refusal && !model.verification->isFaulty;
     return llvm::Error::success();

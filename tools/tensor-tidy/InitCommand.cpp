@@ -49,21 +49,22 @@ public:
       return makeError("{} is not a folder", folder);
     if (llvm::Error error = loadTargets(options.targets, &onnxLexicon()).takeError())
       return error;
-    auto files = filesIn(folder, [&](llvm::StringRef path, bool isFolder) -> llvm::Expected<bool> {
-      const llvm::StringRef name = llvm::sys::path::filename(path);
-      const bool isVendored =
-          isFolder &&
-          llvm::is_contained(
-              {"third_party", "third-party", "3rdparty", "vendor", "external", "extern"}, name);
-      if (isVendored)
-        vendored.insert(name.str() + "/");
-      return isVendored;
-    });
-    if (!files)
-      return files.takeError();
-    sourceCount = usersOfTorch(*files).size();
+    auto found =
+        searchFolder(folder, [&](llvm::StringRef path, bool isFolder) -> llvm::Expected<bool> {
+          const llvm::StringRef name = llvm::sys::path::filename(path);
+          const bool isVendored =
+              isFolder &&
+              llvm::is_contained(
+                  {"third_party", "third-party", "3rdparty", "vendor", "external", "extern"}, name);
+          if (isVendored)
+            vendored.insert(name.str() + "/");
+          return isVendored;
+        });
+    if (!found)
+      return found.takeError();
+    sourceCount = llvm::count_if(usersOfTorch(found->files).keys(), std::not_fn(isCudaSource));
     Progress progress;
-    for (const std::string &file : *files)
+    for (const std::string &file : found->files)
       if (ModelFile::hasModelExtension(file)) {
         progress.start("reading " + file);
         addModel(file);

@@ -1,7 +1,6 @@
 #include "tools/tensor-tidy/Inputs.h"
 
 #include "lint/Files.h"
-#include "lint/Text.h"
 #include "passes/graph/support/NodeSubject.h"
 #include "passes/python/Document.h"
 #include "tools/common/SourceJob.h"
@@ -84,7 +83,9 @@ public:
       return addFolder(name);
     if (options.forcesExclude && isCxx(name))
       return addIfItUsesTorch(name);
-    if (python::isPython(name))
+    if (python::isPython(name) && isLfsPointer(name))
+      addFound(name, /*usesTorch=*/false);
+    else if (python::isPython(name))
       inputs.push_back({name, options.forcesExclude ? Input::OptionalSource : Input::Source});
     else
       inputs.push_back({name, isCxx(name) || isCudaSource(name) ? Input::Source : Input::Model});
@@ -92,23 +93,29 @@ public:
   }
 
   llvm::Expected<std::vector<Input>> finish() {
+    llvm::erase_if(inputs, [&](const Input &input) {
+      return input.kind == Input::Skipped && isCheckedAnyway(input.path);
+    });
     llvm::StringSet<> seen;
     llvm::erase_if(inputs, [&](const Input &input) { return !seen.insert(input.path).second; });
-    for (Input &input : inputs) {
-      for (const std::string &output : {options.output, options.baselineToWrite})
-        if (llvm::sys::fs::equivalent(input.path, output))
-          return makeError("`{} {}` would overwrite a {} that is being checked",
-                           output == options.output ? "-o" : "--write-baseline", shellWord(output),
-                           input.kind == Input::Model ? "model" : "file");
+    for (Input &input : inputs)
       if (llvm::Error error = configurations.of(input.path).moveInto(input.configuration))
         return error;
-    }
     return std::move(inputs);
   }
 
 private:
-  llvm::Expected<std::vector<std::string>> list(llvm::StringRef folder) {
-    return filesIn(folder, [&](llvm::StringRef path, bool isFolder) {
+  /// It is named too, or is a link into a folder that is searched.
+  bool isCheckedAnyway(const std::string &path) const {
+    return llvm::any_of(options.givenPaths(), [&](const std::string &given) {
+      return llvm::sys::fs::equivalent(path, given) ||
+             (llvm::sys::fs::is_symlink_file(path) && llvm::sys::fs::is_directory(path) &&
+              liesIn(realPath(path), realPath(given)));
+    });
+  }
+
+  llvm::Expected<FolderContents> list(llvm::StringRef folder) {
+    return searchFolder(folder, [&](llvm::StringRef path, bool isFolder) {
       return configurations.excludes(path, isFolder);
     });
   }
@@ -116,6 +123,14 @@ private:
   void addFound(const std::string &file, bool usesTorch) {
     if (ModelFile::hasModelExtension(file))
       inputs.push_back({file, Input::Model});
+    else if (isLfsPointer(file))
+      inputs.push_back(
+          {file, Input::Unreadable, {}, "this is a Git LFS pointer; run `git lfs pull`"});
+    else if (usesTorch && isCudaSource(file))
+      inputs.push_back({file,
+                        Input::Skipped,
+                        {},
+                        "it is a CUDA source that uses torch; add it to `exclude` to accept that"});
     else if (usesTorch && !python::isPython(file))
       inputs.push_back({file, isCxxHeader(file) ? Input::HeaderIfUnseen : Input::Source});
     // A C++ file may get to torch through a header outside the folder.
@@ -126,12 +141,14 @@ private:
   }
 
   llvm::Error addFolder(llvm::StringRef folder) {
-    llvm::Expected<std::vector<std::string>> files = list(folder);
-    if (!files)
-      return files.takeError();
-    const llvm::StringSet<> users = usersOfTorch(*files);
-    for (const std::string &file : *files)
+    llvm::Expected<FolderContents> found = list(folder);
+    if (!found)
+      return found.takeError();
+    const llvm::StringSet<> users = usersOfTorch(found->files);
+    for (const std::string &file : found->files)
       addFound(file, users.contains(file));
+    for (const auto &[path, reason, isFailure] : found->omissions)
+      inputs.push_back({path, isFailure ? Input::Unreadable : Input::Skipped, {}, reason});
     return llvm::Error::success();
   }
 
@@ -139,11 +156,11 @@ private:
   llvm::Error addIfItUsesTorch(const std::string &file) {
     const bool isDirect = !llvm::sys::fs::exists(file) || usersOfTorch(file).contains(file);
     if (!isDirect && !allUsers) {
-      llvm::Expected<std::vector<std::string>> files = list(".");
-      if (!files)
-        return files.takeError();
-      llvm::transform(*files, files->begin(), absolutePath);
-      allUsers = usersOfTorch(*files);
+      llvm::Expected<FolderContents> found = list(".");
+      if (!found)
+        return found.takeError();
+      llvm::transform(found->files, found->files.begin(), absolutePath);
+      allUsers = usersOfTorch(found->files);
     }
     addFound(file, isDirect || allUsers->contains(absolutePath(file)));
     return llvm::Error::success();

@@ -14,12 +14,20 @@ struct Input {
     /// it, and Python if it mentions a framework.
     OptionalSource,
     /// Found in a folder: checked if no source includes it.
-    HeaderIfUnseen
+    HeaderIfUnseen,
+    /// Found in a folder, but it cannot be read.
+    Unreadable,
+    /// Found in a folder, and not looked into.
+    Skipped
   };
 
   std::string path;
   Kind kind;
   std::shared_ptr<const Configuration> configuration;
+  /// Why it is unreadable or skipped.
+  std::string reason;
+
+  bool isSource() const { return kind != Model && kind < Unreadable; }
 };
 
 /// The settings that apply to a file, with the command line on top.

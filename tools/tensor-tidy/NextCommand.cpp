@@ -42,7 +42,7 @@ bool isSource(const FileReport &file) {
 std::string flagsForFixes(const FileReport &file) {
   Safety best = Safety::Manual;
   for (const Finding &finding : file.findings)
-    if (finding.fix.command.empty())
+    if (finding.location)
       best = std::min(best, finding.fix.safety);
   constexpr std::array flags = {"--fix", "--diff --unsafe-fixes", ""};
   return flags[static_cast<size_t>(best)];

@@ -64,7 +64,7 @@ std::optional<std::string> contentsOf(const std::string &file) {
 
 SourceRun::SourceRun(llvm::ArrayRef<Input> inputs, const Options &options) : options(options) {
   for (const Input &input : inputs)
-    if (input.kind != Input::Model)
+    if (input.isSource())
       units.push_back({&input, {.isSkipped = true}});
   std::vector<Unit *> sources;
   std::vector<Unit *> headers;

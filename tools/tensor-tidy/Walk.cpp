@@ -6,6 +6,7 @@
 #include "onnx_import/ModelFile.h"
 #include "passes/python/Document.h"
 #include "tools/common/SourceJob.h"
+#include "tools/tensor-tidy/GitIndex.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -18,6 +19,23 @@ namespace {
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
+bool isCompiled(llvm::StringRef file) {
+  return isCxxSource(file) || isCxxHeader(file) || isCudaSource(file);
+}
+
+/// Which files of a folder are the project's own. Each is less than the one before.
+enum class Share : uint8_t { All, Tracked, None };
+
+struct Reach {
+  Share models = Share::All;
+  Share code = Share::All;
+
+  void limitTo(Share share) {
+    models = std::max(models, share);
+    code = std::max(code, share);
+  }
+};
+
 class FolderWalk {
 public:
   FolderWalk(llvm::StringRef folder, ExclusionTest isExcluded) : isExcluded(isExcluded) {
@@ -26,6 +44,8 @@ public:
     if (repository.empty())
       return;
     const llvm::StringRef top = path::parent_path(repository);
+    if (top != start)
+      enterRepository(top.str());
     if (llvm::SmallString<128> home; path::user_config_directory(home))
       addIgnoreFile(top, home + "/git/ignore");
     addIgnoreFile(top, repository + "/info/exclude");
@@ -33,46 +53,97 @@ public:
       addIgnoreFile(start.substr(0, end), start.substr(0, end) + "/.gitignore");
   }
 
-  llvm::Error walk(const std::string &folder, bool holdsOwnCode) {
+  llvm::Error walk(const std::string &folder, Reach reach) {
     const std::string whole = absolutePath(folder);
+    const bool isRepository = fs::exists(folder + "/.git");
+    if (isRepository)
+      enterRepository(whole);
     addIgnoreFile(whole, folder + "/.gitignore");
     std::error_code failure;
     for (fs::directory_iterator entry(folder, failure, /*follow_symlinks=*/false), end;
-         entry != end && !failure; entry.increment(failure)) {
-      const llvm::StringRef file = entry->path();
-      const llvm::StringRef name = path::filename(file);
-      const bool isFolder =
-          fs::get_file_type(file, /*Follow=*/false) == fs::file_type::directory_file;
-      const bool isWanted =
-          isFolder ? name != "site-packages" && name != "node_modules" &&
-                         !fs::exists(file + "/pyvenv.cfg") && !fs::exists(file + "/conda-meta")
-                   : (ModelFile::hasModelExtension(name) ||
-                      (holdsOwnCode &&
-                       (isCxxSource(name) || isCxxHeader(name) || python::isPython(name)))) &&
-                         !fs::is_directory(file);
-      if (!isWanted || name.starts_with(".") ||
-          isIgnored(pathBeside(whole + "/.gitignore", name), isFolder))
-        continue;
-      llvm::Expected<bool> isLeftOut = isExcluded(file, isFolder);
-      if (!isLeftOut)
-        return isLeftOut.takeError();
-      if (*isLeftOut)
-        continue;
-      if (!isFolder)
-        found.push_back(path::remove_leading_dotslash(file).str());
-      else if (llvm::Error error =
-                   walk(file.str(), holdsOwnCode && !fs::exists(file + "/CMakeCache.txt") &&
-                                        !fs::exists(file + "/include/ATen/ATen.h")))
+         entry != end && !failure; entry.increment(failure))
+      if (llvm::Error error = visit(
+              *entry, pathBeside(whole + "/.gitignore", path::filename(entry->path())), reach))
         return error;
-    }
     ignoreFiles.pop_back();
-    return failure ? makeError("cannot list everything in {}: {}", folder, failure.message())
-                   : llvm::Error::success();
+    if (isRepository)
+      repositories.pop_back();
+    if (failure)
+      omit(folder, "cannot list the folder: " + failure.message(), /*isFailure=*/true);
+    return llvm::Error::success();
   }
 
-  std::vector<std::string> found;
+  FolderContents found;
 
 private:
+  llvm::Error visit(const fs::directory_entry &entry, llvm::StringRef whole, Reach reach) {
+    const std::string &file = entry.path();
+    const llvm::StringRef name = path::filename(file);
+    const bool isLink = entry.type() == fs::file_type::symlink_file;
+    // A link that leads nowhere may be meant for a folder that is not mounted.
+    const bool isDangling = isLink && !fs::exists(file);
+    const bool isFolder =
+        entry.type() == fs::file_type::directory_file ||
+        (isDangling ? !path::has_extension(name) : isLink && fs::is_directory(file));
+    const bool isModel = !isFolder && ModelFile::hasModelExtension(name);
+    if (!isFolder && !isModel && !isCompiled(name) && !python::isPython(name))
+      return llvm::Error::success();
+
+    if (isFolder)
+      narrowFor(file, reach);
+    if (name.starts_with("."))
+      reach.limitTo(Share::Tracked);
+    // With no repository, as in an archive of one, there is no telling what is tracked.
+    const bool isDoubtful = isModel && reach.models == Share::All && repositories.empty();
+    if (isIgnored(whole, isFolder))
+      reach.limitTo(Share::Tracked);
+    const Share share = isFolder || isModel ? reach.models : reach.code;
+    const bool isOwn = share == Share::All || (share == Share::Tracked && !repositories.empty() &&
+                                               repositories.back().tracks(whole));
+    if (!isOwn && !isDoubtful)
+      return llvm::Error::success();
+    llvm::Expected<bool> isLeftOut = isExcluded(file, isFolder);
+    if (!isLeftOut || *isLeftOut)
+      return isLeftOut.takeError();
+
+    if (!isOwn)
+      omit(file, "`.gitignore` matches it, and there is no repository to say whether it is "
+                 "tracked; name it to check it, or add it to `exclude`");
+    else if (!isFolder)
+      found.files.push_back(path::remove_leading_dotslash(file).str());
+    else if (isDangling)
+      omit(file, "it is a link that leads nowhere; mend it, or add it to `exclude`");
+    else if (isLink)
+      omit(file, "it is a link to a folder; name it to check it, or add it to `exclude`");
+    else
+      return walk(file, reach);
+    return llvm::Error::success();
+  }
+
+  static void narrowFor(const std::string &folder, Reach &reach) {
+    if (llvm::is_contained({"site-packages", "node_modules"}, path::filename(folder)))
+      reach.limitTo(Share::None);
+    else if (fs::exists(folder + "/pyvenv.cfg") || fs::exists(folder + "/conda-meta"))
+      reach.limitTo(Share::Tracked);
+    else if (fs::exists(folder + "/include/ATen/ATen.h"))
+      reach.code = Share::None;
+    else if (fs::exists(folder + "/CMakeCache.txt"))
+      reach.code = std::max(reach.code, Share::Tracked);
+  }
+
+  void omit(llvm::StringRef file, std::string reason, bool isFailure = false) {
+    found.omissions.push_back(
+        {path::remove_leading_dotslash(file).str(), std::move(reason), isFailure});
+  }
+
+  void enterRepository(const std::string &top) {
+    if (llvm::Error error = GitIndex::read(top).moveInto(repositories.emplace_back()))
+      omit(displayedPath(top + "/.git"),
+           fmt::format("cannot read git's index ({}), so tracked files that are ignored or hidden "
+                       "were not found; name them to check them",
+                       llvm::toString(std::move(error))));
+  }
+
   void addIgnoreFile(llvm::StringRef folder, const llvm::Twine &file) {
     PathPatterns &patterns = ignoreFiles.emplace_back(folder.str());
     auto buffer = fs::is_regular_file(file) ? llvm::MemoryBuffer::getFile(file) : nullptr;
@@ -93,15 +164,18 @@ private:
   ExclusionTest isExcluded;
   /// Each overrides those before it.
   std::vector<PathPatterns> ignoreFiles;
+  /// The innermost is last.
+  std::vector<GitIndex> repositories;
 };
 
 } // namespace
 
-llvm::Expected<std::vector<std::string>> filesIn(llvm::StringRef folder, ExclusionTest isExcluded) {
+llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTest isExcluded) {
   FolderWalk walker(folder, isExcluded);
-  if (llvm::Error error = walker.walk(folder.str(), true))
+  if (llvm::Error error = walker.walk(folder.str(), {}))
     return error;
-  llvm::sort(walker.found);
+  llvm::sort(walker.found.files);
+  std::ranges::sort(walker.found.omissions, {}, &Omission::path);
   return std::move(walker.found);
 }
 
@@ -109,14 +183,16 @@ llvm::StringSet<> usersOfTorch(llvm::ArrayRef<std::string> files) {
   llvm::StringMap<std::vector<llvm::StringRef>> includers;
   std::vector<llvm::StringRef> pending;
   for (const std::string &file : files) {
-    if (!(isCxxSource(file) || isCxxHeader(file)) || !fs::is_regular_file(file))
+    if (!isCompiled(file))
       continue;
-    auto buffer = llvm::MemoryBuffer::getFile(file);
-    // The compiler will say why it cannot be read.
-    if (!buffer || (*buffer)->getBuffer().contains('\0'))
+    auto buffer = fs::is_regular_file(file) ? llvm::MemoryBuffer::getFile(file) : nullptr;
+    // Checking it will say why it cannot be read.
+    if (!buffer || !*buffer || (*buffer)->getBuffer().contains('\0')) {
       pending.emplace_back(file);
+      continue;
+    }
     llvm::SmallVector<llvm::StringRef> lines;
-    llvm::SplitString(buffer ? (*buffer)->getBuffer() : "", lines, "#");
+    llvm::SplitString((*buffer)->getBuffer(), lines, "#");
     for (llvm::StringRef line : lines) {
       if (line = line.ltrim(" \t"); !line.consume_front("include"))
         continue;

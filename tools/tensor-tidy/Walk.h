@@ -12,9 +12,22 @@ namespace tidy {
 
 using ExclusionTest = llvm::function_ref<llvm::Expected<bool>(llvm::StringRef path, bool isFolder)>;
 
-/// The models and C++ files, sorted. Left out are what git ignores, hidden and linked folders,
-/// virtual environments, and C++ in a build tree or in a copy of libtorch.
-llvm::Expected<std::vector<std::string>> filesIn(llvm::StringRef folder, ExclusionTest isExcluded);
+/// Something in a folder that may be the project's own, and that the search could not go into.
+struct Omission {
+  std::string path;
+  std::string reason;
+  /// Whether it is for an error, and not by design.
+  bool isFailure = false;
+};
+
+struct FolderContents {
+  /// The models and source files, sorted.
+  std::vector<std::string> files;
+  std::vector<Omission> omissions;
+};
+
+/// docs/settings.md says what is left out without a word.
+llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTest isExcluded);
 
 /// The files that include torch, themselves or through others in the list, going by the text alone.
 llvm::StringSet<> usersOfTorch(llvm::ArrayRef<std::string> files);

@@ -33,9 +33,9 @@ void writeSourceLine(const Finding &finding, llvm::raw_ostream &out) {
 }
 
 /// A finding that records no cause has it at its own place.
-std::vector<Step> pathToEffect(const Finding &finding) {
-  std::vector<Step> steps = finding.chain;
-  if (llvm::any_of(steps, [](const Step &step) { return step.role == "cause"; }))
+std::vector<ChainLink> pathToEffect(const Finding &finding) {
+  std::vector<ChainLink> steps = finding.chain;
+  if (llvm::any_of(steps, [](const ChainLink &step) { return step.role == "cause"; }))
     return steps;
   std::string cause = finding.message;
   if (finding.location)
@@ -45,15 +45,15 @@ std::vector<Step> pathToEffect(const Finding &finding) {
   else if (!finding.nodes.empty())
     cause = finding.op + " at " + placeOf(finding);
   steps.insert(
-      llvm::find_if(steps,
-                    [](const Step &step) { return step.role != "from" && step.role != "via"; }),
+      llvm::find_if(
+          steps, [](const ChainLink &step) { return step.role != "from" && step.role != "via"; }),
       {"cause", cause});
   return steps;
 }
 
 void writePath(const Finding &finding, llvm::raw_ostream &out) {
   put(out, R"(<ol class="path" aria-label="From the cause to the effect">)");
-  for (const Step &step : pathToEffect(finding))
+  for (const ChainLink &step : pathToEffect(finding))
     put(out, R"(<li class="{}"><div><b>{}</b>{}</div></li>)",
         step.role == "cause" ? "cause" : "step", escaped(step.role), prose(step.text));
   if (!finding.impacts.empty()) {

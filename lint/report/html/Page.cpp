@@ -113,23 +113,23 @@ void writeHtml(const Report &report, llvm::raw_ostream &out) {
   const std::string subject =
       report.files.size() == 1 ? report.files.front().path : counted(report.files.size(), "file");
   writePage("check", subject, out, [&] {
-    std::vector<const FileReport *> checked;
-    for (const FileReport &file : report.files) {
-      if (file.error.empty())
-        checked.push_back(&file);
-      else
+    std::vector<const FileReport *> files;
+    for (const FileReport &file : llvm::concat<const FileReport>(report.files, report.skipped)) {
+      files.push_back(&file);
+      if (!file.error.empty())
         put(out, R"(<p class="notice failed"><b>Not checked:</b> {}: {}</p>)", escaped(file.path),
             prose(file.error));
     }
-    if (checked.empty())
+    if (!files.empty())
+      writeVerdictMatrix(files, out);
+    if (llvm::none_of(files, [](const FileReport *file) { return file->error.empty(); }))
       return;
-    writeVerdictMatrix(checked, out);
     if (report.fixed > 0)
       put(out, "<p>{} fixed.</p>", counted(report.fixed, "finding"));
     if (!report.nextCommand.empty())
       put(out, "<p><b>Next:</b> <code>{}</code></p>", escaped(report.nextCommand));
     writeFindings(report.files, out);
-    writeWorkloads(checked, out);
+    writeWorkloads(files, out);
   });
 }
 

@@ -1,0 +1,25 @@
+// The guard that every file passes before a command does any work towards writing it.
+#pragma once
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace tidy {
+
+struct Output {
+  /// The user names the first three. The names of the others follow from a model's.
+  enum Kind : uint8_t { Report, Baseline, Model, Weights, Manifest };
+
+  Kind kind;
+  std::string path;
+  /// Whether the manifest of an earlier run of the same command accounts for the file.
+  bool isInManifest = false;
+};
+
+/// Fails if an output cannot be written, or would replace something that must be kept.
+/// docs/usage.md has the rules. `inputs` are the files that the command was given to read.
+llvm::Error guardOutputs(llvm::ArrayRef<Output> outputs, llvm::ArrayRef<std::string> inputs);
+
+} // namespace tidy
