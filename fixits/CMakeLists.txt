@@ -53,6 +53,15 @@ add_library(TidyGraphFixits STATIC
   graph/verify/Verify.cpp)
 target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses)
 
+add_library(TidySourceFixits STATIC
+  source/Defer.cpp
+  source/Mask.cpp
+  source/Operands.cpp
+  source/Proof.cpp
+  source/Select.cpp)
+set_target_properties(TidySourceFixits PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(TidySourceFixits PUBLIC TidySourcePasses)
+
 add_clang_based_library(TidyCxxFixits
   cxx/AvoidRead.cpp
   cxx/Draft.cpp
@@ -62,7 +71,7 @@ add_clang_based_library(TidyCxxFixits
   cxx/SelectWithWhere.cpp
   cxx/TotalOnDevice.cpp
   cxx/UseDeviceInScope.cpp)
-target_link_libraries(TidyCxxFixits PUBLIC TidyCxxPasses)
+target_link_libraries(TidyCxxFixits PUBLIC TidyCxxPasses TidySourceFixits)
 
 add_library(TidyPythonFixits STATIC
   python/AvoidRead.cpp
@@ -74,4 +83,4 @@ add_library(TidyPythonFixits STATIC
   python/SelectWithWhere.cpp
   python/TotalOnDevice.cpp
   python/UseDevice.cpp)
-target_link_libraries(TidyPythonFixits PUBLIC TidyPythonPasses)
+target_link_libraries(TidyPythonFixits PUBLIC TidyPythonPasses TidySourceFixits)

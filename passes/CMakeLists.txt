@@ -55,12 +55,21 @@ add_library(TidyGraphPasses STATIC
   graph/WeightDefects.cpp)
 target_link_libraries(TidyGraphPasses PUBLIC TidyDims TidyOnnxImport)
 
+add_library(TidySourcePasses STATIC
+  source/ElementTypes.cpp
+  source/Flow.cpp
+  source/Operations.cpp
+  source/Routine.cpp)
+set_target_properties(TidySourcePasses PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(TidySourcePasses PUBLIC TidyLint)
+
 add_clang_based_library(TidyCxxPasses
   cxx/Arithmetic.cpp
   cxx/Calls.cpp
   cxx/Dataflow.cpp
   cxx/DeviceLiterals.cpp
   cxx/Evaluator.cpp
+  cxx/Exposure.cpp
   cxx/Extents.cpp
   cxx/Frame.cpp
   cxx/Functions.cpp
@@ -68,12 +77,13 @@ add_clang_based_library(TidyCxxPasses
   cxx/Library.cpp
   cxx/LibraryCalls.cpp
   cxx/Loops.cpp
+  cxx/Lower.cpp
   cxx/Program.cpp
   cxx/Syntax.cpp
   cxx/Tensors.cpp
   cxx/TorchCall.cpp
   cxx/Value.cpp)
-target_link_libraries(TidyCxxPasses PUBLIC TidyLint)
+target_link_libraries(TidyCxxPasses PUBLIC TidySourcePasses)
 
 add_library(PythonGrammar STATIC "${PYTHON_GRAMMAR}/src/parser.c" "${PYTHON_GRAMMAR}/src/scanner.c")
 target_include_directories(PythonGrammar PRIVATE "${PYTHON_GRAMMAR}/src")
@@ -83,12 +93,14 @@ add_library(TidyPythonPasses STATIC
   python/Calls.cpp
   python/DeviceLiterals.cpp
   python/Document.cpp
+  python/Exposure.cpp
   python/Expressions.cpp
   python/Frameworks.cpp
   python/HostCalls.cpp
   python/Indexing.cpp
   python/Interpreter.cpp
   python/Loops.cpp
+  python/Lower.cpp
   python/Notebook.cpp
   python/Parse.cpp
   python/Program.cpp
@@ -101,4 +113,4 @@ add_library(TidyPythonPasses STATIC
   python/TorchCalls.cpp
   python/Tracing.cpp
   python/Value.cpp)
-target_link_libraries(TidyPythonPasses PUBLIC TidyLint PRIVATE PythonGrammar ${TREE_SITTER_LIBRARY})
+target_link_libraries(TidyPythonPasses PUBLIC TidySourcePasses PRIVATE PythonGrammar ${TREE_SITTER_LIBRARY})

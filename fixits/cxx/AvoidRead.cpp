@@ -5,23 +5,9 @@
 #include "clang/AST/ASTContext.h"
 
 namespace tidy::cxx {
-namespace {
-
-/// Whether only code that names this variable can change the tensor in it.
-bool ownsItsTensor(const ValueDecl *decl) {
-  const auto *variable = dyn_cast_or_null<VarDecl>(decl);
-  if (!variable || !variable->isLocalVarDecl() || variable->getType()->isReferenceType())
-    return false;
-  const std::optional<TorchCall> call = TorchCall::of(variable->getInit());
-  return call && !call->isInPlace &&
-         (call->has(Trait::Elementwise) || call->has(Trait::Reduces) ||
-          call->has(Trait::GivesFloat));
-}
-
-} // namespace
 
 Fix keepScalarOnDevice(const Program &program, const Occurrence &read) {
-  const std::optional<ScalarRead> scalar = ScalarRead::around(read.stmt, read.function());
+  const std::optional<ScalarRead> scalar = ScalarRead::around(read.stmt, read.function().parents);
   if (!scalar || !scalar->expr->getType()->isFloatingType())
     return {};
   Draft draft(program, read.function(), read.stmt);
@@ -39,8 +25,8 @@ Fix keepScalarOnDevice(const Program &program, const Occurrence &read) {
       !isOneOf(user->name, {"add", "sub", "mul", "div", "lt", "le", "gt", "ge"}))
     return {};
   draft.risk("the number keeps its tensor's type, so integers and halves may promote differently");
-  draft.replace(scalar->expr->getSourceRange(), draft.onDevice(*scalar) + ".detach()");
-  return draft.finish("compute with the tensor itself, detached", "");
+  draft.replace(scalar->expr->getSourceRange(), draft.withoutAxes(scalar->tensor) + ".detach()");
+  return draft.finish("compute with the tensor itself, detached");
 }
 
 Fix readOnlyWhenUsed(const Program &program, const Occurrence &read) {
@@ -65,8 +51,6 @@ Fix readOnlyWhenUsed(const Program &program, const Occurrence &read) {
   draft.requirePure(variable->getInit());
   SmallVector<const Stmt *> between(after, user);
   between.push_back(guard->getCond());
-  // Through a view that was taken earlier.
-  const bool mayWrite = llvm::any_of(between, mayWriteTensors);
   forEachWithin(variable->getInit(), [&](const Stmt *part) {
     const ValueDecl *input =
         isa<DeclRefExpr, MemberExpr>(part) ? namedBy(cast<Expr>(part)) : nullptr;
@@ -77,13 +61,12 @@ Fix readOnlyWhenUsed(const Program &program, const Occurrence &read) {
       if (mentions(statement, input) && !(call && call->name == "backward"))
         draft.refuse(fmt::format("`{}` may change before the branch", identifierOf(input)));
     }
-    if (between.size() > 1 && (!ownsItsTensor(input) || mayWrite))
-      draft.risk(fmt::format("the code in between may change `{}`", identifierOf(input)));
   });
+  source::proveMovedRead(draft, draft.routine.codeOf(variable), draft.codeOf(guard->getCond()));
   draft.insertLineBefore(arm->body_front(), draft.text(declaration));
   draft.remove(declaration);
   return draft.finish(fmt::format("read `{}` inside the branch that uses it", variable->getName()),
-                      "nothing changes the tensor in between");
+                      Claim::MovedRead);
 }
 
 Fix indexOnDevice(const Program &program, const Occurrence &index) {
@@ -100,7 +83,7 @@ Fix indexOnDevice(const Program &program, const Occurrence &index) {
   draft.replace(call.expr->getSourceRange(),
                 fmt::format("{}.index_select(0, {}.view({{1}})).squeeze(0)",
                             draft.operand(call.argument(0)), draft.operand(index.event.subject)));
-  return draft.finish("index on the device with `index_select`", "");
+  return draft.finish("index on the device with `index_select`");
 }
 
 } // namespace tidy::cxx

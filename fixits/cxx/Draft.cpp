@@ -2,7 +2,6 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/Lex/Lexer.h"
-#include "llvm/ADT/StringExtras.h"
 
 namespace tidy::cxx {
 namespace {
@@ -19,61 +18,8 @@ bool hasTorchNamespace(const ASTContext &context) {
 
 } // namespace
 
-bool mayWriteTensors(const Stmt *root) {
-  return anyWithin(root, [](const Stmt *stmt) {
-    const auto *call = dyn_cast<CallExpr>(stmt);
-    if (!call)
-      return false;
-    if (const std::optional<TorchCall> torchCall = TorchCall::of(call))
-      return torchCall->isInPlace;
-    if (const std::optional<Assignment> assignment = asAssignment(call))
-      return isTensor(assignment->target->getType()) && !written(assignment->target)->isLValue();
-    const FunctionDecl *callee = call->getDirectCallee();
-    if (callee &&
-        (isForward(callee) || (isLibrary(callee) && callee->getOverloadedOperator() != OO_Call)))
-      return false;
-    return !callee || receiverOf(call) || llvm::any_of(call->arguments(), [](const Expr *e) {
-      return carriesTensors(e->getType());
-    });
-  });
-}
-
-std::optional<double> constantNumber(const Expr *expr, const ASTContext &context) {
-  Expr::EvalResult result;
-  if (!expr || !written(expr)->getType()->isArithmeticType() ||
-      !written(expr)->EvaluateAsRValue(result, context))
-    return std::nullopt;
-  if (result.Val.isInt())
-    return result.Val.getInt().roundToDouble(result.Val.getInt().isSigned());
-  if (!result.Val.isFloat())
-    return std::nullopt;
-  llvm::APFloat number = result.Val.getFloat();
-  bool losesBits = false;
-  number.convert(llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &losesBits);
-  return number.convertToDouble();
-}
-
-std::optional<ScalarRead> ScalarRead::of(const Expr *expr) {
-  expr = written(expr);
-  const auto *method = dyn_cast_or_null<CXXMemberCallExpr>(expr);
-  const bool converts = method && isTorchType(method->getObjectType(), "Scalar") &&
-                        identifierOf(method->getMethodDecl()).starts_with("to");
-  const std::optional<TorchCall> call =
-      TorchCall::of(converts ? method->getImplicitObjectArgument() : expr);
-  if (!call || !isOneOf(call->name, {"item", "is_nonzero"}) || !expr->getType()->isArithmeticType())
-    return std::nullopt;
-  return ScalarRead{expr, call->argument(0)};
-}
-
-std::optional<ScalarRead> ScalarRead::around(const Stmt *item, const Function &function) {
-  if (const Stmt *member = writtenParent(item, function.parents);
-      isa_and_nonnull<MemberExpr>(member))
-    item = writtenParent(member, function.parents);
-  return of(dyn_cast_or_null<Expr>(item));
-}
-
 Draft::Draft(const Program &program, const Function &function, const Stmt *anchor)
-    : program(program), function(function),
+    : Proof(program.routineOf(function)), program(program), function(function),
       torch(hasTorchNamespace(program.context) ? "torch::" : "at::"),
       sources(program.context.getSourceManager()),
       file(sources.getFileID(sources.getFileLoc(anchor->getBeginLoc()))),
@@ -85,6 +31,14 @@ Draft::Draft(const Program &program, const Function &function, const Stmt *ancho
         return other->getBody()->getBeginLoc() == start;
       }) > 1)
     risk("the template has several instances, and the new text must suit them all");
+  else if (function.decl->isTemplateInstantiation() && file != sources.getMainFileID())
+    risk("other files may make other instances of the template, and the new text must suit them "
+         "all");
+}
+
+const source::Code &Draft::codeOf(const Stmt *stmt) const {
+  const auto *expr = dyn_cast_or_null<Expr>(stmt);
+  return routine.codeOf(expr ? written(expr) : stmt);
 }
 
 std::optional<TorchCall> Draft::userOf(const Stmt *stmt) const {
@@ -129,7 +83,7 @@ Draft::Span Draft::spanOf(SourceRange range) {
 
 Draft::Span Draft::spanOfStatement(const Stmt *statement) {
   Span span = spanOf(statement->getSourceRange());
-  if (!refusal.empty() || buffer[span.end - 1] == ';')
+  if (isRefused() || buffer[span.end - 1] == ';')
     return span;
   // The range of an expression, or of a loop with no braces, stops short of the semicolon.
   const std::optional<Token> next =
@@ -195,15 +149,9 @@ std::string Draft::textWith(const Expr *root,
   return result + buffer.slice(position, whole.end).str();
 }
 
-std::string Draft::onDevice(const ScalarRead &read) {
-  const Value value = valueOf(read.tensor);
-  const QualType type = read.expr->getType();
+std::string Draft::withoutAxes(const Expr *tensor) {
   // `item` takes one element under any number of axes, which would broadcast.
-  std::string result = operand(read.tensor) + (value.shape.isScalar() ? "" : ".reshape({})");
-  if (type->isBooleanType() ? value.element != Element::Bool
-                            : type->isIntegerType() && value.element != Element::Integer)
-    result += fmt::format(".to({}{})", torch, type->isBooleanType() ? "kBool" : "kLong");
-  return result;
+  return operand(tensor) + (certain(tensor).hasNoAxes() ? "" : ".reshape({})");
 }
 
 std::string Draft::item(StringRef type) const {
@@ -292,20 +240,7 @@ void Draft::requirePure(const Expr *expr) {
   });
 }
 
-void Draft::risk(const std::string &reason) {
-  if (!llvm::is_contained(risks, reason))
-    risks.push_back(reason);
-}
-
-Fix Draft::refuse(const std::string &reason) {
-  if (refusal.empty())
-    refusal = reason;
-  return Fix::refused(refusal);
-}
-
-Fix Draft::finish(const std::string &title, const std::string &whySafe) {
-  if (!refusal.empty())
-    return Fix::refused(refusal);
+Fix Draft::finish(const std::string &title, std::optional<Claim> claim) {
   // Lines that are inserted at one place become one edit, so that every host keeps their order.
   llvm::stable_sort(edits, [](const Edit &a, const Edit &b) {
     return std::tie(a.offset, a.length) < std::tie(b.offset, b.length);
@@ -319,9 +254,7 @@ Fix Draft::finish(const std::string &title, const std::string &whySafe) {
     merged.back().length += edit.length;
     merged.back().text += edit.text;
   }
-  if (risks.empty())
-    return {Safety::Safe, title, whySafe, merged};
-  return {Safety::Unsafe, title, llvm::join(risks, "; "), merged};
+  return conclude(title, claim, std::move(merged));
 }
 
 } // namespace tidy::cxx

@@ -2,23 +2,15 @@
 #pragma once
 
 #include "fixits/cxx/Rewrites.h"
-#include "lint/Text.h"
+#include "fixits/source/Preconditions.h"
 #include "passes/cxx/TorchCall.h"
 
 namespace tidy::cxx {
 
-/// A read of one number: `t.item<T>()` or `t.item().toFloat()`.
-struct ScalarRead {
-  /// The whole of either form, which has the number's type.
-  const Expr *expr;
-  const Expr *tensor;
+using source::Claim;
+using source::Precondition;
 
-  static std::optional<ScalarRead> of(const Expr *expr);
-  /// The form to which this call of `item` belongs.
-  static std::optional<ScalarRead> around(const Stmt *item, const Function &function);
-};
-
-class Draft {
+class Draft : public source::Proof {
 public:
   /// `anchor` is the code that the finding is about.
   Draft(const Program &program, const Function &function, const Stmt *anchor);
@@ -29,6 +21,8 @@ public:
   std::string torch;
 
   Value valueOf(const Expr *expr) const { return program.valueOf(function, expr); }
+  const source::Code &codeOf(const Stmt *stmt) const;
+  const source::Certain &certain(const Expr *expr) const { return codeOf(expr).value; }
   const Stmt *parentOf(const Stmt *stmt) const { return writtenParent(stmt, function.parents); }
   /// The torch call of which the expression is the object or an argument.
   std::optional<TorchCall> userOf(const Stmt *stmt) const;
@@ -48,8 +42,8 @@ public:
   std::string scalar(const Expr *expr);
   /// The text of `root` with some expressions inside it replaced.
   std::string textWith(const Expr *root, ArrayRef<std::pair<const Expr *, std::string>> replaced);
-  /// A tensor with no axes that holds what the read gives.
-  std::string onDevice(const ScalarRead &read);
+  /// A tensor with no axes that holds the one element of this one.
+  std::string withoutAxes(const Expr *tensor);
   /// `.item<type>()`, with `template` where that may be needed.
   std::string item(StringRef type) const;
   /// `wanted`, with a number if the function already has that word.
@@ -63,9 +57,8 @@ public:
 
   /// Refuses unless evaluating it again, or when the original would not, changes nothing.
   void requirePure(const Expr *expr);
-  void risk(const std::string &reason);
-  Fix refuse(const std::string &reason);
-  Fix finish(const std::string &title, const std::string &whySafe);
+  /// With no claim, the fix is unsafe.
+  Fix finish(const std::string &title, std::optional<Claim> claim = std::nullopt);
 
 private:
   struct Span {
@@ -81,15 +74,7 @@ private:
   FileID file;
   StringRef buffer;
   std::vector<Edit> edits;
-  std::vector<std::string> risks;
-  std::string refusal;
 };
-
-/// Whether the statement may change the contents of some tensor, under whatever name.
-bool mayWriteTensors(const Stmt *root);
-
-/// The value of an arithmetic constant.
-std::optional<double> constantNumber(const Expr *expr, const ASTContext &context);
 
 /// The variables and fields that code at this statement can name, nearest first.
 SmallVector<const ValueDecl *> visibleAt(const Program &program, const Function &function,

@@ -2,8 +2,6 @@
 
 #include "clang/AST/ASTContext.h"
 
-#include <cmath>
-
 namespace tidy::cxx {
 namespace {
 
@@ -31,13 +29,15 @@ public:
 
   bool hasArithmetic() const { return reads.front().first != written(root); }
   std::string whole() const {
-    return hasArithmetic() ? draft.textWith(root, reads)
-                           : draft.argument(TorchCall::of(root)->argument(0));
+    return hasArithmetic() ? draft.textWith(root, reads) : draft.argument(tensor());
   }
   std::string wholeAsOperand() const {
     const std::string text = draft.textWith(root, reads);
     return isa<CXXOperatorCallExpr>(written(root)) ? "(" + text + ")" : text;
   }
+
+  /// The first tensor that the mask selects from.
+  const Expr *tensor() const { return TorchCall::of(reads.front().first)->argument(0); }
 
   void judge() const {
     if (hasArithmetic())
@@ -53,8 +53,8 @@ private:
           (!reads.empty() && alignsFirst != (call->name == "index")))
         return false;
       alignsFirst = call->name == "index";
-      hasShapeOfMask &=
-          draft.valueOf(call->argument(0)).shape.provablyEquals(draft.valueOf(mask).shape);
+      hasShapeOfMask &= draft.certain(call->argument(0)).hasShapeOf(draft.certain(mask));
+      source::proveMask(draft, draft.codeOf(call->argument(0)), draft.codeOf(mask), alignsFirst);
       reads.emplace_back(call->expr, draft.operand(call->argument(0)));
       return true;
     }
@@ -94,6 +94,7 @@ Fix rewriteReduction(Draft &draft, const TorchCall &reduction, const Expr *mask)
     draft.requirePure(reduction.argument(0));
   }
   draft.requirePure(mask);
+  source::proveRepeatable(draft, draft.codeOf(reduction.expr));
 
   std::string replacement = fmt::format("{}where({}, {}, 0){}.sum()", draft.torch, condition,
                                         values, folds && isMean ? ".mean(-1)" : "");
@@ -103,7 +104,7 @@ Fix rewriteReduction(Draft &draft, const TorchCall &reduction, const Expr *mask)
   }
   draft.replace(reduction.expr->getSourceRange(), replacement);
   return draft.finish("set the other elements to zero with `where`, and reduce them all",
-                      "zeros add nothing to the sum or to its gradient");
+                      Claim::MaskedSum);
 }
 
 Fix rewriteWrite(Draft &draft, const TorchCall &write, const Expr *mask) {
@@ -114,34 +115,41 @@ Fix rewriteWrite(Draft &draft, const TorchCall &write, const Expr *mask) {
   const std::string name = draft.operand(target);
   draft.requirePure(target);
   draft.requirePure(mask);
+  const source::Code &targetCode = draft.codeOf(target);
+  const source::Code &maskCode = draft.codeOf(mask);
+  const source::Code &valueCode = draft.codeOf(value);
+  source::proveMask(draft, targetCode, maskCode, /*isIndex=*/true);
+  for (const source::Code *part : {&targetCode, &maskCode, &valueCode})
+    source::proveRepeatable(draft, *part);
   std::string condition = draft.text(mask);
-  if (!draft.valueOf(target).shape.provablyEquals(draft.valueOf(mask).shape))
+  if (!targetCode.value.hasShapeOf(maskCode.value))
     condition = fmt::format("{}.unsqueeze(-1).expand_as({}).reshape_as({})", draft.operand(mask),
                             folded(name, draft.operand(mask)), name);
 
   auto select = [&](const std::string &values) {
     draft.replace(write.expr->getSourceRange(), fmt::format("{0}.copy_({1}where({2}, {3}, {0}))",
                                                             name, draft.torch, condition, values));
-    return draft.finish("select the new values with `where`", "it sets the same elements");
+    return draft.finish("select the new values with `where`", Claim::MaskedWrite);
   };
   // `masked_fill_` would read a tensor's value on the host.
-  if (draft.valueOf(value).shape.isScalar())
-    return select(draft.text(value));
+  if (valueCode.value.hasNoAxes() || draft.valueOf(value).shape.isScalar()) {
+    const bool converts = !source::promotesToTarget(targetCode.value, valueCode.value);
+    source::proveCopy(draft, targetCode, maskCode, valueCode, converts);
+    return select(converts ? fmt::format("{}.to({}.scalar_type())", draft.operand(value), name)
+                           : draft.text(value));
+  }
   if (!isTensor(written(value)->getType())) {
-    const std::optional<double> number = constantNumber(value, draft.program.context);
-    if (!number || (std::isfinite(*number) && std::abs(*number) > INT8_MAX))
-      draft.risk("`masked_fill_` throws if the value is out of the range of the tensor's type");
+    source::proveFill(draft, targetCode, maskCode, valueCode);
     draft.replace(write.expr->getSourceRange(),
                   fmt::format("{}.masked_fill_({}, {})", name, condition, draft.text(value)));
-    return draft.finish("write with `masked_fill_`", "it sets the same elements");
+    return draft.finish("write with `masked_fill_`", Claim::MaskedWrite);
   }
   const Selection selection(draft, value, mask);
   if (!selection.isValid || !selection.alignsFirst)
     return draft.refuse("the new values are a list with one entry for each selected element");
   selection.judge();
-  if (!selection.hasShapeOfMask ||
-      !draft.valueOf(target).shape.provablyEquals(draft.valueOf(mask).shape))
-    draft.risk("the tensor that is read must have the shape of the one that is written");
+  source::proveCopy(draft, targetCode, maskCode, draft.codeOf(selection.tensor()),
+                    /*isConverted=*/false);
   // The gradient of the arithmetic may need the old values, which a selection had copied.
   if (selection.hasArithmetic() && mentions(value, rootOf(target)))
     return draft.refuse("the gradient may need the values that the write replaces");
@@ -158,7 +166,7 @@ Fix rewriteLostWrite(Draft &draft, const TorchCall &read) {
   draft.replace(parent->getSourceRange(),
                 fmt::format("{}.index_put_({}, {})", draft.operand(read.argument(0)),
                             draft.text(read.argument(1)), draft.text(assignment->source)));
-  return draft.finish("write with `index_put_`", "");
+  return draft.finish("write with `index_put_`");
 }
 
 /// `m.nonzero().size(0) > 0`.
@@ -172,12 +180,13 @@ Fix rewriteCount(Draft &draft, const TorchCall &list) {
   if (!test || constantInteger(test->getRHS(), context) != 0 ||
       !(test->isEqualityOp() || test->getOpcode() == BO_GT))
     return {};
+  source::proveTensor(draft, draft.codeOf(list.argument(0)));
   if (size->name == "numel")
     draft.risk("for a tensor with no axes the old test always found nothing");
   draft.replace(test->getSourceRange(), (test->getOpcode() == BO_EQ ? "!" : "") +
                                             draft.operand(list.argument(0)) + ".any()" +
                                             draft.item("bool"));
-  return draft.finish("test with `any`, which builds no list", "it is the same test");
+  return draft.finish("test with `any`, which builds no list", Claim::AnyForCount);
 }
 
 } // namespace

@@ -65,7 +65,7 @@ Fix padToFixedLength(const Program &program, const Occurrence &padding, int64_t 
   draft.risk(
       "a later mean, softmax or norm sees the extra padding unless it is masked, and a longer "
       "sequence now throws");
-  return draft.finish(fmt::format("pad to the fixed length `{}`", limit), "");
+  return draft.finish(fmt::format("pad to the fixed length `{}`", limit));
 }
 
 } // namespace tidy::cxx

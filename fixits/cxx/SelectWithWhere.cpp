@@ -2,7 +2,6 @@
 
 #include "clang/AST/ASTContext.h"
 
-#include <cmath>
 #include <utility>
 
 namespace tidy::cxx {
@@ -65,40 +64,83 @@ std::optional<Choice> choiceOf(const Draft &draft, const Stmt *stmt) {
   return Choice{one->source, other->source, branch->getSourceRange(), one->target};
 }
 
-/// Whether every floating-point type holds the constant exactly, so that a tensor compares with it
-/// as a host number does.
-bool isExactThreshold(const Expr *expr, const ASTContext &context) {
-  const std::optional<double> number = constantNumber(expr, context);
-  auto fits = [&](const llvm::fltSemantics &format) {
-    bool losesBits = false;
-    llvm::APFloat(*number).convert(format, llvm::APFloat::rmTowardZero, &losesBits);
-    return !losesBits;
+/// What a read gives, as a tensor with no axes.
+struct LiftedRead {
+  std::string text;
+  source::DTypes types;
+};
+
+/// The tensor is converted as the read would convert its element.
+LiftedRead liftRead(Draft &draft, const ScalarRead &read) {
+  using source::DType;
+  const source::Code &tensor = draft.codeOf(read.tensor);
+  const std::string text = draft.withoutAxes(read.tensor);
+  const QualType type = read.expr->getType();
+  const source::DTypes own = tensor.value.types;
+  source::proveTensor(draft, tensor);
+  if (type->isBooleanType()) {
+    source::proveTruthTest(draft, tensor);
+    return {own == DType::Bool ? text : text + ".ne(0)", DType::Bool};
+  }
+  if (type->isUnsignedIntegerType() && !tensor.value.counts)
+    draft.settle(Precondition::ExactTest,
+                 "the read wraps a negative number, and the test does not");
+  auto convert = [&](DType wanted, StringRef name) {
+    return LiftedRead{own == wanted ? text : fmt::format("{}.to({}{})", text, draft.torch, name),
+                      wanted};
   };
-  return number && fits(llvm::APFloat::BFloat()) && fits(llvm::APFloat::IEEEhalf());
+  if (type->isIntegerType())
+    return convert(DType::Int64, "kLong");
+  if (type->isSpecificBuiltinType(BuiltinType::Float))
+    return convert(DType::Float, "kFloat");
+  // Not every device has float64.
+  if (own.has(source::DTypes::complexes()))
+    draft.settle(
+        Precondition::ExactTest,
+        fmt::format("the test throws if `{}` is complex, where the read took its real part",
+                    tensor.text));
+  // Two large integers may become one `double`.
+  return {text, own.has(DType::Int64) ? own | DType::Double : own};
 }
 
 std::string liftComparison(Draft &draft, const BinaryOperator *comparison) {
   std::array<std::string, 2> sides;
+  SmallVector<source::DTypes, 2> tensors;
+  const Expr *number = nullptr;
   const std::array exprs = {comparison->getLHS(), comparison->getRHS()};
   for (auto [side, expr] : llvm::zip(sides, exprs)) {
     if (const std::optional<ScalarRead> read = ScalarRead::of(expr)) {
-      side = draft.onDevice(*read);
+      const LiftedRead lifted = liftRead(draft, *read);
+      side = lifted.text;
+      tensors.push_back(lifted.types);
+      if (expr->getType()->isUnsignedIntegerType() && !draft.certain(read->tensor).counts)
+        draft.settle(
+            Precondition::ExactTest,
+            "the comparison is unsigned, and wraps a negative number where a tensor's does not");
       continue;
     }
     if (draft.valueOf(expr).number.hasData())
       return "";
     side = draft.scalar(expr);
-    if (!isExactThreshold(expr, draft.program.context))
-      draft.risk(fmt::format("`{}` is rounded to the tensor's type before the comparison", side));
+    number = expr;
   }
+  if (tensors.empty())
+    return "";
+  if (!number)
+    source::proveComparison(draft, tensors[0], tensors[1]);
+  // A signed number would be converted to the unsigned type of the read.
+  else if (!number->getType()->isUnsignedIntegerType() || draft.certain(number).constant >= 0)
+    source::proveComparison(draft, tensors[0], draft.codeOf(number));
   return fmt::format("{} {} {}", sides[0], comparison->getOpcodeStr(), sides[1]);
 }
 
 /// The condition as a boolean tensor with no axes; empty if it has no such form.
 std::string lift(Draft &draft, const Expr *condition) {
   condition = written(condition);
-  if (const std::optional<ScalarRead> read = ScalarRead::of(condition))
-    return draft.onDevice(*read) + (condition->getType()->isBooleanType() ? "" : " != 0");
+  if (const std::optional<ScalarRead> read = ScalarRead::of(condition)) {
+    draft.settle(Precondition::ExactTest);
+    return liftRead(draft, *read).text + (condition->getType()->isBooleanType() ? "" : " != 0");
+  }
   if (const auto *negation = dyn_cast<UnaryOperator>(condition);
       negation && negation->getOpcode() == UO_LNot) {
     const std::string inner = lift(draft, negation->getSubExpr());
@@ -119,34 +161,20 @@ std::string lift(Draft &draft, const Expr *condition) {
   const auto *call = dyn_cast<CallExpr>(condition);
   const StringRef name = call ? identifierOf(call->getDirectCallee()) : "";
   if (isOneOf(name, {"isnan", "isinf", "isfinite"}) && isLibrary(call->getDirectCallee()))
-    if (const std::optional<ScalarRead> read = ScalarRead::of(call->getArg(0)))
-      return fmt::format("{}{}({})", draft.torch, name, draft.onDevice(*read));
+    if (const std::optional<ScalarRead> read = ScalarRead::of(call->getArg(0))) {
+      draft.settle(Precondition::ExactTest);
+      return fmt::format("{}{}({})", draft.torch, name, liftRead(draft, *read).text);
+    }
   return "";
 }
 
 void judgeCall(Draft &draft, const TorchCall &call) {
-  const Expr *second = call.argument(1);
-  const bool isTame = (isOneOf(call.name, {"div", "remainder", "fmod", "floor_divide"}) &&
-                       constantNumber(second, draft.program.context).value_or(0) != 0) ||
-                      (call.name == "pow" && constantInteger(second, draft.program.context) > 0);
   if (call.isInPlace || call.has(Trait::Reads) || call.name == "<<")
     draft.refuse(
         fmt::format("`{}` has a side effect, and both arms would now run", draft.text(call.expr)));
-  else if (!call.has(Trait::Elementwise) && !call.has(Trait::Singular) &&
-           (call.has(Trait::Partial) || call.name == "[]" || call.function().dataShape) &&
-           !(call.has(Trait::Reduces) && call.arguments.size() == 1))
-    draft.refuse(fmt::format("`{}` may be valid only under the condition", draft.text(call.expr)));
-  if (call.has(Trait::Random))
-    draft.risk(fmt::format("`{}` now always draws random numbers, which shifts every later draw",
-                           call.name));
-  if (call.has(Trait::Partial) && call.has(Trait::Singular) && !isTame &&
-      (call.name != "div" || call.argument("rounding_mode")))
-    draft.risk(fmt::format(
-        "`{}` now always runs, and throws if it is valid only under the condition", call.name));
-  if (call.has(Trait::Singular) && !isTame)
-    draft.risk(fmt::format("where `{}` gives NaN or Inf in the arm that is not taken, the gradient "
-                           "is NaN, unless you clamp its input",
-                           call.name));
+  source::judgeUntakenCall(draft, call.name == "[]" ? "index" : call.name, draft.text(call.expr),
+                           call.arguments.size(),
+                           constantNumber(call.argument(1), draft.program.context));
 }
 
 /// What it means that this arm now runs on every call.
@@ -155,8 +183,7 @@ void judgeArm(Draft &draft, const Expr *arm) {
     const auto *call = dyn_cast<CallExpr>(stmt);
     const auto *op = dyn_cast<BinaryOperator>(stmt);
     if (call && isForward(call->getDirectCallee()))
-      draft.risk("a module now runs on every call, with any side effects (batch statistics, "
-                 "dropout), and its parameters get a zero gradient where they had none");
+      source::judgeUntakenModule(draft);
     else if (const std::optional<TorchCall> torchCall = call ? TorchCall::of(call) : std::nullopt)
       judgeCall(draft, *torchCall);
     else if (changedBy(stmt) || isa<CXXThrowExpr>(stmt) ||
@@ -170,34 +197,8 @@ void judgeArm(Draft &draft, const Expr *arm) {
              !constantInteger(op->getRHS(), draft.program.context))
       draft.refuse(fmt::format("`{}` may be valid only under the condition", draft.text(stmt)));
   });
-  const std::optional<TorchCall> last = TorchCall::of(arm);
-  if (last && !last->has(Trait::Elementwise) && !last->has(Trait::KeepsShape) &&
-      last->has(Trait::KeepsType))
-    draft.refuse(
-        fmt::format("`{}` changes the shape, and `where` would broadcast the arms", last->name));
-}
-
-/// The one tensor of which an arm is a piecewise linear function. Only there is the gradient of an
-/// untaken arm zero whatever the tensor holds.
-const ValueDecl *soleOperandOf(const Expr *arm, const ASTContext &context) {
-  if (const ValueDecl *named = namedBy(arm))
-    return named;
-  const std::optional<TorchCall> call = TorchCall::of(arm);
-  if (!call || !isOneOf(call->name, {"neg", "abs", "relu", "add", "sub", "mul", "div", "clamp",
-                                     "clamp_min", "clamp_max"}))
-    return nullptr;
-  const ValueDecl *found = nullptr;
-  for (const TorchCall::Argument &argument : call->arguments) {
-    if (const std::optional<double> number = constantNumber(argument.expr, context);
-        number && std::isfinite(*number))
-      continue;
-    const ValueDecl *own =
-        isTensor(argument.expr->getType()) ? soleOperandOf(argument.expr, context) : nullptr;
-    if (!own || (found && (own != found || !isOneOf(call->name, {"add", "sub"}))))
-      return nullptr;
-    found = own;
-  }
-  return found;
+  if (const std::optional<TorchCall> last = TorchCall::of(arm))
+    source::judgeLastCall(draft, last->name);
 }
 
 void judgeChoice(Draft &draft, const Choice &choice) {
@@ -205,32 +206,11 @@ void judgeChoice(Draft &draft, const Choice &choice) {
   judgeArm(draft, choice.whenFalse);
   const Value one = draft.valueOf(choice.whenTrue);
   const Value other = draft.valueOf(choice.whenFalse);
-  const ValueDecl *operand = soleOperandOf(choice.whenTrue, draft.program.context);
-  const bool sharesOperand =
-      operand && operand == soleOperandOf(choice.whenFalse, draft.program.context);
   if (!one.mayBeOnDevice() || !other.mayBeOnDevice())
     draft.refuse("an arm is on the host, and the condition on the device");
   if (one.shape.isScalar() != other.shape.isScalar())
     draft.refuse(
         "one arm has no axes and the other may have some, and `where` would broadcast them");
-  if (!sharesOperand && !one.shape.provablyEquals(other.shape))
-    draft.risk(
-        "the arms' shapes and types may differ, and `where` would broadcast and promote them");
-  else if (!sharesOperand)
-    draft.risk(
-        "the arms' types may differ, and what the untaken arm uses gets a zero gradient where "
-        "it had none, or NaN if it holds a NaN or Inf");
-  else if (one.element != other.element)
-    draft.risk("for an integer input the arms' types differ, and `where` would promote them");
-
-  const bool writesInPlace = mayWriteTensors(draft.function.decl->getBody());
-  if (writesInPlace && !namedBy(choice.whenTrue) && !namedBy(choice.whenFalse))
-    draft.risk("`backward` throws if a later write changes what the untaken arm has used");
-  for (const Expr *arm : {choice.whenTrue, choice.whenFalse})
-    if (namedBy(arm) && (!choice.target || writesInPlace))
-      draft.risk(fmt::format("the result is now a copy of `{}`, so a later write to it no longer "
-                             "changes the original",
-                             draft.text(arm)));
 }
 
 bool isUsedByReference(const Draft &draft, const Stmt *branch) {
@@ -261,6 +241,9 @@ Fix selectWithWhere(const Program &program, const Occurrence &branch) {
   if (const auto *flag = dyn_cast_or_null<VarDecl>(namedBy(condition));
       flag && before && before->isSingleDecl() && before->getSingleDecl() == flag &&
       flag->getType()->isBooleanType() && draft.usesOf(flag).size() == 1) {
+    if (const source::Variable *variable = draft.routine.codeOf(flag).variable;
+        !variable || !variable->exposure.empty())
+      draft.risk(fmt::format("`{}` is removed, and other code may use it", flag->getName()));
     condition = flag->getInit();
     draft.remove(before);
   }
@@ -268,6 +251,10 @@ Fix selectWithWhere(const Program &program, const Occurrence &branch) {
   if (test.empty())
     return draft.refuse("the condition is not a plain test of a value that is read on this line");
   judgeChoice(draft, *choice);
+  source::proveSelect(
+      draft, {draft.codeOf(branch.stmt), draft.codeOf(condition), draft.codeOf(choice->whenTrue),
+              choice->whenFalse == choice->target ? nullptr : &draft.codeOf(choice->whenFalse),
+              choice->returns});
 
   std::string replacement =
       fmt::format("{}where({}, {}, {})", draft.torch, test, draft.text(choice->whenTrue),
@@ -281,8 +268,7 @@ Fix selectWithWhere(const Program &program, const Occurrence &branch) {
                   (endsInBrace ? ";" : "");
   }
   draft.replace(choice->range, replacement);
-  return draft.finish("compute both arms and select with `where`",
-                      "both arms are pure, and have one shape and type");
+  return draft.finish("compute both arms and select with `where`", Claim::Select);
 }
 
 } // namespace tidy::cxx

@@ -43,10 +43,10 @@ std::string liftTerm(Draft &draft, const Expr *term, bool isNested) {
   term = written(term);
   if (const std::optional<ScalarRead> read = ScalarRead::of(term)) {
     const std::string tensor = draft.operand(read->tensor);
-    const Element element = draft.valueOf(read->tensor).element;
     if (term->getType()->isFloatingType())
       return fmt::format("{}.detach().to({}kFloat)", tensor, draft.torch);
-    if (term->getType()->isBooleanType() && element != Element::Bool)
+    if (term->getType()->isBooleanType() &&
+        draft.certain(read->tensor).types != source::DType::Bool)
       return fmt::format("{}.ne(0).to({}kLong)", tensor, draft.torch);
     return fmt::format("{}.to({}kLong)", tensor, draft.torch);
   }
@@ -106,7 +106,7 @@ std::string observerOf(const Draft &draft, const Addition &own, const Stmt *loop
       loggers.insert(logger);
     }
     const Stmt *direct = draft.function.parents.getParentIgnoreParens(use);
-    // A function that takes a constant reference is trusted not to keep it.
+    // A function that takes a constant reference may not keep it, which makes the fix only unsafe.
     const auto *cast = dyn_cast<ImplicitCastExpr>(direct);
     const bool isPlain =
         changedBy(direct) || (cast && (cast->isPRValue() || isa<CallExpr>(draft.parentOf(use))));
@@ -142,7 +142,7 @@ Fix totalOnDevice(const Program &program, const Occurrence &read) {
   while (isa_and_nonnull<Expr>(draft.parentOf(top)))
     top = draft.parentOf(top);
   const std::optional<Addition> addition = asAddition(top, draft);
-  if (!addition || !ScalarRead::around(read.stmt, function))
+  if (!addition || !ScalarRead::around(read.stmt, function.parents))
     return {};
   const std::string total = identifierOf(addition->total).str();
   const Stmt *loop = program.loops.stepLoopAround(top, function);
@@ -161,13 +161,7 @@ Fix totalOnDevice(const Program &program, const Occurrence &read) {
   const std::string term = liftTerm(draft, addition->term, false);
   if (term.empty() || totalType->isBooleanType() || (totalType->isIntegerType() && !isCount))
     return draft.refuse("the term is more than arithmetic on the value that is read");
-  if (!isCount && !totalType->isSpecificBuiltinType(BuiltinType::Float))
-    draft.risk("the sum is kept in float32, since not every device has float64, and rounds more "
-               "than a `double`");
-  for (const Stmt *outer = loop; outer; outer = draft.parentOf(outer))
-    if (isa<CXXTryStmt>(outer))
-      draft.risk(
-          fmt::format("an exception that ends the loop leaves `{}` without these steps", total));
+  source::proveTotal(draft, draft.codeOf(addition->statement), draft.codeOf(loop), isCount);
 
   const std::string name = nameFor(draft, *addition);
   draft.insertLineBefore(loop, fmt::format("{0}Tensor {1} = {0}zeros({{}}, {0}{2});", draft.torch,
@@ -187,7 +181,7 @@ Fix totalOnDevice(const Program &program, const Occurrence &read) {
   draft.insertLineAfter(loop, flush);
   return draft.finish(fmt::format("keep `{}` on the device, and read it {}after the loop", total,
                                   loggers.empty() ? "once " : "when it is logged and "),
-                      "nothing reads it before then");
+                      Claim::Total);
 }
 
 } // namespace tidy::cxx

@@ -25,13 +25,6 @@ bool isChanged(const Draft &draft, const ValueDecl *variable) {
                    [&](const Stmt *stmt) { return namedBy(changedBy(stmt)) == variable; });
 }
 
-bool goesToHost(const Draft &draft, const ValueDecl *tensor) {
-  return llvm::any_of(draft.usesOf(tensor), [&](const DeclRefExpr *use) {
-    const std::optional<Assignment> assignment = asAssignment(draft.parentOf(use));
-    return assignment && !draft.valueOf(assignment->source).mayBeOnDevice();
-  });
-}
-
 bool mayBeUndefined(const Draft &draft, const ValueDecl *tensor) {
   return cast<ParmVarDecl>(tensor)->hasDefaultArg() ||
          llvm::any_of(draft.usesOf(tensor), [&](const DeclRefExpr *use) {
@@ -48,25 +41,46 @@ bool isTestedAround(const Draft &draft, const DeviceLiteral &literal, const Valu
   return false;
 }
 
-/// Whether some code puts a module, a batch or a new tensor there. A device that only gets other
-/// tensors may be a place to keep them.
-bool runsModel(const Program &program, const ValueDecl *device) {
-  return llvm::any_of(program.functions.definitions, [&](const FunctionDecl *definition) {
-    return anyWithin(definition->getBody(), [&](const Stmt *stmt) {
-      const auto *call = dyn_cast<CallExpr>(stmt);
-      if (!call || !isTorch(call->getDirectCallee()) ||
-          llvm::none_of(argumentsOf(call),
-                        [&](const Expr *argument) { return mentions(argument, device); }))
-        return false;
-      const std::optional<TorchCall> torchCall = TorchCall::of(call);
-      if (!torchCall)
-        return identifierOf(call->getDirectCallee()) == "to";
-      const Expr *first = torchCall->argument(0);
-      const Value moved = program.valueOf(program.functions.get(definition), first);
-      return !carriesTensors(first->getType()) ||
-             (moved.place == Place::Host && (moved.number.hasVarying() || TorchCall::of(first)));
-    });
-  });
+bool namesAccelerator(const Expr *device) {
+  device = written(device);
+  if (const auto *text = dyn_cast<StringLiteral>(device))
+    return text->isOrdinary() && isOneOf(text->getString(), {"cuda", "cuda:0", "xla"});
+  if (const auto *conversion = dyn_cast<CXXFunctionalCastExpr>(device))
+    return namesAccelerator(conversion->getSubExpr());
+  if (const auto *construct = dyn_cast<CXXConstructExpr>(device))
+    return construct->getNumArgs() > 0 && namesAccelerator(construct->getArg(0)) &&
+           (construct->getNumArgs() == 1 || construct->getArg(1)->isDefaultArgument());
+  // Where there is no GPU, the code that names one did not run.
+  if (const auto *choice = dyn_cast<ConditionalOperator>(device)) {
+    const auto *test = dyn_cast<CallExpr>(written(choice->getCond()));
+    return test && identifierOf(test->getDirectCallee()) == "is_available" &&
+           isWithin(test->getDirectCallee(), "torch::cuda") &&
+           namesAccelerator(choice->getTrueExpr());
+  }
+  return isOneOf(enumeratorOf(device), {"CUDA", "XLA"});
+}
+
+bool isAccelerator(const Draft &draft, const ValueDecl *device) {
+  const auto *variable = dyn_cast<VarDecl>(device);
+  if (!variable || isa<ParmVarDecl>(variable) || variable->getType()->isReferenceType() ||
+      !variable->getInit() || !namesAccelerator(variable->getInit()))
+    return false;
+  const source::Variable *local = draft.routine.codeOf(variable).variable;
+  return variable->getType().isConstQualified() ||
+         (local && local->exposure.empty() &&
+          llvm::all_of(draft.usesOf(variable), [&](const DeclRefExpr *use) {
+            const auto *read =
+                dyn_cast_or_null<ImplicitCastExpr>(draft.function.parents.getParent(use));
+            return read && (read->isPRValue() || read->getType().isConstQualified());
+          }));
+}
+
+/// The call that makes a tensor on this device, or moves one there.
+const source::Code &placingCall(const Draft &draft, const DeviceLiteral &literal) {
+  const Stmt *stmt = literal.literal;
+  while (isa_and_nonnull<Expr>(stmt) && !isTensor(cast<Expr>(stmt)->getType()))
+    stmt = draft.parentOf(stmt);
+  return draft.codeOf(stmt);
 }
 
 /// The text of the device to use; empty after a refusal.
@@ -83,11 +97,11 @@ std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
   }
   if (devices.size() == 1) {
     const StringRef name = identifierOf(devices.front());
-    if (startsAsCpu(draft, devices.front()))
-      draft.risk(fmt::format("`{}` is the CPU unless it is set", name));
-    else if (!name.trim('_').equals_insensitive("device") &&
-             !runsModel(draft.program, devices.front()))
-      draft.risk(fmt::format("nothing shows that `{}` is where the model runs", name));
+    draft.settle(Precondition::SameDevice,
+                 isAccelerator(draft, devices.front()) ? ""
+                 : startsAsCpu(draft, devices.front())
+                     ? fmt::format("`{}` is the CPU unless it is set", name)
+                     : source::doubtAboutDevice(name));
     return name.str();
   }
   if (inputs.empty() || (!devices.empty() && !isEntryPoint(draft.function.decl))) {
@@ -96,10 +110,10 @@ std::string chooseDevice(Draft &draft, const DeviceLiteral &literal) {
     return "";
   }
   const StringRef input = identifierOf(inputs.front());
+  source::proveDeviceOfInput(draft, placingCall(draft, literal), input,
+                             inputs.size() == 1 && isEntryPoint(draft.function.decl));
   if (mayBeUndefined(draft, inputs.front()))
     draft.risk(fmt::format("`{}` may be undefined, and then has no device", input));
-  if (inputs.size() > 1 || !isEntryPoint(draft.function.decl) || goesToHost(draft, inputs.front()))
-    draft.risk(fmt::format("`{}` may be on the host, or on another device", input));
   return input.str() + ".device()";
 }
 
@@ -110,13 +124,15 @@ Fix useDeviceInScope(const Program &program, const DeviceLiteral &literal) {
     return {};
   Draft draft(program, *literal.function, literal.literal);
   const std::string device = chooseDevice(draft, literal);
+  // The compiler will check that.
+  draft.settle(Precondition::TakesDevice);
   if (llvm::any_of(program.deviceLiterals, [](const DeviceLiteral &l) { return l.picksIndex; }))
     draft.risk("the file names a particular GPU, which may be deliberate");
   if (const std::optional<TorchCall> call = TorchCall::of(literal.literal))
     draft.replace({call->location(), call->expr->getEndLoc()}, fmt::format("to({})", device));
   else
     draft.replace(literal.range, device);
-  return draft.finish(fmt::format("use `{}`", device), "it is the only device in play here");
+  return draft.finish(fmt::format("use `{}`", device), Claim::Device);
 }
 
 } // namespace tidy::cxx

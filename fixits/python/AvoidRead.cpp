@@ -51,17 +51,11 @@ Fix readOnlyWhenUsed(const Program &program, const Event &read) {
           (*other)[0].calleeName() != "backward" && !program.valueOf(input).is(Type::Library))
         draft.refuse(fmt::format("`{}` may change before the branch", input.word));
     });
-  // Through a view, or because it is a parameter that the optimizer steps.
-  if (llvm::any_of(between, [](const Node *other) {
-        return findWithin(*other, [](const Node &part) {
-          return part.is(Kind::Call, Kind::AugAssign, Kind::Subscript);
-        });
-      }))
-    draft.risk("the code in between may change the tensor");
+  source::proveMovedRead(draft, draft.codeOf(statement[0]), draft.codeOf(guard[0]));
   draft.insertLineBefore(guard[1][0], statement.text.str());
   draft.remove(statement);
   return draft.finish(fmt::format("read `{}` inside the branch that uses it", variable.word),
-                      "nothing changes the tensor in between");
+                      Claim::MovedRead);
 }
 
 Fix indexOnDevice(const Program &program, const Event &index) {

@@ -1,7 +1,5 @@
 #include "fixits/python/Draft.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 namespace tidy::python {
 
 std::string operand(const Node &node) {
@@ -19,16 +17,6 @@ std::string textWith(const Node &root, Replacements replaced) {
     done = node->end();
   }
   return text + root.text.substr(done - root.begin).str();
-}
-
-bool mayWriteTensors(const Program &program, const Node &root) {
-  return findWithin(root, [&](const Node &node) {
-    const StringRef name = node.calleeName();
-    return (node.is(Kind::AugAssign) && !program.valueOf(node[0]).is(Type::Number)) ||
-           (node.is(Kind::Subscript) && isTarget(node)) ||
-           (node.is(Kind::Keyword) && isOneOf(node.word, {"out", "inplace"})) || name == "step" ||
-           (name.ends_with("_") && !name.ends_with("__"));
-  });
 }
 
 llvm::SmallVector<const Node *> usesOf(const Program &program, const Scope &scope, StringRef name) {
@@ -50,11 +38,16 @@ bool runsWithItsStatement(const Node &node) {
 }
 
 Draft::Draft(const Program &program, const Node &anchor)
-    : program(program), anchor(anchor), scope(program.scopes.around(anchor)),
-      document(program.document) {}
+    : Proof(program.routineOf(program.scopes.around(anchor))), program(program), anchor(anchor),
+      scope(program.scopes.around(anchor)), document(program.document) {
+  if (llvm::any_of(scope.decorators(), [&](const Node *decorator) {
+        return isUnder(program.pathOf(*decorator), "torch.jit");
+      }))
+    risk("TorchScript may not compile the new text");
+}
 
 std::string Draft::withoutAxes(const Node &tensor) const {
-  return operand(tensor) + (valueOf(tensor).isScalar ? "" : ".reshape(())");
+  return operand(tensor) + (certain(tensor).hasNoAxes() ? "" : ".reshape(())");
 }
 
 std::string Draft::freshName(const std::string &wanted) const {
@@ -166,28 +159,15 @@ void Draft::requirePure(const Node &node) {
                        effect->is(Kind::Call) ? (*effect)[0].text : effect->text));
 }
 
-void Draft::risk(const std::string &reason) {
-  if (!llvm::is_contained(risks, reason))
-    risks.push_back(reason);
-}
-
-Fix Draft::refuse(const std::string &reason) {
-  if (refusal.empty())
-    refusal = reason;
-  return Fix::refused(refusal);
-}
-
-Fix Draft::finish(const std::string &title, const std::string &whySafe) {
-  if (!refusal.empty())
-    return Fix::refused(refusal);
-  Fix fix{risks.empty() ? Safety::Safe : Safety::Unsafe, title,
-          risks.empty() ? whySafe : llvm::join(risks, "; ")};
+Fix Draft::finish(const std::string &title, std::optional<Claim> claim) {
   llvm::stable_sort(edits, [](const Edit &a, const Edit &b) {
     return std::tie(a.offset, a.length) < std::tie(b.offset, b.length);
   });
-  for (const Edit &edit : edits)
-    fix.edits.push_back(document.inFile(edit));
-  return fix;
+  std::vector<Edit> inFile;
+  if (!isRefused())
+    for (const Edit &edit : edits)
+      inFile.push_back(document.inFile(edit));
+  return conclude(title, claim, std::move(inFile));
 }
 
 } // namespace tidy::python

@@ -2,14 +2,18 @@
 #pragma once
 
 #include "fixits/python/Rewrites.h"
-#include "lint/Text.h"
+#include "fixits/source/Preconditions.h"
+#include "passes/python/Lower.h"
 #include "passes/python/TensorCall.h"
 
 namespace tidy::python {
 
 using Replacements = llvm::ArrayRef<std::pair<const Node *, std::string>>;
 
-class Draft {
+using source::Claim;
+using source::Precondition;
+
+class Draft : public source::Proof {
 public:
   /// `anchor` is the code that the finding is about.
   Draft(const Program &program, const Node &anchor);
@@ -19,6 +23,8 @@ public:
   const Scope &scope;
 
   const Value &valueOf(const Node &node) const { return program.valueOf(node); }
+  const source::Code &codeOf(const Node &node) const { return routine.codeOf(&node); }
+  const source::Certain &certain(const Node &node) const { return codeOf(node).value; }
   /// A tensor with no axes that holds the one element of this one.
   std::string withoutAxes(const Node &tensor) const;
   /// `wanted`, with a number if the file already has that name.
@@ -29,6 +35,8 @@ public:
   // Imports.cpp.
   /// How the file can spell this member of a module. If it cannot, the module is imported.
   std::string spell(StringRef module, StringRef member);
+  /// The name of a builtin. Refuses if the file gives that name another meaning.
+  std::string builtin(StringRef name);
   void addImport(const std::string &statement);
 
   /// Comments in the range that the new text lacks are kept above the statement.
@@ -45,9 +53,8 @@ public:
 
   /// Refuses unless evaluating it again, or when the original would not, changes nothing.
   void requirePure(const Node &node);
-  void risk(const std::string &reason);
-  Fix refuse(const std::string &reason);
-  Fix finish(const std::string &title, const std::string &whySafe = "");
+  /// With no claim, the fix is unsafe.
+  Fix finish(const std::string &title, std::optional<Claim> claim = std::nullopt);
 
 private:
   /// A line end, and the indentation of a statement that has a line to itself.
@@ -55,16 +62,12 @@ private:
 
   const Document &document;
   std::vector<Edit> edits;
-  std::vector<std::string> risks;
-  std::string refusal;
 };
 
 /// In brackets if `.method()` could not follow it.
 std::string operand(const Node &node);
 /// The text of `root` with some nodes inside it replaced. They are in the order of the text.
 std::string textWith(const Node &root, Replacements replaced);
-/// Whether the code may change the contents of some tensor, under whatever name.
-bool mayWriteTensors(const Program &program, const Node &root);
 /// The uses of a variable, in its scope and in those within it.
 llvm::SmallVector<const Node *> usesOf(const Program &program, const Scope &scope, StringRef name);
 /// Whether the node runs exactly once whenever its statement does.

@@ -57,6 +57,12 @@ std::string Draft::spell(StringRef module, StringRef member) {
   return fmt::format("{}.{}", name, member);
 }
 
+std::string Draft::builtin(StringRef name) {
+  if (scope.binderOf(name))
+    refuse(fmt::format("the fix needs Python's own `{}`, which the file hides", name));
+  return name.str();
+}
+
 void Draft::addImport(const std::string &statement) {
   const llvm::ArrayRef<const Node *> top = program.tree.root->children;
   if (llvm::any_of(top, [&](const Node *other) {

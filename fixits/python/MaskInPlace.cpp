@@ -13,7 +13,7 @@ struct MaskedRead {
         program.valueOf(node[1]).element == Element::Bool)
       return MaskedRead{&node[0], &node[1]};
     const std::optional<TensorCall> call = TensorCall::of(program, node);
-    if (call && call->name == "masked_select")
+    if (call && call->name == "masked_select" && !node.argument(-1, "input").exists())
       return MaskedRead{&call->operand(0), &call->operand(1)};
     return std::nullopt;
   }
@@ -37,6 +37,10 @@ public:
   bool hasShapeOfMask = true;
 
   bool hasArithmetic() const { return reads.front().first != &root; }
+  /// The first tensor that the mask selects from.
+  const Node &tensor() const {
+    return *MaskedRead::of(draft.program, *reads.front().first)->tensor;
+  }
   std::string whole() const { return textWith(root, reads); }
   std::string wholeAsOperand() const {
     return root.is(Kind::Call, Kind::Subscript) ? whole() : "(" + whole() + ")";
@@ -49,7 +53,8 @@ private:
           (!reads.empty() && alignsFirst != node.is(Kind::Subscript)))
         return false;
       alignsFirst = node.is(Kind::Subscript);
-      hasShapeOfMask &= draft.valueOf(*read->tensor).hasShapeOf(draft.valueOf(mask));
+      hasShapeOfMask &= draft.certain(*read->tensor).hasShapeOf(draft.certain(mask));
+      source::proveMask(draft, draft.codeOf(*read->tensor), draft.codeOf(mask), alignsFirst);
       reads.emplace_back(&node, operand(*read->tensor));
       return true;
     }
@@ -84,6 +89,7 @@ Fix rewriteReduction(Draft &draft, const TensorCall &reduction, const Node &mask
         fmt::format("{}({}, {})[0]", draft.spell("torch", "broadcast_tensors"), condition, values);
   }
   draft.requirePure(reduction.operand(0));
+  source::proveRepeatable(draft, draft.codeOf(*reduction.node));
 
   std::string replacement = fmt::format("{}({}, {}, 0){}.sum()", draft.spell("torch", "where"),
                                         condition, values, folds && isMean ? ".mean(-1)" : "");
@@ -93,7 +99,7 @@ Fix rewriteReduction(Draft &draft, const TensorCall &reduction, const Node &mask
   }
   draft.replace(*reduction.node, replacement);
   return draft.finish("set the other elements to zero with `where`, and reduce them all",
-                      "zeros add nothing to the sum or to its gradient");
+                      Claim::MaskedSum);
 }
 
 bool isInfinity(const Node &node) {
@@ -112,36 +118,40 @@ Fix rewriteWrite(Draft &draft, const Node &place) {
   const Node &value = write[1];
   const std::string name = operand(target);
   draft.requirePure(place);
-  const bool hasShapeOfMask = draft.valueOf(target).hasShapeOf(draft.valueOf(mask));
+  const source::Code &targetCode = draft.codeOf(target);
+  const source::Code &maskCode = draft.codeOf(mask);
+  const source::Code &valueCode = draft.codeOf(value);
+  source::proveMask(draft, targetCode, maskCode, /*isIndex=*/true);
+  for (const source::Code *part : {&targetCode, &maskCode, &valueCode})
+    source::proveRepeatable(draft, *part);
+  const bool hasShapeOfMask = targetCode.value.hasShapeOf(maskCode.value);
   const std::string condition =
       hasShapeOfMask ? mask.text.str()
                      : fmt::format("{0}.reshape({0}.shape + (1,) * ({1}.dim() - {0}.dim()))",
                                    operand(mask), name);
-  if (!draft.valueOf(mask).isOnDevice())
-    draft.risk("the mask must be a tensor of booleans, on the same device");
 
   auto select = [&](const std::string &values) {
     draft.replace(write, fmt::format("{0}.copy_({1}({2}, {3}, {0}))", name,
                                      draft.spell("torch", "where"), condition, values));
-    return draft.finish("select the new values with `where`", "it sets the same elements");
+    return draft.finish("select the new values with `where`", Claim::MaskedWrite);
   };
   // `masked_fill_` would read a tensor's value on the host.
-  if (draft.valueOf(value).isScalar)
-    return select(draft.valueOf(target).element == Element::Float
-                      ? value.text.str()
-                      : fmt::format("{}.to({}.dtype)", operand(value), name));
+  if (draft.valueOf(value).isScalar) {
+    const bool converts = !source::promotesToTarget(targetCode.value, valueCode.value);
+    source::proveCopy(draft, targetCode, maskCode, valueCode, converts);
+    return select(converts ? fmt::format("{}.to({}.dtype)", operand(value), name)
+                           : value.text.str());
+  }
   if (draft.valueOf(value).is(Type::Number) || isInfinity(value)) {
-    if (!isInfinity(value) &&
-        std::abs(draft.valueOf(value).constant.value_or(INT16_MAX)) > INT8_MAX)
-      draft.risk("`masked_fill_` throws if the value is out of the range of the tensor's type");
+    source::proveFill(draft, targetCode, maskCode, valueCode);
     draft.replace(write, fmt::format("{}.masked_fill_({}, {})", name, condition, value.text));
-    return draft.finish("write with `masked_fill_`", "it sets the same elements");
+    return draft.finish("write with `masked_fill_`", Claim::MaskedWrite);
   }
   const Selection selection(draft, value, mask);
   if (!selection.isValid || !selection.alignsFirst)
     return draft.refuse("the new values may be a list with one entry for each selected element");
-  if (!selection.hasShapeOfMask || !hasShapeOfMask)
-    draft.risk("the tensor that is read must have the shape of the one that is written");
+  source::proveCopy(draft, targetCode, maskCode, draft.codeOf(selection.tensor()),
+                    /*isConverted=*/false);
   // The gradient of the arithmetic may need the old values, which a selection had copied.
   if (selection.hasArithmetic() && mentions(value, target))
     return draft.refuse("the gradient may need the values that the write replaces");
@@ -160,9 +170,15 @@ Fix rewriteCount(Draft &draft, const TensorCall &list) {
       test.children.size() != 2 || literalNumber(test[1]) != 0 ||
       !isOneOf(test.word, {"==", "!=", ">"}))
     return {};
-  draft.replace(test, fmt::format("{}{}.any().item()", test.word == "==" ? "not " : "",
-                                  operand(list.operand(0))));
-  return draft.finish("test with `any`, which builds no list", "it is the same test");
+  source::proveTensor(draft, draft.codeOf(list.operand(0)));
+  if (draft.certain(list.operand(0)).isTensor() && !draft.certain(size).isWhole() &&
+      !size.is(Kind::Subscript))
+    draft.settle(Precondition::Tensors, fmt::format("`{}` may be no count", size.text));
+  // Of uint8, `any` gives a number.
+  const std::string any = operand(list.operand(0)) + ".any()";
+  draft.replace(test, test.word == "==" ? fmt::format("not {}.item()", any)
+                                        : fmt::format("{}({})", draft.builtin("bool"), any));
+  return draft.finish("test with `any`, which builds no list", Claim::AnyForCount);
 }
 
 } // namespace
@@ -190,8 +206,6 @@ Fix maskInPlace(const Program &program, const Event &masked) {
     return rewriteWrite(draft, write[0]);
   if (!user || !isOneOf(user->name, {"sum", "mean"}) || user->operands.size() != 1)
     return draft.refuse("the selection does not go straight into a plain `sum()` or `mean()`");
-  if (!draft.valueOf(*read->mask).isOnDevice())
-    draft.risk("the mask must be a tensor of booleans, on the same device");
   return rewriteReduction(draft, *user, *read->mask);
 }
 

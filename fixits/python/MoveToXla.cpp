@@ -10,6 +10,13 @@ void riskNewDependency(Draft &draft) {
     draft.risk("the program now needs PyTorch/XLA");
 }
 
+std::string doubtAboutPackage(const Renaming &renaming) {
+  const StringRef package = StringRef(renaming.replacement).split('.').first;
+  return package == "torch_xla" || package == "torch"
+             ? ""
+             : fmt::format("the program now needs `{}`", package);
+}
+
 Fix renameImport(Draft &draft, const Node &item, const Renaming &renaming) {
   const Node &statement = item.up();
   const bool isFrom = statement.is(Kind::ImportFrom);
@@ -20,10 +27,11 @@ Fix renameImport(Draft &draft, const Node &item, const Renaming &renaming) {
   draft.replace(statement, isFrom ? fmt::format("from {} import {}{}", module, member,
                                                 member == bound ? "" : " as " + bound.str())
                                   : fmt::format("import {} as {}", renaming.replacement, bound));
-  if (!renaming.keepsArguments)
-    draft.risk("what takes its place may expect other arguments");
-  return draft.finish(fmt::format("import `{}`", renaming.replacement),
-                      "it takes the same arguments");
+  // The statement imported from the same package, under whatever condition it has.
+  draft.settle(Precondition::Installed, doubtAboutPackage(renaming));
+  draft.settle(Precondition::SameArguments,
+               renaming.keepsArguments ? "" : "what takes its place may expect other arguments");
+  return draft.finish(fmt::format("import `{}`", renaming.replacement), Claim::NewName);
 }
 
 } // namespace
@@ -46,9 +54,10 @@ Fix endStep(const Program &program, const StepLoop &loop) {
   if (last->is(Kind::Break, Kind::Continue, Kind::Return, Kind::Raise))
     return draft.refuse("the loop's body has no end that each step reaches");
   riskNewDependency(draft);
+  draft.risk("the end of a step seeds the device's generator anew, so random draws such as "
+             "dropout's differ");
   draft.insertLineAfter(*last, draft.spell("torch_xla", "sync") + "()");
-  return draft.finish("end the step with `torch_xla.sync()`",
-                      "it changes only when the work is run");
+  return draft.finish("end the step with `torch_xla.sync()`");
 }
 
 Fix autocastOnXla(const Program &program, const Node &call) {
@@ -111,11 +120,18 @@ Fix useNewName(const Program &program, const Node &use, const Renaming &renaming
   const auto [module, member] = StringRef(renaming.replacement).rsplit('.');
   // Code that asks whether PyTorch/XLA is there must not come to need it.
   const Node *root = findWithin(use, [](const Node &part) { return part.is(Kind::Name); });
-  if (!draft.isBoundAtAnchor(root->word) ||
-      draft.scope.binderOf(root->word) != &program.scopes.module())
-    draft.risk("the new import is made even where PyTorch/XLA is not installed");
+  const bool isInstalled =
+      draft.isBoundAtAnchor(root->word) &&
+      draft.scope.binderOf(root->word) == &program.scopes.module() &&
+      statementOf(*program.scopes.module().variables.find(root->word)->second.first).parent ==
+          program.tree.root;
+  draft.settle(Precondition::Installed,
+               isInstalled ? doubtAboutPackage(renaming)
+                           : "the new import is made even where PyTorch/XLA is not installed");
+  draft.settle(Precondition::SameArguments,
+               isTarget(use) ? "the assignment now replaces another function" : "");
   draft.replace(use, draft.spell(module, member));
-  return draft.finish(fmt::format("use `{}`", renaming.replacement), "it does the same");
+  return draft.finish(fmt::format("use `{}`", renaming.replacement), Claim::NewName);
 }
 
 } // namespace tidy::python

@@ -1,7 +1,5 @@
 #include "fixits/python/Draft.h"
 
-#include "llvm/ADT/APFloat.h"
-
 namespace tidy::python {
 namespace {
 
@@ -12,7 +10,8 @@ struct Choice {
   /// Where the replaced code ends.
   const Node *last = nullptr;
   std::string prefix;
-  bool assigns = false;
+  /// Whether there is no `else`, so that the variable keeps its value.
+  bool keeps = false;
 };
 
 const Node &onlyStatementOf(const Node &arm) {
@@ -46,34 +45,39 @@ std::optional<Choice> choiceOf(const Node &branch) {
   if (!one.exists() || !(branch[2].exists() ? areSame(one[0], other[0]) : kept != nullptr))
     return std::nullopt;
   return Choice{&one[1], other.exists() ? &other[1] : kept, &branch, one[0].text.str() + " = ",
-                true};
-}
-
-/// Whether every floating-point type holds the constant exactly, so that a tensor compares with it
-/// as a Python number does.
-bool isExactThreshold(const Node &node) {
-  const std::optional<double> number = literalNumber(node);
-  auto fits = [&](const llvm::fltSemantics &format) {
-    bool losesBits = false;
-    llvm::APFloat(*number).convert(format, llvm::APFloat::rmTowardZero, &losesBits);
-    return !losesBits;
-  };
-  return number && fits(llvm::APFloat::BFloat()) && fits(llvm::APFloat::IEEEhalf());
+                !other.exists()};
 }
 
 std::string liftComparison(Draft &draft, const Node &comparison) {
   std::array<std::string, 2> sides;
+  llvm::SmallVector<source::DTypes, 2> tensors;
+  const Node *number = nullptr;
   for (auto [side, node] : llvm::zip(sides, comparison.children)) {
     const Node *tensor = tensorReadBy(draft.program, *node);
-    const Value &value = draft.valueOf(*node);
-    if (!tensor && (value.number.isData() || value.mayBeTensor()))
-      return "";
-    side = tensor                 ? draft.withoutAxes(*tensor)
-           : literalNumber(*node) ? node->text.str()
-                                  : operand(*node);
-    if (!tensor && !isExactThreshold(*node))
-      draft.risk(fmt::format("`{}` is rounded to the tensor's type before the comparison", side));
+    if (!tensor) {
+      if (const Value &value = draft.valueOf(*node); value.number.isData() || value.mayBeTensor())
+        return "";
+      side = literalNumber(*node) ? node->text.str() : operand(*node);
+      number = node;
+      continue;
+    }
+    source::proveTensor(draft, draft.codeOf(*tensor));
+    side = draft.withoutAxes(*tensor);
+    tensors.push_back(draft.certain(*tensor).types);
+    if (node->calleeName() == "bool") {
+      side = fmt::format("({} != 0)", side);
+      tensors.back() = source::DType::Bool;
+    } else if (node->calleeName() == "float" && tensors.back().has(source::DType::Int64)) {
+      // Two large integers may become one `float`.
+      tensors.back() = tensors.back() | source::DType::Double;
+    }
   }
+  if (tensors.empty())
+    return "";
+  if (number)
+    source::proveComparison(draft, tensors[0], draft.codeOf(*number));
+  else
+    source::proveComparison(draft, tensors[0], tensors[1]);
   return fmt::format("{} {} {}", sides[0], comparison.word, sides[1]);
 }
 
@@ -82,10 +86,11 @@ std::string lift(Draft &draft, const Node &condition) {
   const Node *read = tensorReadBy(draft.program, condition);
   if (const Node &tensor = read ? *read : condition;
       read || draft.valueOf(condition).isOnDevice()) {
-    const Value &value = draft.valueOf(tensor);
-    if (value.element != Element::Bool)
+    source::proveTruthTest(draft, draft.codeOf(tensor));
+    const source::Certain &value = draft.certain(tensor);
+    if (value.types != source::DType::Bool)
       return draft.withoutAxes(tensor) + " != 0";
-    return value.isScalar ? tensor.text.str() : draft.withoutAxes(tensor);
+    return value.hasNoAxes() ? tensor.text.str() : draft.withoutAxes(tensor);
   }
   if (condition.is(Kind::Compare) && condition.children.size() == 2 &&
       isOneOf(condition.word, {"<", "<=", ">", ">=", "==", "!="}))
@@ -105,31 +110,17 @@ std::string lift(Draft &draft, const Node &condition) {
 }
 
 void judgeCall(Draft &draft, const TensorCall &call) {
-  const double second = literalNumber(call.operand(1)).value_or(0);
-  const bool isTame =
-      (isOneOf(call.name, {"div", "remainder", "fmod", "floor_divide"}) && second != 0) ||
-      (call.name == "pow" && second > 0 && second == std::floor(second));
   if (call.isInPlace)
     draft.refuse(fmt::format("`{}` writes in place, and both arms would now run", call.name));
-  else if (!call.has(Trait::Elementwise) && !call.has(Trait::Singular) &&
-           (call.has(Trait::Partial) || call.function().dataShape) &&
-           !(call.has(Trait::Reduces) && call.operands.size() == 1))
-    draft.refuse(fmt::format("`{}` may be valid only under the condition", call.name));
-  if (call.has(Trait::Random))
-    draft.risk(fmt::format("`{}` now always draws random numbers, which shifts every later draw",
-                           call.name));
-  if (call.has(Trait::Singular) && !isTame)
-    draft.risk(fmt::format("where `{}` gives NaN or Inf in the arm that is not taken, the gradient "
-                           "is NaN, unless you clamp its input",
-                           call.name));
+  source::judgeUntakenCall(draft, call.name, call.name, call.operands.size(),
+                           literalNumber(call.operand(1)));
 }
 
 /// What it means that this arm now runs on every call.
 void judgeArm(Draft &draft, const Node &arm) {
   forEachWithin(arm, [&](const Node &part) {
     if (part.is(Kind::Call) && draft.valueOf(part[0]).is(Type::Model))
-      draft.risk("a module now runs on every call, with any side effects (batch statistics, "
-                 "dropout), and its parameters get a zero gradient where they had none");
+      source::judgeUntakenModule(draft);
     else if (const std::optional<TensorCall> call = TensorCall::of(draft.program, part))
       judgeCall(draft, *call);
     else if (part.is(Kind::Assign, Kind::Yield) ||
@@ -141,32 +132,8 @@ void judgeArm(Draft &draft, const Node &arm) {
               !literalNumber(part[1])))
       draft.refuse(fmt::format("`{}` may be valid only under the condition", part.text));
   });
-  const std::optional<TensorCall> last = TensorCall::of(draft.program, arm);
-  if (last && !last->has(Trait::Elementwise) && !last->has(Trait::KeepsShape) &&
-      last->has(Trait::KeepsType))
-    draft.refuse(
-        fmt::format("`{}` changes the shape, and `where` would broadcast the arms", last->name));
-}
-
-/// The one tensor of which an arm is a piecewise linear function. Only there is the gradient of an
-/// untaken arm zero whatever the tensor holds.
-const Node *soleOperandOf(const Program &program, const Node &arm) {
-  if (arm.is(Kind::Name, Kind::Attribute))
-    return program.valueOf(arm).mayBeTensor() ? &arm : nullptr;
-  const std::optional<TensorCall> call = TensorCall::of(program, arm);
-  if (!call || !isOneOf(call->name, {"neg", "abs", "relu", "add", "sub", "mul", "div", "clamp",
-                                     "clamp_min", "clamp_max"}))
-    return nullptr;
-  const Node *found = nullptr;
-  for (const Node *each : call->operands) {
-    if (literalNumber(*each))
-      continue;
-    const Node *own = soleOperandOf(program, *each);
-    if (!own || (found && (!areSame(*own, *found) || !isOneOf(call->name, {"add", "sub"}))))
-      return nullptr;
-    found = own;
-  }
-  return found;
+  if (const std::optional<TensorCall> last = TensorCall::of(draft.program, arm))
+    source::judgeLastCall(draft, last->name);
 }
 
 void judgeChoice(Draft &draft, const Choice &choice) {
@@ -174,33 +141,11 @@ void judgeChoice(Draft &draft, const Choice &choice) {
   judgeArm(draft, *choice.whenFalse);
   const Value &one = draft.valueOf(*choice.whenTrue);
   const Value &other = draft.valueOf(*choice.whenFalse);
-  const Node *first = soleOperandOf(draft.program, *choice.whenTrue);
-  const Node *second = soleOperandOf(draft.program, *choice.whenFalse);
   if (one.place == Place::Host || other.place == Place::Host)
     draft.refuse("an arm is on the host, and the condition on the device");
   if (one.isScalar != other.isScalar)
     draft.refuse(
         "one arm has no axes and the other may have some, and `where` would broadcast them");
-  if (first && second && areSame(*first, *second)) {
-    if (one.element != other.element)
-      draft.risk("for an integer input the arms' types differ, and `where` would promote them");
-  } else if (one.hasShapeOf(other)) {
-    draft.risk(
-        "the arms' types may differ, and what the untaken arm uses gets a zero gradient where "
-        "it had none, or NaN if it holds a NaN or Inf");
-  } else {
-    draft.risk(
-        "the arms' shapes and types may differ, and `where` would broadcast and promote them");
-  }
-
-  const bool writesInPlace = mayWriteTensors(draft.program, *draft.scope.node);
-  if (writesInPlace)
-    draft.risk("`backward` throws if a later write changes what the untaken arm has used");
-  for (const Node *arm : {choice.whenTrue, choice.whenFalse})
-    if (arm->is(Kind::Name, Kind::Attribute) && (!choice.assigns || writesInPlace))
-      draft.risk(fmt::format("the result is now a copy of `{}`, so a later write to it no longer "
-                             "changes the original",
-                             arm->text));
 }
 
 /// The other factor of the product that holds `factor`.
@@ -222,11 +167,14 @@ Fix selectWithWhere(const Program &program, const Event &branch) {
   if (test.empty())
     return draft.refuse("the condition is not a plain test of a value that is read on this line");
   judgeChoice(draft, *choice);
+  source::proveSelect(draft, {draft.codeOf(*branch.node), draft.codeOf(*branch.subject),
+                              draft.codeOf(*choice->whenTrue),
+                              choice->keeps ? nullptr : &draft.codeOf(*choice->whenFalse),
+                              choice->last->is(Kind::Return)});
   draft.replace(*branch.node, *choice->last,
                 fmt::format("{}{}({}, {}, {})", choice->prefix, draft.spell("torch", "where"), test,
                             choice->whenTrue->text, choice->whenFalse->text));
-  return draft.finish("compute both arms and select with `where`",
-                      "both arms are pure, and have one shape and type");
+  return draft.finish("compute both arms and select with `where`", Claim::Select);
 }
 
 Fix unblend(const Program &program, const Event &blend) {

@@ -30,12 +30,17 @@ bool hasRead(const Program &program, const Node &node) {
   return findWithin(node, [&](const Node &part) { return tensorReadBy(program, part); });
 }
 
-bool isCount(const Value &value) {
-  return value.element == Element::Bool || value.element == Element::Integer;
+bool isCount(const Draft &draft, const Node &number) {
+  if (const source::Certain &value = draft.certain(number);
+      value.isWhole() || (value.kind == source::Certain::Number && value.types.isOne()))
+    return value.isWhole();
+  const Element element = draft.valueOf(number).element;
+  return element == Element::Bool || element == Element::Integer;
 }
 
 /// The term as a tensor; empty if it is more than arithmetic on reads.
-std::string liftTerm(const Program &program, const Node &term, bool isNested) {
+std::string liftTerm(const Draft &draft, const Node &term, bool isNested) {
+  const Program &program = draft.program;
   if (!hasRead(program, term)) {
     const Value &value = program.valueOf(term);
     return value.mayBeTensor() || value.is(Type::Array) ? ""
@@ -45,12 +50,12 @@ std::string liftTerm(const Program &program, const Node &term, bool isNested) {
   if (const Node *tensor = tensorReadBy(program, term)) {
     if (term.calleeName() == "bool")
       return "";
-    return operand(*tensor) + (isCount(program.valueOf(term)) ? ".long()" : ".detach().float()");
+    return operand(*tensor) + (isCount(draft, term) ? ".long()" : ".detach().float()");
   }
   if (!term.is(Kind::Binary) || !isOneOf(term.word, {"+", "-", "*", "/"}))
     return "";
-  const std::string left = liftTerm(program, term[0], true);
-  const std::string right = liftTerm(program, term[1], true);
+  const std::string left = liftTerm(draft, term[0], true);
+  const std::string right = liftTerm(draft, term[1], true);
   if (left.empty() || right.empty())
     return "";
   const std::string text = fmt::format("{} {} {}", left, term.word, right);
@@ -124,25 +129,19 @@ Fix totalOnDevice(const Program &program, const Event &read) {
   llvm::SmallSetVector<const Node *, 2> loggers;
   if (const std::string observer = observerOf(draft, *addition, *loop, loggers); !observer.empty())
     return draft.refuse(fmt::format("`{}` {}", total, observer));
-  const std::string term = liftTerm(program, *addition->term, false);
+  const std::string term = liftTerm(draft, *addition->term, false);
   if (term.empty() || !program.valueOf(*addition->total).is(Type::Number))
     return draft.refuse("the term is more than arithmetic on the value that is read");
 
-  const bool counts = isCount(program.valueOf(*addition->term));
-  if (!counts)
-    draft.risk("the sum is kept in float32, since not every device has float64, and rounds more "
-               "than a Python `float`");
-  if (findAround(*loop, [](const Node &above) {
-        return (above.text.starts_with("try") && above.is(Kind::Other)) ||
-               (above.is(Kind::With) && llvm::any_of(above.children, [](const Node *item) {
-                  return item->calleeName() == "suppress";
-                }));
-      }))
-    draft.risk(
-        fmt::format("an exception that ends the loop leaves `{}` without these steps", total));
+  if (findWithin((*loop)[loop->is(Kind::For) ? 3 : 2],
+                 [](const Node &part) { return part.is(Kind::Break, Kind::Continue); }))
+    return draft.refuse("there is no one place after the loop for the read");
+  const bool counts = isCount(draft, *addition->term);
+  source::proveTotal(draft, draft.codeOf((*addition->statement)[0]), draft.codeOf(*loop), counts);
 
   const std::string name = nameFor(draft, *addition);
-  const std::string flush = fmt::format("{} += {}({})", total, counts ? "int" : "float", name);
+  const std::string flush =
+      fmt::format("{} += {}({})", total, draft.builtin(counts ? "int" : "float"), name);
   draft.insertLineBefore(*loop, name + " = 0");
   draft.replace(*addition->statement, fmt::format("{0} = {0} {1} {2}", name, addition->sign, term));
   for (const Node *logger : loggers) {
@@ -152,7 +151,7 @@ Fix totalOnDevice(const Program &program, const Event &read) {
   draft.insertLineAfter(*loop, flush);
   return draft.finish(fmt::format("keep `{}` on the device, and read it {}after the loop", total,
                                   loggers.empty() ? "once " : "when it is logged and "),
-                      "nothing reads it before then");
+                      Claim::Total);
 }
 
 } // namespace tidy::python

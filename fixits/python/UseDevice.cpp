@@ -38,6 +38,49 @@ std::string deviceInScope(const Draft &draft) {
   return "";
 }
 
+bool namesAccelerator(const Program &program, const Node &device) {
+  if (device.is(Kind::String))
+    return isOneOf(device.word, {"cuda", "cuda:0", "xla"});
+  // Where there is no GPU, the code that names one did not run.
+  if (device.is(Kind::Conditional))
+    return device[1].is(Kind::Call) &&
+           certainPathOf(program, device[1][0]) == "torch.cuda.is_available" &&
+           namesAccelerator(program, device[0]);
+  const std::string maker = device.is(Kind::Call) ? certainPathOf(program, device[0]) : "";
+  if (maker == "torch.device")
+    return device.children.size() == 2 && namesAccelerator(program, device[1]);
+  return device.children.size() == 1 &&
+         isOneOf(maker, {"torch_xla.device", "torch_xla.core.xla_model.xla_device"});
+}
+
+/// Whether a variable that is bound once holds the accelerator by the time that the anchor runs.
+bool isAccelerator(const Draft &draft, StringRef name) {
+  const Scope &binder = *draft.scope.binderOf(name);
+  const Node &binding = binder.variables.find(name)->second.first->up();
+  return binding.is(Kind::Assign) && binding.end() <= draft.anchor.begin &&
+         namesAccelerator(draft.program, binding[1]) &&
+         !findWithin(*binder.node, [&](const Node &other) {
+           return other.is(Kind::Name) && other.word == name &&
+                  statementOf(other).is(Kind::Global, Kind::Other);
+         });
+}
+
+/// A `torch.device` in place of a string, or `to` in place of `cuda`, suits only torch's own code.
+void proveTaker(Draft &draft, const Node &choice) {
+  const Node &user = choice.up().is(Kind::Keyword) ? choice.up().up() : choice.up();
+  const Node &call = choice.calleeName() == "cuda" ? choice : user;
+  const StringRef name = call.calleeName();
+  const bool isTorchs =
+      isOneOf(name, {"to", "cuda"})
+          ? !definesFunction(draft.program, name)
+          : isUnder(certainPathOf(draft.program, call[0]), "torch") ||
+                (draft.codeOf(call).kind == source::Code::Call && draft.certain(call).isTensor());
+  draft.settle(Precondition::TakesDevice,
+               isTorchs ? ""
+                        : fmt::format("`{}` may not be torch's, and may need the device as it was",
+                                      call[0].text));
+}
+
 /// Where the main input of a `forward` is.
 std::string deviceOfInput(Draft &draft, const Node &moved) {
   const llvm::ArrayRef<const Node *> parameters = draft.scope.parameters();
@@ -58,8 +101,11 @@ std::string deviceOfInput(Draft &draft, const Node &moved) {
   }
   if (!isTensor)
     return "";
-  if (parameters.size() > 2 && !(*parameters[2])[2].exists())
-    draft.risk(fmt::format("`{}` may be on another device than the other inputs", name));
+  const Node *made = &draft.anchor;
+  if (made->calleeName() != "cuda")
+    made = made->up().is(Kind::Keyword) ? &made->up().up() : &made->up();
+  source::proveDeviceOfInput(draft, draft.codeOf(*made), name,
+                             parameters.size() == 2 || (*parameters[2])[2].exists());
   return name.str() + ".device";
 }
 
@@ -118,8 +164,17 @@ Fix useDevice(const Program &program, const DeviceLiteral &literal, bool movesTo
   if (node.is(Kind::Call) && node.hasSplat())
     return draft.refuse("the arguments are not all written out");
 
+  proveTaker(draft, choice);
+  if (llvm::any_of(program.tree.nodes, [&](const Node *other) {
+        return other->is(Kind::Attribute) && isOneOf(other->word, {"set_device", "device"}) &&
+               (*other)[0].word == "cuda";
+      }))
+    draft.risk("the file sets the current GPU, so `cuda` need not be the first one");
   std::string device = deviceInScope(draft);
-  if (device.empty())
+  if (!device.empty())
+    draft.settle(Precondition::SameDevice,
+                 isAccelerator(draft, device) ? "" : source::doubtAboutDevice(device));
+  else
     device = deviceOfInput(draft, node.is(Kind::Call)                ? node[0]
                                   : choice.up().calleeName() == "to" ? choice.up()[0]
                                                                      : choice);
@@ -147,8 +202,7 @@ Fix useDevice(const Program &program, const DeviceLiteral &literal, bool movesTo
                       .parent = &node};
     draft.replace(method, node, fmt::format("to({})", arguments));
   }
-  return draft.finish(fmt::format("use `{}`", device),
-                      "that is where the code keeps its other tensors");
+  return draft.finish(fmt::format("use `{}`", device), Claim::Device);
 }
 
 Fix wrapLoader(const Program &program, const StepLoop &loop) {

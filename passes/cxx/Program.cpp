@@ -1,5 +1,6 @@
 #include "passes/cxx/Program.h"
 
+#include "passes/cxx/Lower.h"
 #include "passes/cxx/TorchCall.h"
 
 #include "clang/AST/ASTContext.h"
@@ -138,6 +139,13 @@ Value Program::valueOf(const Function &function, const Expr *expr) const {
   for (const Frame *frame : framesOf.lookup(&function))
     joined.join(frame->valueOf(expr));
   return joined;
+}
+
+const source::Routine &Program::routineOf(const Function &function) const {
+  std::unique_ptr<source::Routine> &routine = routines[&function];
+  if (!routine)
+    routine = lowerFunction(function);
+  return *routine;
 }
 
 } // namespace tidy::cxx

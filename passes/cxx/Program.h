@@ -3,6 +3,7 @@
 
 #include "passes/cxx/DeviceLiterals.h"
 #include "passes/cxx/Heat.h"
+#include "passes/source/Routine.h"
 
 namespace tidy::cxx {
 
@@ -24,8 +25,10 @@ public:
   std::vector<Site> hotStatements;
   std::vector<Occurrence> occurrences;
 
-  /// What holds however the function is called, which is what a rewrite may rely on.
+  /// What holds however this file calls the function.
   Value valueOf(const Function &function, const Expr *expr) const;
+  /// What is certain of its code, whoever calls it.
+  const source::Routine &routineOf(const Function &function) const;
   bool isHot(const Stmt *stmt) const { return hot.contains(stmt); }
   /// Whether a read is only the means of a branch or a size on the same line, which names the fault
   /// better.
@@ -42,6 +45,7 @@ private:
   llvm::DenseMap<const Function *, SmallVector<const Frame *>> framesOf;
   llvm::DenseSet<const Stmt *> hot;
   llvm::DenseSet<const Stmt *> usedInPlace;
+  mutable llvm::DenseMap<const Function *, std::unique_ptr<source::Routine>> routines;
 };
 
 } // namespace tidy::cxx

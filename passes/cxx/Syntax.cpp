@@ -196,6 +196,21 @@ std::optional<int64_t> constantInteger(const Expr *expr, const ASTContext &conte
   return result.Val.getInt().tryExtValue();
 }
 
+std::optional<double> constantNumber(const Expr *expr, const ASTContext &context) {
+  Expr::EvalResult result;
+  if (!expr || expr->isValueDependent() || !written(expr)->getType()->isArithmeticType() ||
+      !written(expr)->EvaluateAsRValue(result, context))
+    return std::nullopt;
+  if (result.Val.isInt())
+    return result.Val.getInt().roundToDouble(result.Val.getInt().isSigned());
+  if (!result.Val.isFloat())
+    return std::nullopt;
+  llvm::APFloat number = result.Val.getFloat();
+  bool losesBits = false;
+  number.convert(llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &losesBits);
+  return number.convertToDouble();
+}
+
 StringRef enumeratorOf(const Expr *expr) {
   const ValueDecl *named = namedBy(expr);
   if (isa_and_nonnull<EnumConstantDecl>(named))

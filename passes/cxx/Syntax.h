@@ -53,6 +53,8 @@ const Stmt *enclosingLoop(const Stmt *stmt, const ParentMap &parents);
 const Expr *conditionOf(const Stmt *stmt);
 
 std::optional<int64_t> constantInteger(const Expr *expr, const ASTContext &context);
+/// The value of an arithmetic constant.
+std::optional<double> constantNumber(const Expr *expr, const ASTContext &context);
 /// The enumerator that a constant such as `torch::kCUDA` stands for: "CUDA". Empty for a variable.
 StringRef enumeratorOf(const Expr *expr);
 /// Whether two expressions are written alike and mean the same.

@@ -101,4 +101,22 @@ SourceLocation TorchCall::location() const {
   return expr->getCallee()->IgnoreParenImpCasts()->getExprLoc();
 }
 
+std::optional<ScalarRead> ScalarRead::of(const Expr *expr) {
+  expr = written(expr);
+  const auto *method = dyn_cast_or_null<CXXMemberCallExpr>(expr);
+  const bool converts = method && isTorchType(method->getObjectType(), "Scalar") &&
+                        identifierOf(method->getMethodDecl()).starts_with("to");
+  const std::optional<TorchCall> call =
+      TorchCall::of(converts ? method->getImplicitObjectArgument() : expr);
+  if (!call || !isOneOf(call->name, {"item", "is_nonzero"}) || !expr->getType()->isArithmeticType())
+    return std::nullopt;
+  return ScalarRead{expr, call->argument(0)};
+}
+
+std::optional<ScalarRead> ScalarRead::around(const Stmt *item, const ParentMap &parents) {
+  if (const Stmt *member = writtenParent(item, parents); isa_and_nonnull<MemberExpr>(member))
+    item = writtenParent(member, parents);
+  return of(dyn_cast_or_null<Expr>(item));
+}
+
 } // namespace tidy::cxx

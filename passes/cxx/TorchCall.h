@@ -35,4 +35,15 @@ struct TorchCall {
   SourceLocation location() const;
 };
 
+/// A read of one number: `t.item<T>()` or `t.item().toFloat()`.
+struct ScalarRead {
+  /// The whole of either form, which has the number's type.
+  const Expr *expr;
+  const Expr *tensor;
+
+  static std::optional<ScalarRead> of(const Expr *expr);
+  /// The form to which this call of `item` belongs.
+  static std::optional<ScalarRead> around(const Stmt *item, const ParentMap &parents);
+};
+
 } // namespace tidy::cxx

@@ -1,6 +1,7 @@
 #include "passes/python/Program.h"
 
 #include "passes/python/Interpreter.h"
+#include "passes/python/Lower.h"
 
 namespace tidy::python {
 
@@ -45,6 +46,13 @@ std::string Program::pathOf(const Node &node) const {
 const StepLoop *Program::loopAt(const Node &node) const {
   const auto found = llvm::find_if(loops, [&](const StepLoop &loop) { return loop.node == &node; });
   return found == loops.end() ? nullptr : &*found;
+}
+
+const source::Routine &Program::routineOf(const Scope &scope) const {
+  std::unique_ptr<source::Routine> &routine = routines[&scope];
+  if (!routine)
+    routine = lowerScope(*this, scope);
+  return *routine;
 }
 
 /// A read that is only the means of a branch or a size is better named by that.

@@ -3,6 +3,7 @@
 
 #include "lint/TorchFunctions.h"
 #include "passes/python/Value.h"
+#include "passes/source/Routine.h"
 
 namespace tidy::python {
 
@@ -101,6 +102,8 @@ public:
   std::string pathOf(const Node &node) const;
   bool movesToDevice(const Node &code) const;
   const StepLoop *loopAt(const Node &node) const;
+  /// What is certain of a scope's code, where `valueOf` may guess.
+  const source::Routine &routineOf(const Scope &scope) const;
 
 private:
   friend class Interpreter;
@@ -109,6 +112,7 @@ private:
 
   ValueStore store;
   std::vector<Value> values;
+  mutable llvm::DenseMap<const Scope *, std::unique_ptr<source::Routine>> routines;
 };
 
 /// The name under which torch.toml lists a function, given by its dotted name; empty if it is in no

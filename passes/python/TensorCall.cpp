@@ -3,12 +3,12 @@
 #include "llvm/ADT/StringSwitch.h"
 
 namespace tidy::python {
-namespace {
 
 StringRef nameOfOperator(const Node &node) {
   if (node.is(Kind::Unary))
     return node.word == "-" ? "neg" : node.word == "~" ? "bitwise_not" : "";
-  return llvm::StringSwitch<StringRef>(node.children.size() == 2 ? node.word : "")
+  const StringRef word = node.is(Kind::AugAssign) ? node.word.drop_back() : node.word;
+  return llvm::StringSwitch<StringRef>(node.children.size() == 2 ? word : "")
       .Case("+", "add")
       .Case("-", "sub")
       .Case("*", "mul")
@@ -28,8 +28,6 @@ StringRef nameOfOperator(const Node &node) {
       .Case("!=", "ne")
       .Default("");
 }
-
-} // namespace
 
 std::optional<TensorCall> TensorCall::of(const Program &program, const Node &node) {
   if (!program.valueOf(node).mayBeTensor())

@@ -24,6 +24,9 @@ struct TensorCall {
   bool has(Trait trait) const { return function().has(trait); }
 };
 
+/// The function that an operator, or the `+=` form of it, stands for; else empty.
+StringRef nameOfOperator(const Node &node);
+
 /// The tensor of `t.item()`, `float(t)` or `bool(t)`; else null.
 const Node *tensorReadBy(const Program &program, const Node &node);
 

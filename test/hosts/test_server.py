@@ -9,7 +9,7 @@ import torch
 
 
 class Net(torch.nn.Module):
-    def forward(self, x):
+    def forward(self, x: torch.Tensor):
         {}
 """
 

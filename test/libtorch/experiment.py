@@ -1,5 +1,5 @@
-"""Fixes the cases, and runs both versions of them all. One program holds everything, because a
-compilation against libtorch takes half a minute."""
+"""Fixes the cases and the generated programs, and runs both versions of them all. One program holds
+everything, because a compilation against libtorch takes half a minute."""
 
 import json
 import os
@@ -8,11 +8,15 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from programs import Program, fix_programs, record
+
 HERE = Path(__file__).resolve().parent
 BIN = Path(os.environ.get("TENSOR_TIDY_BIN") or HERE.parents[1] / "build" / "bin")
 SOURCE = (HERE / "cases.cpp.in").read_text()
 CASE = re.compile(r"^// (safe|unsafe|trap|changes [^\n]*)\nstruct (\w+) \{\n.*?^\};\n", re.M | re.S)
 VERSIONS = ("before", "after")
+PRELUDE = (HERE / "generated.cpp.in").read_text()
+CXX_PROGRAMS = 24
 
 
 @dataclass
@@ -38,6 +42,7 @@ class Case:
 class Experiment:
     cases: dict[str, Case]
     refusal: str
+    generated: dict[str, Program]
 
 
 def read_cases(source: str) -> dict[str, Case]:
@@ -92,8 +97,14 @@ def fix(cases: dict[str, Case], source: Path) -> str:
     return done.stderr if refused else ""
 
 
-def program(cases: dict[str, Case]) -> str:
+def program(cases: dict[str, Case], generated: dict[str, Program]) -> str:
     parts = [(HERE / "driver.cpp.in").read_text(), SOURCE[: CASE.search(SOURCE).start()]]
+    parts += ["#define TRACE", PRELUDE, (HERE / "differ.cpp.in").read_text()]
+    comparisons = []
+    for name, each in generated.items():
+        parts.append(f"namespace before {{\n{each.before}}}\nnamespace after {{\n{each.after}}}")
+        runs = (f"[](Tensor x, Tensor y) {{ return {v}::{name}().run(x, y); }}" for v in VERSIONS)
+        comparisons.append(f'differ("{name}", {", ".join(runs)});')
     calls = []
     for case in cases.values():
         entry, parameters = re.search(r"(forward|train)\((.*?)\) {", case.text["before"]).groups()
@@ -104,10 +115,11 @@ def program(cases: dict[str, Case]) -> str:
             parts.append(f'#line 1 "{version}/{case.name}"\nnamespace {version} {{ {text} }}')
             body = f"return {version}::{case.name}().{entry}({arguments});"
             calls.append(f'run("{case.name}", "{version}", [](Inputs &input) {{ {body} }});')
-    return "\n".join([*parts, '#line 1 "main"', "int main() {", *calls, "}"])
+    main = ["int main(int count, char **) {", "if (count > 1) {", *comparisons, "return 0; }"]
+    return "\n".join([*parts, '#line 1 "main"', *main, *calls, "}"])
 
 
-def build(cases: dict[str, Case], binary: Path) -> None:
+def build(cases: dict[str, Case], generated: dict[str, Program], binary: Path) -> None:
     """A fix that does not compile fails its own case, and the rest are built again without it."""
     compiler = Path(os.environ["TENSOR_TIDY_TOOLCHAIN"]) / "bin" / "clang++"
     libraries = Path(os.environ["TENSOR_TIDY_TORCH"]) / "lib"
@@ -116,7 +128,7 @@ def build(cases: dict[str, Case], binary: Path) -> None:
     command += ["-o", binary, "-fuse-ld=mold", f"-L{libraries}", f"-Wl,-rpath,{libraries}"]
     command += ["-ltorch_cpu", "-lc10"]
     for _ in range(2):
-        source.write_text(program(cases))
+        source.write_text(program(cases, generated))
         done = subprocess.run(command, capture_output=True, text=True)
         errors = re.findall(r"^after/(\w+):\d+:\d+: error: (.*)", done.stderr, re.M)
         if not errors:
@@ -129,8 +141,10 @@ def build(cases: dict[str, Case], binary: Path) -> None:
 def conduct(folder: Path) -> Experiment:
     cases = read_cases(SOURCE)
     refusal = fix(cases, folder / "cases.cpp")
-    build(cases, folder / "program")
+    generated = fix_programs(CXX_PROGRAMS, folder / "generated", True, PRELUDE, check)
+    build(cases, generated, folder / "program")
+    record(generated, subprocess.check_output([folder / "program", "generated"], text=True))
     output = subprocess.run([folder / "program"], stdout=subprocess.PIPE, text=True, check=True)
     for run in map(json.loads, output.stdout.splitlines()):
         cases[run["case"]].runs[run["version"]].append(run)
-    return Experiment(cases, refusal)
+    return Experiment(cases, refusal, generated)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from experiment import SOURCE, Case, Experiment, conduct, read_cases
+from experiment import SOURCE, Case, read_cases
 
 EXPECTATIONS = {name: case.expectation for name, case in read_cases(SOURCE).items()}
 
@@ -10,11 +10,6 @@ EXPECTATIONS = {name: case.expectation for name, case in read_cases(SOURCE).item
 def expecting(*words: str):
     names = [name for name, expectation in EXPECTATIONS.items() if expectation.startswith(words)]
     return pytest.mark.parametrize("case", names, indirect=True)
-
-
-@pytest.fixture(scope="session")
-def experiment(tmp_path_factory) -> Experiment:
-    return conduct(tmp_path_factory.mktemp("fixes"))
 
 
 @pytest.fixture
