@@ -1,4 +1,5 @@
 add_library(TidyGraphChecks STATIC
+  graph/BakedSize.cpp
   graph/Checks.cpp
   graph/ConstantOverflow.cpp
   graph/DataDependentControlFlow.cpp
@@ -13,6 +14,7 @@ add_library(TidyGraphChecks STATIC
   graph/SplitGraph.cpp
   graph/UnknownShape.cpp
   graph/UnsupportedDType.cpp
+  graph/UnsupportedFile.cpp
   graph/UnsupportedOp.cpp
   graph/WastedTiles.cpp)
 target_link_libraries(TidyGraphChecks PUBLIC TidyGraphFixits)

@@ -61,6 +61,9 @@ const Schema *findSchema(llvm::StringRef domain, llvm::StringRef name, int64_t o
 /// The newest IR version whose additions the importer knows.
 inline constexpr int64_t newestIrVersion = 14;
 
+/// ONNX Runtime's newest opset, at which it takes the default domain if a model does not import it.
+inline constexpr int64_t newestRuntimeOpset = 28;
+
 /// The newest opset of a domain that the shape rules follow; 0 for a domain that is not ONNX's.
 int64_t newestOpset(llvm::StringRef domain);
 

@@ -15,30 +15,38 @@ add_library(TidyGraphPasses STATIC
   graph/operators/Branch.cpp
   graph/operators/Contract.cpp
   graph/operators/Decoding.cpp
+  graph/operators/Demands.cpp
   graph/operators/Elementwise.cpp
   graph/operators/Generate.cpp
   graph/operators/Index.cpp
   graph/operators/Loop.cpp
   graph/operators/Normalize.cpp
+  graph/operators/Operands.cpp
+  graph/operators/Packed.cpp
   graph/operators/Recurrent.cpp
   graph/operators/Reduce.cpp
   graph/operators/Registry.cpp
   graph/operators/Regroup.cpp
   graph/operators/Resample.cpp
+  graph/operators/RuntimeSchemas.cpp
   graph/operators/Select.cpp
   graph/operators/Sequence.cpp
   graph/operators/Signature.cpp
+  graph/operators/SparseAttention.cpp
   graph/operators/Tabular.cpp
   graph/operators/Window.cpp
   graph/operators/Work.cpp
   graph/cost/Measure.cpp
   graph/cost/Sparsity.cpp
   graph/cost/Steps.cpp
+  graph/BakedSizes.cpp
   graph/Cost.cpp
   graph/Describe.cpp
   graph/Extension.cpp
+  graph/Extremes.cpp
   graph/Inliner.cpp
   graph/Inputs.cpp
+  graph/KnownForms.cpp
   graph/Node.cpp
   graph/Pins.cpp
   graph/Provenance.cpp

@@ -7,10 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import onnx
+from tools.node_tests import node_tests
 
 ROOT = Path(__file__).resolve().parents[1]
-NODE_TESTS = Path(onnx.__file__).parent / "backend/test/data/node"
 MAX_BYTES = 8192
 
 
@@ -20,7 +19,7 @@ def texts(pattern: str, files: str) -> Iterator[bytes]:
 
 
 def models() -> Iterator[bytes]:
-    yield from (path.read_bytes() for path in sorted(NODE_TESTS.glob("*/model.onnx")))
+    yield from (path.read_bytes() for path in sorted(node_tests().glob("*/model.onnx")))
     yield from texts(r"(<ir_version.*?\n)(?=#---|\Z)", "test/**/*.test")
 
 

@@ -6,8 +6,8 @@
 namespace tidy {
 
 void checkGraph(const ShapeAnalysis &analysis, Reporter &reporter) {
-  for (auto check : {checkInvalidModel, checkDynamicShape, checkDataDependentShape,
-                     checkDataDependentControlFlow, checkUnknownShape})
+  for (auto check : {checkInvalidModel, checkUnsupportedFile, checkBakedSize, checkDynamicShape,
+                     checkDataDependentShape, checkDataDependentControlFlow, checkUnknownShape})
     check(analysis, reporter);
   const SupportAnalysis support(analysis, reporter.targets());
   checkUnsupportedOp(analysis, support, reporter);

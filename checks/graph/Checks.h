@@ -15,6 +15,8 @@ void checkGraph(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkWorkload(const ShapeAnalysis &analysis, Reporter &reporter);
 
 void checkInvalidModel(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkUnsupportedFile(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkBakedSize(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkDynamicShape(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkDataDependentShape(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkDataDependentControlFlow(const ShapeAnalysis &analysis, Reporter &reporter);

@@ -49,9 +49,13 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
     std::string text = size.str();
     llvm::erase(text, ' ');
     finding.arguments = {"--dim " + shellWord(dimension.id + "=" + text)};
-    finding.help = fmt::format("it meets `{}` at {} `{}`; if the two are always equal, say so with "
-                               "`{}`, and otherwise give it a size of its own",
-                               size.str(), node.getOpType(), node.getLabel(), finding.arguments[0]);
+    finding.help =
+        size.isConstant()
+            ? fmt::format("{} `{}` leaves it little choice; check the model with `{}`",
+                          node.getOpType(), node.getLabel(), finding.arguments[0])
+            : fmt::format("it meets `{}` at {} `{}`; if the two are always equal, say so with "
+                          "`{}`, and otherwise give it a size of its own",
+                          size.str(), node.getOpType(), node.getLabel(), finding.arguments[0]);
   } else {
     finding.arguments = {fmt::format("--dim {}={}", dimension.id, isBatch ? 1 : 128)};
     finding.help = fmt::format("export or compile with one size, and check it with, say, `{}`{}",

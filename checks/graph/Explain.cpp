@@ -134,6 +134,13 @@ std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis,
       listed(names), names.size() == 1 ? "changes" : "change", llvm::join(finding.arguments, " "));
 }
 
+void explainOperands(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding) {
+  constexpr size_t maxShown = 4;
+  for (mlir::Value operand : node.getInputs())
+    if (analysis.factOf(operand) && finding.chain.size() < maxShown)
+      finding.chain.push_back({"reads", valueText(analysis, operand)});
+}
+
 void explainCause(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding) {
   std::string text = node.getQualifiedType();
   auto isOpen = [&](mlir::Value result) {

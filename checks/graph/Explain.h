@@ -27,6 +27,9 @@ std::string operandName(ir::NodeOp node, int operand);
 std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis,
                                              llvm::ArrayRef<mlir::Value> values, Finding &finding);
 
+/// Adds the first few tensors that the node reads.
+void explainOperands(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding);
+
 /// Adds the node as the cause, with the first of its results that is not numeric.
 void explainCause(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding);
 

@@ -17,12 +17,8 @@ void checkInvalidModel(const ShapeAnalysis &analysis, Reporter &reporter) {
     const Defect &first = *defects.front();
     Finding finding = findingAt("invalid-model", nodes, message.str());
     finding.help = first.remedy;
-    if (first.involvesShapes && !nodes.empty()) {
-      constexpr size_t maxShown = 4;
-      for (mlir::Value operand : nodes.front().getInputs())
-        if (analysis.factOf(operand) && finding.chain.size() < maxShown)
-          finding.chain.push_back({"reads", valueText(analysis, operand)});
-    }
+    if (first.involvesShapes && !nodes.empty())
+      explainOperands(analysis, nodes.front(), finding);
     if (first.involvesShapes && analysis.hasPins)
       finding.help =
           "check that the sizes and values that you pinned are ones that the model can take "

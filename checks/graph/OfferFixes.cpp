@@ -46,9 +46,9 @@ bool mayBeFixed(const Finding &finding) {
     return llvm::StringRef(finding.message).ends_with("64");
   if (finding.rule == "unsupported-op")
     return finding.op.empty() ? finding.subject == "opset" : finding.severity != Severity::Note;
-  return !llvm::is_contained(
-      {"constant-overflow", "exceeds-memory", "slow-dtype", "split-graph", "wasted-tiles"},
-      finding.rule);
+  return !llvm::is_contained({"baked-size", "constant-overflow", "exceeds-memory", "slow-dtype",
+                              "split-graph", "unsupported-file", "wasted-tiles"},
+                             finding.rule);
 }
 
 /// Equal for a finding and for what is left of it after a rewrite.

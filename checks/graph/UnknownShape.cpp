@@ -20,7 +20,8 @@ void reportMissingRules(const ShapeAnalysis &analysis, Reporter &reporter) {
   llvm::MapVector<std::string, std::vector<const Cause *>, std::map<std::string, unsigned>>
       byOperator;
   for (const Cause *cause : analysis.causes(Cause::NoRule))
-    byOperator[cast<ir::NodeOp>(cause->node).getQualifiedType()].push_back(cause);
+    if (!analysis.unfamiliar.contains(cause->node))
+      byOperator[cast<ir::NodeOp>(cause->node).getQualifiedType()].push_back(cause);
 
   for (const auto &[name, causes] : byOperator) {
     auto nodes = llvm::map_to_vector(
@@ -40,6 +41,30 @@ void reportMissingRules(const ShapeAnalysis &analysis, Reporter &reporter) {
                        : "declare its results in the model's `value_info`, with the inputs' names "
                          "for the sizes "
                          "that vary; or define it as a local function of standard operators";
+    reporter.report(finding, cannotTell);
+  }
+}
+
+/// Even where the file declares its shapes, nothing is known of what such a node does.
+void reportUnfamiliarForms(const ShapeAnalysis &analysis, Reporter &reporter) {
+  llvm::MapVector<std::string, std::vector<ir::NodeOp>, std::map<std::string, unsigned>> byMessage;
+  for (const auto &[op, form] : analysis.unfamiliar) {
+    auto node = cast<ir::NodeOp>(op);
+    byMessage[fmt::format("`{}` has {}, which tensor-tidy does not know", node.getQualifiedType(),
+                          form)]
+        .push_back(node);
+  }
+  const std::vector<const Cause *> unruled = analysis.causes(Cause::NoRule);
+  for (const auto &[message, nodes] : byMessage) {
+    Finding finding = findingAt(unknownShape, nodes, message);
+    const llvm::DenseSet<mlir::Operation *> own(nodes.begin(), nodes.end());
+    explainCause(analysis, nodes.front(), finding);
+    explainEffect(analysis,
+                  llvm::filter_to_vector(
+                      unruled, [&](const Cause *cause) { return own.contains(cause->node); }),
+                  finding);
+    finding.help = "if it is newer than this release, update tensor-tidy; otherwise remove it, "
+                   "since runtimes refuse what they do not define";
     reporter.report(finding, cannotTell);
   }
 }
@@ -123,28 +148,70 @@ void reportOpenRanks(const ShapeAnalysis &analysis, Reporter &reporter) {
   }
 }
 
-void reportNewerOpset(const ShapeAnalysis &analysis, Reporter &reporter) {
-  const int64_t newest = newestOpset("");
-  const int64_t opset = analysis.opset().value_or(newest);
-  if (opset <= newest)
-    return;
-  Finding finding = findingAt(
-      unknownShape, {},
-      fmt::format("the model is at opset {}, and shapes are known up to opset {}", opset, newest));
-  finding.help = fmt::format("update tensor-tidy, or export at opset {}", newest);
-  reporter.report(finding, [&](const Target &) {
-    return Behaviour{Effect::Advises,
-                     fmt::format("each operator is read as opset {} defines it", newest)};
-  });
+/// What a later release of ONNX changes cannot be known, so no such model is ever all clear.
+void reportNewerFormat(const ShapeAnalysis &analysis, Reporter &reporter) {
+  auto report = [&](const std::string &subject, int64_t version, int64_t newest) {
+    if (version <= newest)
+      return;
+    Finding finding =
+        findingAt(unknownShape, {},
+                  fmt::format("the model is at {0} {1}, and tensor-tidy knows up to {0} {2}",
+                              subject, version, newest));
+    finding.subject = subject;
+    finding.help = fmt::format("update tensor-tidy, or export at {} {}", subject, newest);
+    reporter.report(finding, [&](const Target &) {
+      return Behaviour{
+          Effect::Unknown,
+          fmt::format("it is read as {} {} defines it, which may hide a blocker", subject, newest)};
+    });
+  };
+  report("IR version", analysis.irVersion, newestIrVersion);
+  std::map<llvm::StringRef, int64_t> opsets;
+  for (ir::NodeOp node : analysis.nodes) {
+    int64_t &opset = opsets[node.getCanonicalDomain()];
+    opset = std::max(opset, node.getOpsetAttr().getInt());
+  }
+  for (auto [domain, opset] : opsets)
+    if (newestOpset(domain) > 0)
+      report(domain.empty() ? "opset" : fmt::format("{} opset", domain), opset,
+             newestOpset(domain));
+}
+
+/// An element type with no name here would pass every limit on types.
+void reportUnknownTypes(const ShapeAnalysis &analysis, Reporter &reporter) {
+  std::map<int32_t, mlir::Value> firstOfCode;
+  auto note = [&](int32_t code, mlir::Value value) {
+    if (code != 0 && dtypeFromCode(code) == DType::Unknown && !value.use_empty())
+      firstOfCode.try_emplace(code, value);
+  };
+  ir::GraphOp graph = analysis.graph;
+  for (mlir::Value input : graph.getArguments())
+    if (auto tensor = dyn_cast<ir::TensorType>(input.getType()))
+      note(tensor.getElementCode(), input);
+  graph.walk([&](ir::ConstantOp stored) { note(stored.getValue().getElementCode(), stored); });
+  for (auto [code, value] : firstOfCode) {
+    Finding finding =
+        findingAt(unknownShape, {},
+                  fmt::format("`{}` has the element type {}, which tensor-tidy does not know",
+                              ir::nameOf(value), code));
+    finding.subject = "element type";
+    finding.help = "if the type is newer than this release, update tensor-tidy; otherwise export "
+                   "the model again";
+    reporter.report(finding, [](const Target &) {
+      return Behaviour{Effect::Unknown, "the limits on types cannot be checked for it"};
+    });
+  }
 }
 
 } // namespace
 
 void checkUnknownShape(const ShapeAnalysis &analysis, Reporter &reporter) {
   reportMissingRules(analysis, reporter);
+  reportUnfamiliarForms(analysis, reporter);
   reportUnfolded(analysis, reporter);
   reportOpenRanks(analysis, reporter);
-  reportNewerOpset(analysis, reporter);
+  reportNewerFormat(analysis, reporter);
+  reportUnknownTypes(analysis, reporter);
 }
 
 } // namespace tidy

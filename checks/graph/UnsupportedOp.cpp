@@ -95,10 +95,6 @@ void checkOpset(const ShapeAnalysis &analysis, Reporter &reporter) {
   finding.help = "export the model at an opset in that range";
   reporter.report(finding, [&](const Target &target) {
     const Stack &stack = *target.stack;
-    if (!stack.opsets && stack.hasLists() && *opset > newestOpset(""))
-      return Behaviour{Effect::Unknown,
-                       fmt::format("its operators are matched to those of {} only up to opset {}",
-                                   stack.title, newestOpset(""))};
     const std::optional<OpsetRange> &range = stack.opsets;
     if (!range || (range->oldest <= *opset && *opset <= range->newest))
       return Behaviour();

@@ -61,6 +61,10 @@ void requireWithinLimits(ModelFile &file, const Pins &pins) {
   for (const Pins::Pin &pin : pins.pins)
     refused = std::max(refused, paddedSize(pin));
   const std::unique_ptr<ShapeAnalysis> full = analyseAtMost(file, pins, refused);
+  if (!full->unfamiliar.empty())
+    throw refusalAt(
+        cast<ir::NodeOp>(full->unfamiliar.front().first),
+        fmt::format("has {}, which tensor-tidy does not know", full->unfamiliar.front().second));
   if (full->defects.empty())
     return;
   Defect defect = full->defects.front();

@@ -31,7 +31,7 @@ public:
     opset = oldestWorkingOpset;
     result.file.model().walk([&](ir::NodeOp node) {
       if (node.getCanonicalDomain().empty())
-        opset = newestOpset("");
+        opset = newestRuntimeOpset;
     });
   }
 

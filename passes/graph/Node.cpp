@@ -1,5 +1,7 @@
 // Implements the operator rules' view of a node on top of the IR and the walk.
 
+#include "onnx_import/Schema.h"
+#include "passes/graph/Extremes.h"
 #include "passes/graph/Walker.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -55,6 +57,13 @@ const Fact &Node::in(size_t input) const {
   if (!has(input))
     fail("lacks input {}", input);
   return *inputs[input];
+}
+
+std::string Node::nameOfInput(size_t input) const {
+  const Schema *schema = walker.operatorOf(cast<ir::NodeOp>(op)).schema;
+  return schema && input < schema->inputs.size() && schema->maxInputs == schema->inputs.size()
+             ? fmt::format("`{}`", schema->inputs[input].name)
+             : fmt::format("input {}", input);
 }
 
 const Shape &Node::shape(size_t input) const {
@@ -211,13 +220,42 @@ std::optional<Integers> Node::integersOrAttr(size_t input, llvm::StringRef name)
                     : Integers(intsAttr(name).value_or(llvm::ArrayRef<int64_t>()));
 }
 
+std::optional<Interval> Node::extremes(size_t input, std::optional<int64_t> column) {
+  const Fact &fact = in(input);
+  const mlir::Value value = op->getOperand(input);
+  const std::optional<Interval> found =
+      findExtremes(walker.file, walker.analysis, value, column, walker.indexElements);
+  if (!found && !fact.values && fact.dependence.isConstant() && value.getDefiningOp())
+    walker.uncheckedIndices.insert(value.getDefiningOp());
+  return found;
+}
+
+bool Node::mayEqual(Expr a, Expr b) {
+  if (a == b)
+    return true;
+  // Only numbers prove a conflict: exporters give one name to sizes that differ at run time.
+  if (a.isConstant() && b.isConstant())
+    return false;
+  walker.noteTie(a, b, op);
+  walker.noteDemand({{a, b}}, op);
+  return true;
+}
+
+bool Node::mayStretch(Expr size, Expr to) {
+  if (size == to || size == 1)
+    return true;
+  if (size.isConstant() && to.isConstant())
+    return false;
+  walker.noteTie(size, to, op);
+  walker.noteDemand({{size, to}, {size, 1}}, op);
+  return true;
+}
+
 Expr Node::same(Expr a, Expr b, llvm::StringRef what) {
   if (a == b)
     return a;
-  // Only numbers prove a conflict: exporters give one name to sizes that differ at run time.
-  if (a.isConstant() && b.isConstant())
+  if (!mayEqual(a, b))
     fail("has both {} and {} for {}", a.offset, b.offset, what);
-  walker.noteTie(a, b, op);
   auto clarity = [&](Expr size) {
     return size.isConstant() + symbols().isExpressible(size) + size.isValid();
   };
@@ -232,6 +270,7 @@ Shape Node::broadcast(llvm::ArrayRef<Expr> a, llvm::ArrayRef<Expr> b) {
     if (x.isConstant() && y.isConstant() && x != 1 && y != 1)
       fail("cannot broadcast {} with {}", textOf(a), textOf(b));
     walker.noteTie(x, y, op);
+    walker.noteDemand({{x, y}, {x, 1}, {y, 1}}, op);
     size = broadcastSize(x, y);
   }
   return result;

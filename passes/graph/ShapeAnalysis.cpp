@@ -1,5 +1,6 @@
 #include "passes/graph/ShapeAnalysis.h"
 
+#include "passes/graph/BakedSizes.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/TripBounds.h"
 #include "passes/graph/Walker.h"
@@ -26,7 +27,7 @@ void addProducers(mlir::Operation *start, llvm::DenseSet<mlir::Operation *> &fou
 }
 
 /// Asks for larger constants to be folded wherever a size or a branch was left waiting for one.
-void deepenFolding(const ShapeAnalysis &analysis, ShapeAnalysis::Depth depth, Hints &hints) {
+void deepenFolding(const ShapeAnalysis &analysis, Hints &hints) {
   auto deepen = [&](mlir::Operation *op, int operand) {
     hints.foldsDeeply.insert(op);
     for (auto [index, value] : llvm::enumerate(op->getOperands())) {
@@ -42,17 +43,6 @@ void deepenFolding(const ShapeAnalysis &analysis, ShapeAnalysis::Depth depth, Hi
   for (const auto &[op, steering] : analysis.steering)
     if (steering.role == Steering::Condition && steering.dependence.isConstant())
       deepen(op, steering.operand);
-  if (depth != ShapeAnalysis::Depth::Indices)
-    return;
-  for (ir::NodeOp node : analysis.nodes) {
-    const Fact *indices = (node.is("Gather") || node.is("GatherND") || node.is("GatherElements")) &&
-                                  node.getNumOperands() == 2
-                              ? analysis.factOf(node.getOperand(1))
-                              : nullptr;
-    if (indices && !indices->values && indices->dependence.isConstant() &&
-        node.getOperand(1).getDefiningOp())
-      addProducers(node.getOperand(1).getDefiningOp(), hints.foldsDeeply);
-  }
 }
 
 } // namespace
@@ -79,12 +69,19 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
     analysis->hasPins =
         llvm::any_of(pins.pins, [](const Pins::Pin &pin) { return pin.isUsedByLast; });
     analysis->defects = structuralDefects;
+    analysis->fileBytes = file.sizeInBytes();
+    analysis->irVersion = file.irVersion();
 
     const size_t knownHints = hints.size();
-    Walker(file, *analysis, hints).run(std::move(inputs->facts));
+    Walker walker(file, *analysis, hints);
+    walker.run(std::move(inputs->facts));
+    findBakedSizes(walker.demands, *analysis);
     analysis->traceCauses();
     assumeTripBounds(*analysis);
-    deepenFolding(*analysis, depth, hints);
+    deepenFolding(*analysis, hints);
+    if (depth == Depth::Indices)
+      for (mlir::Operation *indices : walker.uncheckedIndices)
+        addProducers(indices, hints.foldsIndices);
     if (hints.size() == knownHints || round == maxRounds)
       return analysis;
   }

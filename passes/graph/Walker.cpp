@@ -1,7 +1,9 @@
 #include "passes/graph/Walker.h"
 
 #include "passes/graph/Inliner.h"
+#include "passes/graph/KnownForms.h"
 #include "passes/graph/TypeRules.h"
+#include "passes/graph/operators/Demands.h"
 #include "passes/graph/operators/Registry.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -162,22 +164,41 @@ const Walker::Operator &Walker::operatorOf(ir::NodeOp op) {
     const int64_t newest = newestOpset(op.getCanonicalDomain());
     found.opset = op.getOpsetAttr().getInt();
     if (found.opset <= 0 || newest == 0)
-      found.opset = newest == 0 ? INT64_MAX : newest;
+      found.opset = newest == 0 ? INT64_MAX : std::min(newest, newestRuntimeOpset);
     found.rule = Registry::get().find(op.getQualifiedType());
     found.schema = findSchema(op.getCanonicalDomain(), op.getOpType(), found.opset);
     found.isExact =
         found.schema && found.schema->sinceVersion <= found.opset && found.opset <= newest;
+    found.isNewer = newest > 0 && found.opset > newest;
+    if (found.rule && !found.isExact)
+      found.runtimeSchema = findRuntimeSchema(op.getQualifiedType());
   }
   return found;
 }
 
 void Walker::infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> outputs) {
-  const auto [rule, schema, opset, isExact, isNewer, runtimeSchema] = operatorOf(op);
-  Node node(*this, op, opset, inputs, outputs);
+  const Operator known = operatorOf(op);
+  Node node(*this, op, known.opset, inputs, outputs);
   if (auto reason = dyn_cast_if_present<mlir::StringAttr>(op->getDiscardableAttr(invalidCallMark)))
     node.fail("{}", reason.getValue());
-  if (!rule)
-    return trustDeclarations(op, node);
+  try {
+    if (known.rule)
+      return applyRule(op, node, inputs, outputs);
+  } catch (const Unfamiliar &form) {
+    analysis.unfamiliar[op] = form.message;
+  } catch (const Conflict &conflict) {
+    if (!known.isNewer)
+      throw;
+    analysis.unfamiliar[op] = fmt::format("a form that opset {} lacks (it {})",
+                                          newestOpset(op.getCanonicalDomain()), conflict.message);
+  }
+  trustDeclarations(op, node);
+}
+
+void Walker::applyRule(ir::NodeOp op, Node &node, Operands inputs,
+                       llvm::MutableArrayRef<Fact> outputs) {
+  const auto [rule, schema, opset, isExact, isNewer, runtimeSchema] = operatorOf(op);
+  requireKnownForm(op, schema, isExact, runtimeSchema);
 
   Dependence dependence{rule->isRandom};
   for (auto [index, input] : llvm::enumerate(inputs))
@@ -209,6 +230,8 @@ void Walker::infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> o
       return blameSizeInputs(*rule, node);
   }
   rule->shapes(node);
+  if (rule->demands && !hasNothingToCompute(node))
+    rule->demands(node);
 }
 
 /// With no rule, the file's declarations are all there is. Numbers in them often date from before
@@ -377,10 +400,13 @@ Fact Walker::storedFact(ir::TensorAttr tensor, mlir::Operation *owner) {
 bool Walker::mayFold(mlir::Operation *op, int64_t count) {
   if (count <= maxFoldedElements)
     return true;
-  if (count > maxDeepElements || deepElements + count > maxDeepElementsInAll ||
-      !hints.foldsDeeply.contains(op))
+  // Indices have a budget of their own, so that checking them never leaves a size unknown.
+  const bool isForSize = hints.foldsDeeply.contains(op);
+  int64_t &spent = isForSize ? deepElements : indexElements;
+  if (count > maxDeepElements || spent + count > maxDeepElementsInAll ||
+      !(isForSize || hints.foldsIndices.contains(op)))
     return false;
-  deepElements += count;
+  spent += count;
   return true;
 }
 
@@ -394,6 +420,21 @@ void Walker::noteTie(Expr a, Expr b, mlir::Operation *op) {
       !llvm::is_contained(b.symbols(), *a.symbol()) && !tentativeConflict &&
       llvm::none_of(b.symbols(), [&](SymbolId other) { return analysis.ties.contains(other); }))
     analysis.ties.try_emplace(*a.symbol(), Tie{b, cast<ir::NodeOp>(op)});
+}
+
+void Walker::noteDemand(llvm::ArrayRef<std::pair<Expr, Expr>> pairs, mlir::Operation *op) {
+  constexpr size_t maxSolvedSize = 24;
+  if (tentativeConflict || llvm::any_of(pairs, [&](const auto &pair) {
+        return pair.first == pair.second || !symbols.isExpressible(pair.first) ||
+               !symbols.isExpressible(pair.second) ||
+               pair.first.size() + pair.second.size() > maxSolvedSize;
+      }))
+    return;
+  SizeDemand demand{{}, cast<ir::NodeOp>(op)};
+  for (auto [a, b] : pairs)
+    if (const Expr difference = a - b; !difference.isConstant())
+      demand.alternatives.push_back(difference);
+  demands.push_back(std::move(demand));
 }
 
 void Walker::noteConflict(ir::NodeOp op, std::string message) {

@@ -64,7 +64,7 @@ private:
   void visit(ir::NodeOp op);
   void visit(ir::ConstantOp op);
   void infer(ir::NodeOp op, Operands inputs, llvm::MutableArrayRef<Fact> outputs);
-  void applyRule(ir::NodeOp op, Node &node, const Operator &known);
+  void applyRule(ir::NodeOp op, Node &node, Operands inputs, llvm::MutableArrayRef<Fact> outputs);
   void trustDeclarations(ir::NodeOp op, Node &node);
   const Operator &operatorOf(ir::NodeOp op);
 
@@ -77,7 +77,8 @@ private:
   Fact storedFact(ir::TensorAttr tensor, mlir::Operation *owner);
   bool mayFold(mlir::Operation *op, int64_t count);
   void noteTie(Expr a, Expr b, mlir::Operation *op);
-  void noteDemand(llvm::ArrayRef<Expr> alternatives, mlir::Operation *op);
+  /// The node runs only if the sizes in one of the pairs are equal.
+  void noteDemand(llvm::ArrayRef<std::pair<Expr, Expr>> pairs, mlir::Operation *op);
   void noteConflict(ir::NodeOp op, std::string message);
   Fact invalidFact(mlir::Operation *op);
   void store(mlir::Value value, Fact fact);

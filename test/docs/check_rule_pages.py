@@ -7,7 +7,11 @@ import sys
 from pathlib import Path
 
 IMPLIED = {"cpp": "#include <torch/torch.h>\n#include <vector>\n", "python": "import torch\n"}
-FOLLOWS_FROM = {"split-graph": {"unsupported-op"}, "constant-overflow": {"unsupported-dtype"}}
+FOLLOWS_FROM = {
+    "unsupported-file": {"unknown-shape"},
+    "split-graph": {"unsupported-op"},
+    "constant-overflow": {"unsupported-dtype"},
+}
 
 
 def output_of(*args):

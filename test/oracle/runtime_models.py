@@ -209,6 +209,48 @@ def decoder():
     return model.graph
 
 
+def whisper_graphs():
+    """An encoder and a decoder with the inputs and outputs that WhisperBeamSearch expects."""
+    cache = f"float[rows, 1, ?, {HEAD}]"
+    logits = f"float[rows, fresh, {VOCABULARY}] logits"
+    step = """words = Gather(table, {ids})
+        logits = MatMul(words, head)
+        new = Unsqueeze(words, heads)"""
+    stored = {"table": weights(VOCABULARY, HEAD), "head": weights(HEAD, VOCABULARY)}
+    encoder = from_text(
+        f"""
+        encoder (
+            float[rows, 3, {HEAD}] encoder_input_ids, int32[rows, fresh] decoder_input_ids
+        ) => (
+            {logits}, float[rows, 3, {HEAD}] encoder_hidden_states,
+            {cache} present_key_self_0, {cache} present_value_self_0,
+            {cache} present_key_cross_0, {cache} present_value_cross_0
+        ) <int64[1] heads = {{1}}> {{
+            {step.format(ids="decoder_input_ids")}
+            encoder_hidden_states = Identity(encoder_input_ids)
+            present_key_self_0 = Identity(new)
+            present_value_self_0 = Neg(new)
+            present_key_cross_0 = Unsqueeze(encoder_input_ids, heads)
+            present_value_cross_0 = Neg(present_key_cross_0)
+        }}""",
+        **stored,
+    )
+    decoder = from_text(
+        f"""
+        decoder (
+            int32[rows, fresh] input_ids, {cache} past_key_self_0, {cache} past_value_self_0,
+            {cache} past_key_cross_0, {cache} past_value_cross_0
+        ) => ({logits}, {cache} present_key_self_0, {cache} present_value_self_0)
+        <int64[1] heads = {{1}}> {{
+            {step.format(ids="input_ids")}
+            present_key_self_0 = Concat <axis = 2> (past_key_self_0, new)
+            present_value_self_0 = Concat <axis = 2> (past_value_self_0, new)
+        }}""",
+        **stored,
+    )
+    return {"encoder": encoder.graph, "decoder": decoder.graph}
+
+
 def cached_group_query_attention():
     """As language models are exported: the lengths are computed from the mask."""
     return from_text(

@@ -1,14 +1,27 @@
 """The operators that ONNX Runtime's optimiser and quantiser write into a model."""
 
+import numpy as np
 import onnx
 import pytest
 from declarations import dim_options, wipe_declared_types
 from grader import Demand, assert_shapes
-from onnxruntime import GraphOptimizationLevel, quantization
+from onnx import helper, numpy_helper
+from onnxruntime import GraphOptimizationLevel, OrtDevice, OrtValue, SparseTensor, quantization
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
 from programs import write
-from runtime import run_all
-from runtime_models import BINDINGS, conv_net, feed_for, optimised, recurrent_net, transformer
-from runtime_nodes import MODELS
+from runtime import open_session, run_all
+from runtime_models import (
+    BINDINGS,
+    conv_net,
+    feed_for,
+    free,
+    optimised,
+    recurrent_net,
+    single_node,
+    transformer,
+    weights,
+)
+from runtime_nodes import MODELS, SIZED_BY_DATA
 from truth import truths_of
 
 EXTENDED = GraphOptimizationLevel.ORT_ENABLE_EXTENDED
@@ -73,6 +86,34 @@ def op_types(model):
 @pytest.mark.parametrize("name", MODELS)
 def test_single_node(name, tmp_path):
     assert_resolved(MODELS[name], tmp_path)
+
+
+@pytest.mark.parametrize("name", SIZED_BY_DATA)
+def test_node_sized_by_data(name, tmp_path):
+    model = SIZED_BY_DATA[name]
+    runs = [truths_of(run) for run in run_all(model, [feed_for(model, s) for s in BINDINGS])]
+    assert_shapes(model, write(model, tmp_path / "model.onnx"), runs, Demand.DTYPE)
+
+
+def test_sparse_product(tmp_path):
+    values, places = np.float32([1, 2]), np.int64([[0, 0], [1, 3]])
+    model = single_node("SparseToDenseMatMul", free(3, 4), weights(4, 5))
+    model.graph.input[0].CopyFrom(helper.make_sparse_tensor_value_info("x0", 1, [3, 4]))
+    matrix = SparseTensor.sparse_coo_from_numpy([3, 4], values, places, OrtDevice.make("cpu", 0))
+    feed = {"x0": OrtValue.ort_value_from_sparse_tensor(matrix)}
+    (result,) = open_session(model).run_with_ort_values(["y"], feed)
+    # Only a stored sparse tensor has a shape that is read.
+    parts = numpy_helper.from_array(values, "x0"), numpy_helper.from_array(places)
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(*parts, [3, 4]))
+    del model.graph.input[0]
+    truths = truths_of({"y": result.numpy()})
+    assert_shapes(model, write(model, tmp_path / "model.onnx"), [truths], Demand.NUMERIC)
+
+
+def test_every_cpu_kernel_has_a_case():
+    kernels = {each.op_name for each in get_all_opkernel_def() if each.domain == "com.microsoft"}
+    cases = {name.partition("-")[0] for name in MODELS | SIZED_BY_DATA} | {"SparseToDenseMatMul"}
+    assert kernels - cases == {"SparseAttention"}  # It is in test_runtime_declarations.py.
 
 
 @each_level

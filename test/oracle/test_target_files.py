@@ -21,6 +21,8 @@ FORM_MISTAKES = [
     (BASE + 'titel = "x"', 2, "unknown key `titel`; did you mean `title`?"),
     (BASE + "version = 11", 2, "expected a string"),
     (BASE + '[behaviour.host-sync]\neffect = "refuses"', 2, "missing key `cost`"),
+    (BASE + "file.max-bytes = 9", 2, "expected a table"),
+    (BASE + "file.max-ir-version.value = 0", 2, "expected a positive integer"),
     (BASE + "operators.opsets = [9]", 2, "expected [lowest, highest]"),
     (BASE + '[[dtypes]]\nnames = ["double"]\neffect = "accepts"', 3, "unknown type `double`"),
     (BASE + "[constraint]\nops = []", 2, "expected an array"),

@@ -31,7 +31,7 @@ def test_float16_is_cast_and_an_open_range_is_one_version():
     both, newer = table_for([CPU])["constraint"]
     assert (both["ops"], both["versions"]) == (["Abs", "Neg"], [1, 12])
     assert both["dtypes"] == {"in0": ["float16", "float32"]}
-    assert (newer["ops"], newer["versions"], newer["effect"]) == (["Neg"], [13, 27], "refuses")
+    assert (newer["ops"], newer["versions"], newer["effect"]) == (["Neg"], [13, 28], "refuses")
 
 
 def test_what_only_the_cpu_runs_falls_back():

@@ -8,7 +8,7 @@ from pathlib import Path
 import onnx
 from onnx import numpy_helper
 
-NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
+from tools.node_tests import node_tests
 
 
 def is_held_out(name: str) -> bool:
@@ -32,7 +32,7 @@ def with_stored_operands(test: Path) -> onnx.ModelProto | None:
 
 def write_cases(folder: Path, models: list[Path]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for test in sorted(NODE_TESTS.iterdir()):
+    for test in sorted(node_tests().iterdir()):
         shutil.copyfile(test / "model.onnx", folder / f"{test.name}.onnx")
         if stored := with_stored_operands(test):
             onnx.save(stored, folder / f"{test.name}+stored.onnx")

@@ -1,12 +1,17 @@
 // Runs single passes on a model and prints the result, for tests and for debugging.
 
+#include "onnx_import/Schema.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/ShapeAnalysis.h"
 #include "passes/graph/operators/Registry.h"
+#include "passes/graph/operators/RuntimeSchemas.h"
 #include "tools/common/ShapeReport.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/JSON.h"
+
+#include <set>
 
 namespace {
 
@@ -24,6 +29,9 @@ struct Options {
                          cl::cat(category)};
   cl::opt<bool> listOperators{
       "list-operators", cl::desc("List the operators that have a shape rule"), cl::cat(category)};
+  cl::opt<bool> listKnown{
+      "list-known", cl::desc("Write as JSON the types and the forms of operators that are known"),
+      cl::cat(category)};
   cl::list<Pass> passes{
       cl::desc("Passes, run in the order given. If one prints, the model is not written:"),
       cl::cat(category),
@@ -56,11 +64,54 @@ llvm::Error runPass(Pass pass, ModelFile &file, Pins &pins, llvm::raw_ostream &o
   return pins.requireAllUsed();
 }
 
+/// All the forms of an operator that its shape rule covers.
+llvm::json::Object knownFormsOf(llvm::StringRef op) {
+  const auto [domain, name] = op.contains('.') ? op.rsplit('.') : std::pair(llvm::StringRef(), op);
+  const RuntimeSchema *own = findRuntimeSchema(op);
+  RuntimeSchema all = own ? *own : RuntimeSchema{0, 0};
+  llvm::json::Array versions;
+  for (const Schema &schema : versionsOf(domain, name)) {
+    if (schema.sinceVersion > newestOpset(domain))
+      continue;
+    versions.push_back(schema.sinceVersion);
+    all.maxInputs = std::max(all.maxInputs, schema.maxInputs);
+    all.maxOutputs = std::max(all.maxOutputs, schema.maxOutputs);
+    for (const AttributeSchema &attribute : schema.attributes)
+      all.attributes.emplace_back(attribute.name);
+  }
+  return llvm::json::Object{
+      {"versions", std::move(versions)},
+      {"inputs", all.maxInputs},
+      {"outputs", all.maxOutputs},
+      {"attributes", llvm::json::Array(std::set(all.attributes.begin(), all.attributes.end()))}};
+}
+
+llvm::json::Value everythingKnown() {
+  llvm::json::Object operators;
+  llvm::json::Object opsets;
+  for (const std::string &op : Registry::get().names())
+    operators[op] = knownFormsOf(op);
+  for (const Schema &schema : allSchemas())
+    opsets[std::string(schema.domain)] = newestOpset(schema.domain);
+  llvm::json::Array types;
+  for (int64_t code = 1; dtypeFromCode(code) != DType::Unknown; ++code)
+    types.push_back(nameOf(dtypeFromCode(code)));
+  return llvm::json::Object{{"irVersion", newestIrVersion},
+                            {"runtimeOpset", newestRuntimeOpset},
+                            {"opsets", std::move(opsets)},
+                            {"types", std::move(types)},
+                            {"operators", std::move(operators)}};
+}
+
 llvm::Error run(const Options &options, llvm::raw_ostream &out) {
   out.enable_colors(false);
   if (options.listOperators) {
     for (const std::string &name : Registry::get().names())
       out << name << '\n';
+    return llvm::Error::success();
+  }
+  if (options.listKnown) {
+    out << everythingKnown() << '\n';
     return llvm::Error::success();
   }
   Pins pins;

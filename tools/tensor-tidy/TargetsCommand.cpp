@@ -145,6 +145,11 @@ public:
     for (const DTypeRule &rule : stack.dtypes)
       line("  {:<22} {}: {}", llvm::join(rule.names, ", "), nameOf(rule.behaviour.effect),
            rule.behaviour.cost);
+    heading("Files", stack.maxFileBytes || stack.maxIrVersion);
+    if (const std::optional<FileLimit> &limit = stack.maxFileBytes)
+      line("  at most {} bytes, without external data {}", limit->most, cite(limit->source));
+    if (const std::optional<FileLimit> &limit = stack.maxIrVersion)
+      line("  IR version {} or older {}", limit->most, cite(limit->source));
     writeOperators();
     heading("Limits", stack.constraintCount() > 0);
     for (const Layer &layer : stack.layers)

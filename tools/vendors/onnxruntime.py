@@ -3,6 +3,9 @@
 Schemas and kernels come from the installed package. `onnxruntime-gpu` lists its CUDA kernels only
 where its providers load; elsewhere, name a checkout of the same release, whose page of kernels is
 made from that list. With neither, only the CPU's table is written.
+
+The bodies of functions come from the installed `onnx`, so use the release that ONNX Runtime was
+built with, whose last opset is `LAST_OPSET`. Later ones mend bodies that it still cannot run.
 """
 
 import itertools
@@ -23,16 +26,18 @@ from .tables import Table, Value, checkouts
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 PAGE = "docs/OperatorKernels.md"
-LAST_OPSET = {"": 27, "ai.onnx.ml": 5, "com.microsoft": 1}
+LAST_OPSET = {"": 28, "ai.onnx.ml": 5, "com.microsoft": 1}
 # Their bodies are in ONNX Runtime's code, which its package does not show.
 HIDDEN_FUNCTIONS = {"com.microsoft.FastGelu", "com.microsoft.Gelu", "com.microsoft.QuickGelu"}
 # Their types are those of their subgraphs' nodes, and a Constant needs no kernel.
 UNTYPED = {"Constant", "If", "Loop", "Scan", "SequenceMap"}
 # What a function needs to be expanded. Where the body varies, this is the one that runs most.
 ATTRIBUTES: dict[str, dict[str, Any]] = {
+    "DepthToSpace": {"blocksize": 1},
     "Gelu": {"approximate": "tanh"},
     "GroupNormalization": {"num_groups": 1},
     "LinearAttention": {"q_num_heads": 1, "kv_num_heads": 1, "update_rule": "linear"},
+    "SpaceToDepth": {"blocksize": 1},
 }
 RANKS = {"CausalConvWithState": 3, "RotaryEmbedding": 4}
 # Sizes are meant to be computed on the CPU, even those that depend on data.
@@ -345,6 +350,8 @@ def main() -> None:
     import onnxruntime
     from onnxruntime.capi import onnxruntime_pybind11_state as state
 
+    if onnx.defs.onnx_opset_version() != LAST_OPSET[""]:
+        raise SystemExit(f"install the onnx whose last opset is {LAST_OPSET['']}")
     schemas = [read_schema(each) for each in state.get_all_operator_schema()]
     kernels = [read_kernel(each) for each in state.get_all_opkernel_def()]
     ref = f"onnxruntime {onnxruntime.__version__}, get_all_opkernel_def"

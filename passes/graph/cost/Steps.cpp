@@ -85,7 +85,7 @@ void SizedSteps::add(ir::NodeOp node) {
                  .op = node.getOpType(),
                  .label = node.getLabel(),
                  .hasSubgraphs = node->getNumRegions() > 0,
-                 .rule = known->second,
+                 .rule = analysis.unfamiliar.contains(node) ? nullptr : known->second,
                  .parent = absent,
                  .end = index};
   if (!parents.empty())

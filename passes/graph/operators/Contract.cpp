@@ -1,6 +1,6 @@
 // Operators that sum over an axis that two inputs share.
 
-#include "passes/graph/operators/Registry.h"
+#include "passes/graph/operators/Demands.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -50,9 +50,59 @@ Inference gemm(size_t right = 1) {
     Shape left = node.shape(0).size() == 1 ? Shape{1, node.dim(0, 0)} : node.shapeOfRank(0, 2);
     node.out().shape = matrixProduct(node, transposedIf(node, left, "A"),
                                      transposedIf(node, node.shapeOfRank(right, 2), "B"));
-    if (right == 1 && node.has(2))
-      node.broadcast(*node.out().shape, node.shape(2));
+    if (right == 1 && !hasNothingToCompute(node))
+      expectStretch(node, 2, *node.out().shape);
   };
+}
+
+/// From opset 29 on, the left side may have any rank.
+void inferGemm(Node &node) {
+  if (node.opset() < 29)
+    return gemm()(node);
+  node.out().shape = matrixProduct(node, transposedIf(node, node.shapeOfAtLeast(0, 1), "A"),
+                                   transposedIf(node, node.shapeOfRank(1, 2), "B"));
+  expectStretch(node, 2, *node.out().shape);
+}
+
+void inferGroupedMatMul(Node &node) {
+  relate(node, node.intAttr("transB", 0) != 0 ? "m k, g n k, m s, g n -> m s n"
+                                              : "m k, g k n, m s, g n -> m s n");
+}
+
+/// The weights are a run of bytes, and a further input gives their shape.
+void inferBlobMatMul(Node &node) {
+  const std::optional<Shape> right = node.sizes(2);
+  if (right && !right->empty())
+    node.out().shape = matrixProduct(node, node.shapeOfAtLeast(0, 1), *right);
+  else
+    node.rankFromValues(2);
+}
+
+/// One product gives the router's scores, and the two halves of a gated activation.
+void inferRouterProjection(Node &node) {
+  relate(node, "... k, k _ -> ... @router_size");
+  node.out(1).shape = node.out().shape;
+  node.out(1).shape->back() = floorDiv(node.dim(1, 1) - node.intAttr("router_size"), 2);
+}
+
+void inferGroupRouter(Node &node) {
+  const Expr tokens = product(llvm::ArrayRef(node.shapeOfAtLeast(0, 1)).drop_back());
+  node.out(0).shape = node.out(1).shape = node.out(2).shape = {tokens, product(node.shape(1))};
+}
+
+/// The streams are the last axis but one, unless `num_branches` says that they share the last.
+void inferStreamMix(Node &node) {
+  const bool isFlat = node.intAttr("num_branches", 0) != 0;
+  Shape &shape = node.out().shape.emplace(node.shapeOfAtLeast(0, isFlat ? 1 : 2));
+  if (isFlat)
+    shape.back() = floorDiv(shape.back(), node.positiveAttr("num_branches"));
+  else
+    shape.erase(shape.end() - 2);
+}
+
+void inferLowRankMix(Node &node) {
+  relate(node, "... w -> *, ... @num_branches, ... w");
+  inferStreamMix(node);
 }
 
 class Einsum {
@@ -140,7 +190,8 @@ void inferBnb4(Node &node) {
 void addContract(Registry &registry) {
   registry.add(onnxDomain, "MatMul MatMulInteger", {matMul()});
   registry.add(onnxDomain, "QLinearMatMul", {matMul(3)});
-  registry.add(onnxDomain, "Gemm", {gemm()});
+  registry.add(onnxDomain, "Gemm", {inferGemm});
+  registry.add(onnxDomain, "GroupedMatMul", {inferGroupedMatMul});
   registry.add(onnxDomain, "Einsum", {inferEinsum});
 
   registry.add(ortDomain, "DynamicQuantizeMatMul GemmFastGelu", {matMul()});
@@ -155,13 +206,24 @@ void addContract(Registry &registry) {
   registry.add(ortDomain, "FusedGemm", {gemm()});
   registry.add(ortDomain, "GemmFloat8", {gemm(), typeFromAttr("dtype", DType::Float32)});
   registry.add(ortDomain, "QGemm", {gemm(3), typeQuantizedGemm});
-  registry.add(ortDomain, "MatMulNBits", {signature("... @K -> ... @N")});
+  registry.add(ortDomain, "MatMulNBits MatMulNBitsQLoRA MatMulPacked",
+               {signature("... @K -> ... @N")});
   registry.add(ortDomain, "MatMulBnb4", {inferBnb4});
   registry.add(ortDomain, "MatMulNBitsMlp", {signature("... k -> ... @N, ... k")});
   registry.add(ortDomain, "MatMulNBitsQkv",
                {signature("... k -> ... @Nq, ... @Nkv, ... @Nkv, ... k")});
   registry.add(ortDomain, "CDist", {signature("m k, n k -> m n")});
-  registry.add(ortDomain, "Inverse MoE QMoE", {keepShape});
+  registry.add(ortDomain, "MatMulBlockQuantizedFp4Weight", {signature("... _, n _ -> ... n")});
+  registry.add(ortDomain, "MatMulBlockQuantizedFp8Weight", {signature("... k, n k -> ... n")});
+  registry.add(ortDomain, "MatMulFpQ4", {inferBlobMatMul});
+  registry.add(ortDomain, "QOrderedMatMul", {matMul(2)});
+  registry.add(ortDomain, "SparseToDenseMatMul", {inferFusedMatMul, typeOfInput(1)});
+  registry.add(ortDomain, "RouterGateUpProj", {inferRouterProjection});
+  registry.add(ortDomain, "MoEGroupRouter",
+               {inferGroupRouter, typesAre({0, DType::Float32, DType::Float32})});
+  registry.add(ortDomain, "HyperConnectionPreMix", {inferStreamMix});
+  registry.add(ortDomain, "HyperConnectionLowRankMix", {inferLowRankMix});
+  registry.add(ortDomain, "HyperConnectionPostMix Inverse MoE MoEPacked QMoE", {keepShape});
 }
 
 } // namespace tidy

@@ -1,4 +1,5 @@
-// ONNX Runtime's text generation operators, which repeat a decoder until the data stops it.
+// ONNX Runtime's text generation operators: the searches, which repeat a decoder until the data
+// stops it, and those that work on the tokens between its steps.
 
 #include "passes/graph/operators/Registry.h"
 
@@ -48,12 +49,43 @@ void typeBeamSearch(Node &node) {
     node.out(1).dtype = node.out(2).dtype = node.in(5).dtype;
 }
 
+/// The hashes of the n-grams that end at each token, and the last tokens of each of `batch` texts.
+void hashNGrams(Node &node, Expr batch) {
+  const Expr earlier = node.positiveAttr("max_ngram_size") - 1;
+  node.out()
+      .shape.emplace(node.shape(0))
+      .push_back(earlier * node.positiveAttr("n_head_per_ngram"));
+  node.out(1).shape = node.out(2).shape = {batch, earlier};
+  node.out(3).shape = {batch, node.intAttr("state_update_capacity", 0), earlier};
+}
+
+/// The predicted tokens are kept up to the first that differs from the source.
+void inferBifurcation(Node &node) {
+  const Expr current = node.dim(1, 0);
+  node.out(0).shape =
+      Shape{node.has(3) ? node.sizeFromValues(3, current + node.dim(3, 0)) : current};
+  node.out(1).shape = node.shape(2);
+}
+
+void inferPrefixCommit(Node &node) {
+  constexpr int64_t controlWords = 16;
+  node.out(0).shape = Shape{floorDiv(product(node.shape(3)), controlWords)};
+  node.out(1).shape = node.shape(3);
+  node.out(2).shape = node.shape(4);
+}
+
 } // namespace
 
 void addDecoding(Registry &registry) {
   registry.add(ortDomain, "BeamSearch WhisperBeamSearch", {inferBeamSearch, typeBeamSearch});
   registry.add(ortDomain, "GreedySearch Sampling", {inferGreedySearch, typeSearch});
   registry.add(ortDomain, "NGramRepeatBlock", {signature("b _, b v -> b v"), typeOfInput(1)});
+  registry.add(ortDomain, "NGramHashMapping",
+               {[](Node &node) { hashNGrams(node, node.shapeOfRank(0, 2)[0]); }});
+  registry.add(ortDomain, "VarlenNGramHashMapping",
+               {[](Node &node) { hashNGrams(node, node.dim(3, 0) - 1); }, typeIs(DType::Int32, 2)});
+  registry.add(ortDomain, "BifurcationDetector", {inferBifurcation});
+  registry.add(ortDomain, "SpeculativePrefixCommit", {inferPrefixCommit, typeIs(DType::Int32)});
 }
 
 } // namespace tidy

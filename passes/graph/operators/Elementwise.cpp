@@ -164,6 +164,8 @@ void addQuantizing(Registry &registry) {
     registry.add(domain, "DequantizeLinear", {keepShape, typeDequantized});
   }
   registry.add(onnxDomain, "DynamicQuantizeLinear", {signature("... -> ..., ,")});
+  registry.add(ortDomain, "QuantizeWithOrder", {keepShape, typeIs(DType::Int8)});
+  registry.add(ortDomain, "DequantizeWithOrder", {keepShape, typeFromAttr("to")});
   registry.add(ortDomain, "QLinearSigmoid QLinearLeakyRelu", {keepShape});
   registry.add(ortDomain, "QLinearAdd QLinearMul", {signature("..., *, *, ... -> ...")});
   registry.add(ortDomain, "QLinearWhere",
@@ -195,6 +197,11 @@ void inferDropout(Node &node) {
     node.out(0).dependence = node.out(1).dependence = {.onData = true};
 }
 
+void inferBitmaskDropout(Node &node) {
+  keepShape(node);
+  node.out(1).shape = Shape{ceilDiv(product(node.shape(0)), 32)};
+}
+
 void inferSplitActivation(Node &node) {
   Shape shape = node.shapeOfAtLeast(0, 1);
   shape.back() = floorDiv(shape.back(), 2);
@@ -207,11 +214,12 @@ void addElementwise(Registry &registry) {
   addFolding(registry);
   addQuantizing(registry);
   registry.add(onnxDomain,
-               "Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Gelu "
-               "HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Mish RegexFullMatch Selu "
+               "Acos Acosh Asin Asinh Atan Atanh BitwiseNot Celu Cos Cosh Elu Erf Exp Expm1 Gelu "
+               "HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log Log1p Mish RegexFullMatch Selu "
                "Shrink Sigmoid Sin Sinh Softplus Softsign Swish Tan Tanh ThresholdedRelu",
                {keepShape});
-  registry.add(onnxDomain, "BitShift BitwiseAnd BitwiseOr BitwiseXor Mean PRelu StringConcat",
+  registry.add(onnxDomain,
+               "BitShift BitwiseAnd BitwiseOr BitwiseXor GeGLU Mean PRelu StringConcat SwiGLU",
                {broadcastInputs});
   registry.add(onnxDomain, "BitCast", {keepShape, typeFromAttr("to")});
   registry.add(onnxDomain, "Dropout", {inferDropout});
@@ -220,9 +228,16 @@ void addElementwise(Registry &registry) {
   registry.add(onnxDomain,
                "Affine ImageScaler MemcpyFromHost MemcpyToHost ParametricSoftplus Scale ScaledTanh",
                {keepShape});
-  registry.add(ortDomain, "BiasAdd BiasGelu FastGelu Gelu QuickGelu", {keepShape});
+  registry.add(ortDomain,
+               "BiasAdd BiasGelu FastGelu GatedAdd Gelu QOrderedGelu QuickGelu SampleOp ScaledSiLU",
+               {keepShape});
   registry.add(ortDomain, "BiasDropout", {signature("... -> ..., ..."), typeIs(DType::Bool, 1)});
+  registry.add(ortDomain, "BitmaskBiasDropout BitmaskDropout",
+               {inferBitmaskDropout, typeIs(DType::UInt32, 1)});
   registry.add(ortDomain, "BiasSplitGelu", {inferSplitActivation});
+  registry.add(ortDomain, "SwiGLU",
+               {[](Node &node) { node.has(1) ? keepShape(node) : inferSplitActivation(node); }});
+  registry.add(ortDomain, "LinearAttentionGate", {signature("... -> ..., ...")});
   registry.add(ortDomain, "ComplexMul ComplexMulConj", {broadcastInputs});
 
   constexpr llvm::StringRef training = "ai.onnx.preview.training";

@@ -132,6 +132,11 @@ void inferCenterCropPad(Node &node) {
   Integers axes = node.hasAttr("axes") ? node.axesIn(*node.intsAttr("axes"), shape.size())
                                        : llvm::to_vector<4>(llvm::seq<int64_t>(shape.size()));
   std::optional<Shape> sizes = node.sizes(1);
+  // ONNX Runtime runs the operator's definition, which makes something of these.
+  if (sizes && sizes->size() == 1 && axes.size() > 1)
+    throw Unfamiliar{"one size for several axes"};
+  if (sizes && llvm::any_of(*sizes, [](Expr size) { return provablyAtMost(size, -1); }))
+    throw Unfamiliar{"a negative size"};
   if (sizes && sizes->size() != axes.size())
     node.fail("has {} for {} axes", counted(sizes->size(), "size"), axes.size());
   for (auto [index, axis] : llvm::enumerate(axes))
@@ -218,10 +223,6 @@ void inferGatherNd(Node &node) {
     node.fail("indexes more axes than {} has", textOf(data));
   Shape &shape = node.out().shape.emplace(rows);
   llvm::append_range(shape, data.drop_front(batchRank + *depth));
-  if (const auto &indices = node.in(1).values;
-      indices && indices->size() > 1 && node.out().count() != 0)
-    for (auto [place, index] : llvm::enumerate(*indices))
-      positionOf(node, index, data[batchRank + place % *depth]);
   node.fold([&](llvm::ArrayRef<int64_t> index) {
     Integers source(index.take_front(batchRank));
     if (!appendTuple(node, index.take_front(rows.size()), source))
@@ -341,14 +342,10 @@ void addIndex(Registry &registry) {
   registry.add(ortDomain, "TorchEmbedding", {signature("_ e, ... -> ... e")});
 
   constexpr llvm::StringRef embedding = "b s, *, _ h -> b s h, b, b s h";
-  auto typeEmbedding = [](size_t typeSource) {
-    return [=](Node &node) {
-      node.out(0).dtype = node.out(2).dtype = node.in(typeSource).dtype;
-      node.out(1).dtype = DType::Int32;
-    };
-  };
-  registry.add(ortDomain, "EmbedLayerNormalization", {signature(embedding), typeEmbedding(2)});
-  registry.add(ortDomain, "QEmbedLayerNormalization", {signature(embedding), typeEmbedding(8)});
+  registry.add(ortDomain, "EmbedLayerNormalization",
+               {signature(embedding), typesAre({2, DType::Int32, 2})});
+  registry.add(ortDomain, "QEmbedLayerNormalization",
+               {signature(embedding), typesAre({8, DType::Int32})});
 }
 
 } // namespace tidy

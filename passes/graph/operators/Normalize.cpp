@@ -75,6 +75,10 @@ void addNormalize(Registry &registry) {
                "MeanVarianceNormalization",
                {keepShape});
   registry.add(onnxDomain, "CumSum", {inferCumulativeSum});
+  registry.add(onnxDomain, "LogCumSumExp", {[](Node &node) {
+                 keepShape(node);
+                 node.axisIn(node.intAttr("axis", 0), node.shape(0).size());
+               }});
   registry.add(onnxDomain, "BatchNormalization", {inferBatchNorm});
   registry.add(onnxDomain, "LayerNormalization", {inferLayerNorm, typeLayerNorm});
   registry.add(onnxDomain, "RMSNormalization", {keepShape, typeOfInput(1)});
@@ -82,7 +86,11 @@ void addNormalize(Registry &registry) {
                                                               typeLayerNorm(node);
                                                               typeOfInput(1)(node);
                                                             }});
-  registry.add(ortDomain, "BiasSoftmax GroupNorm QLinearSoftmax", {keepShape});
+  registry.add(ortDomain,
+               "BiasSoftmax BranchwiseRMSNorm GatedRMSNorm GroupNorm QLinearSoftmax "
+               "QOrderedLayerNormalization",
+               {keepShape});
+  registry.add(ortDomain, "EngramGate", {signature("b s c h, b s c h, b s h -> b s c h, b s c h")});
   registry.add(ortDomain, "SkipGroupNorm", {signature("... -> ..., ...")});
   registry.add(ortDomain, "SkipLayerNormalization SkipSimplifiedLayerNormalization",
                {inferSkipLayerNorm, typeLayerNorm});

@@ -121,6 +121,12 @@ void addReduce(Registry &registry) {
   registry.add(onnxDomain, "Det", {signature("... m m -> ...")});
   registry.add(ortDomain, "QLinearGlobalAveragePool", {inferGlobalPool});
   registry.add(ortDomain, "QLinearReduceMean", {reduction(nullptr, /*axesInput=*/SIZE_MAX)});
+  registry.add(ortDomain, "ReduceSumInteger", {reduction(), [](Node &node) {
+                                                 node.out().dtype = node.in(0).dtype == DType::UInt8
+                                                                        ? DType::UInt32
+                                                                        : DType::Int32;
+                                               }});
+  registry.add(ortDomain, "IsAllFinite", {signature("* ->"), typeIs(DType::Bool)});
   registry.add(nchwcDomain, "GlobalAveragePool GlobalMaxPool", {inferGlobalPool});
 }
 

@@ -3,13 +3,10 @@
 #include "llvm/ADT/StringExtras.h"
 
 namespace tidy {
-namespace {
 
 std::string qualifiedName(llvm::StringRef domain, llvm::StringRef name) {
   return domain.empty() ? name.str() : (domain + "." + name).str();
 }
-
-} // namespace
 
 Registry::Registry() {
   const Work unknown;
@@ -17,16 +14,18 @@ Registry::Registry() {
   const Work computes{Work::Vector, Work::Inputs};
   const Work controls{Work::Control};
   const std::initializer_list<std::pair<void (*)(Registry &), const Work &>> families = {
-      {addAttention, unknown}, {addBranch, controls},      {addContract, unknown},
-      {addDecoding, unknown},  {addElementwise, computes}, {addGenerate, moves},
-      {addIndex, moves},       {addLoop, controls},        {addNormalize, computes},
-      {addRecurrent, unknown}, {addReduce, computes},      {addRegroup, moves},
-      {addResample, computes}, {addSelect, computes},      {addSequence, moves},
-      {addTabular, unknown},   {addWindow, computes}};
+      {addAttention, unknown}, {addBranch, controls},         {addContract, unknown},
+      {addDecoding, unknown},  {addElementwise, computes},    {addGenerate, moves},
+      {addIndex, moves},       {addLoop, controls},           {addNormalize, computes},
+      {addRecurrent, unknown}, {addReduce, computes},         {addRegroup, moves},
+      {addResample, computes}, {addSelect, computes},         {addSequence, moves},
+      {addPacked, computes},   {addSparseAttention, unknown}, {addTabular, unknown},
+      {addWindow, computes}};
   for (const auto &[addFamily, work] : families) {
     familyWork = work;
     addFamily(*this);
   }
+  describeOperands(*this);
   describeWork(*this);
 }
 
@@ -53,13 +52,21 @@ void Registry::add(llvm::StringRef domain, llvm::StringRef names, const Operator
     (rules[qualifiedName(domain, name)] = rule).work = familyWork;
 }
 
+OperatorRule &Registry::added(llvm::StringRef domain, llvm::StringRef name) {
+  const auto found = rules.find(qualifiedName(domain, name));
+  if (found == rules.end())
+    llvm::reportFatalInternalError(name + " has no shape rule");
+  return found->second;
+}
+
 void Registry::setWork(llvm::StringRef domain, llvm::StringRef names, const Work &work) {
-  for (llvm::StringRef name : llvm::split(names, ' ')) {
-    const auto found = rules.find(qualifiedName(domain, name));
-    if (found == rules.end())
-      llvm::reportFatalInternalError(name + " has a cost, but no shape rule");
-    found->second.work = work;
-  }
+  for (llvm::StringRef name : llvm::split(names, ' '))
+    added(domain, name).work = work;
+}
+
+void Registry::setDemands(llvm::StringRef domain, llvm::StringRef names, const Inference &demands) {
+  for (llvm::StringRef name : llvm::split(names, ' '))
+    added(domain, name).demands = demands;
 }
 
 void keepShape(Node &node) { node.out().shape = node.shape(0); }
@@ -72,12 +79,25 @@ Inference typeOfInput(size_t input, size_t output) {
   return [=](Node &node) { node.out(output).dtype = node.in(input).dtype; };
 }
 
+Inference typesAre(std::vector<std::variant<DType, int>> sources) {
+  return [sources = std::move(sources)](Node &node) {
+    for (auto [output, source] : llvm::enumerate(sources)) {
+      if (const DType *dtype = std::get_if<DType>(&source))
+        node.out(output).dtype = *dtype;
+      else if (node.has(std::get<int>(source)))
+        node.out(output).dtype = node.in(std::get<int>(source)).dtype;
+    }
+  };
+}
+
 Inference typeFromAttr(llvm::StringRef name, DType fallback) {
   return [=](Node &node) {
-    if (int64_t code = node.intAttr(name, 0))
-      node.out().dtype = dtypeFromCode(code);
-    else
-      node.out().dtype = fallback == DType::Unknown ? node.in(0).dtype : fallback;
+    const int64_t code = node.intAttr(name, 0);
+    if (code != 0 && dtypeFromCode(code) == DType::Unknown)
+      throw Unfamiliar{fmt::format("the element type {} in `{}`", code, name)};
+    node.out().dtype = code != 0                    ? dtypeFromCode(code)
+                       : fallback == DType::Unknown ? node.in(0).dtype
+                                                    : fallback;
   };
 }
 

@@ -83,6 +83,8 @@ private:
   llvm::StringMap<OperatorRule> rules;
 };
 
+std::string qualifiedName(llvm::StringRef domain, llvm::StringRef name);
+
 inline constexpr llvm::StringRef onnxDomain = "";
 inline constexpr llvm::StringRef mlDomain = "ai.onnx.ml";
 inline constexpr llvm::StringRef ortDomain = "com.microsoft";
@@ -93,7 +95,7 @@ inline constexpr llvm::StringRef nchwcDomain = "com.microsoft.nchwc";
 /// Inputs and outputs are separated by commas. An axis is a name, which stands for the same size
 /// everywhere; a number; `@attribute`; or `_`, which matches anything. `...` stands for any number
 /// of axes, and broadcasts between inputs. An input written `*`, left out, or past the end of the
-/// list is not looked at. An output written `*` is not set.
+/// list is not looked at. An output written `*` is not set, and with no arrow none is.
 Inference signature(llvm::StringRef text);
 void relate(Node &node, llvm::StringRef text);
 
@@ -128,6 +130,8 @@ void addSparseAttention(Registry &registry);
 void addTabular(Registry &registry);
 void addWindow(Registry &registry);
 
+/// Sets what the operators demand of the operands that do not decide their results.
+void describeOperands(Registry &registry);
 /// Sets the cost of the operators that differ from their family.
 void describeWork(Registry &registry);
 

@@ -83,6 +83,14 @@ void inferReshape(Node &node) {
     if (before.isConstant() && after.isConstant() && before != after)
       node.fail("cannot arrange {} ({}) as {} ({})", textOf(*input),
                 counted(before.offset, "element"), textOf(*target), after.offset);
+    // What is left once the free sizes that both sides share are cancelled must be equal too.
+    for (Expr size : *input)
+      if (before != after && !size.isConstant() && floorDiv(after, size) * size == after) {
+        before = floorDiv(before, size);
+        after = floorDiv(after, size);
+      }
+    if (before.isConstant() || after.isConstant())
+      node.mayEqual(before, after);
   }
   reinterpretAs(node, *target);
 }
@@ -109,7 +117,7 @@ void inferSqueeze(Node &node) {
     bool isDropped = axes->empty() ? *isOne : llvm::is_contained(*axes, static_cast<int64_t>(axis));
     if (!isDropped)
       shape.push_back(dim);
-    else if (dim.isConstant() && dim != 1)
+    else if (!node.mayEqual(dim, 1))
       node.fail("cannot drop axis {} of {}, which is not 1", axis, textOf(input));
   }
   reinterpretAs(node, shape);
@@ -168,6 +176,10 @@ void concatenate(Node &node, size_t first, size_t step) {
         dim = dim + next[index];
       else if (isFirstEmpty && next[axis] != 0)
         dim = next[index];
+      else if (next[axis] != 0 && dim != next[index] &&
+               (llvm::is_contained(shape, Expr(0)) || llvm::is_contained(next, Expr(0))) &&
+               dim.isConstant() && next[index].isConstant())
+        throw Unfamiliar{"an empty input whose other axes differ from the rest"};
       else if (next[axis] != 0)
         dim = node.same(dim, next[index], fmt::format("axis {} of its inputs", index));
     }

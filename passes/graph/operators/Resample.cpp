@@ -145,7 +145,7 @@ void inferGridSample(Node &node) {
 }
 
 void inferRoiAlign(Node &node) {
-  relate(node, "_ c _ _, r 4 -> r c");
+  relate(node, "_ c _ _ ..., r 4 -> r c");
   node.out().shape->append({node.intAttr("output_height", 1), node.intAttr("output_width", 1)});
 }
 

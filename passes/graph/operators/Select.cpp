@@ -124,6 +124,18 @@ void inferStringSplit(Node &node) {
   node.out(0).shape->push_back(node.sizeFromValues(0, bound));
 }
 
+void inferTokenizer(Node &node) {
+  // With no strings, there is no axis of tokens.
+  if (node.in(0).count() == 0)
+    return keepShape(node);
+  inferStringSplit(node);
+}
+
+/// The cheapest path from one corner of a matrix to the other.
+void inferTimeWarping(Node &node) {
+  node.out().shape = {2, node.sizeFromValues(0, node.dim(0, -2) + node.dim(0, -1) - 1)};
+}
+
 } // namespace
 
 void addSelect(Registry &registry) {
@@ -135,10 +147,10 @@ void addSelect(Registry &registry) {
   registry.add(onnxDomain, "TopK", {.shapes = inferTopK, .sizeInputs = {1}});
   registry.add(onnxDomain, "StringNormalizer", {inferStringNormalizer});
   registry.add(onnxDomain, "StringSplit", {inferStringSplit});
-  registry.add(ortDomain, "Tokenizer", {inferStringSplit});
-  registry.add(ortDomain, "Unique", {inferUnsortedUnique, [](Node &node) {
-                                       node.out(1).dtype = node.out(2).dtype = DType::Int64;
-                                     }});
+  registry.add(ortDomain, "Tokenizer", {inferTokenizer});
+  registry.add(ortDomain, "DynamicTimeWarping", {inferTimeWarping, typeIs(DType::Int32)});
+  registry.add(ortDomain, "Unique",
+               {inferUnsortedUnique, typesAre({0, DType::Int64, DType::Int64})});
 }
 
 } // namespace tidy

@@ -4,6 +4,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <numeric>
+
 namespace tidy {
 namespace {
 
@@ -135,8 +137,8 @@ void inferSplitToSequence(Node &node) {
     return;
   const size_t axis = node.axisIn(node.intAttr("axis", 0), input.shape->size());
   const Expr total = (*input.shape)[axis];
-  if (node.has(1) && node.shape(1).size() > 1)
-    node.fail("needs a scalar or a vector as `split`, not {}", textOf(node.shape(1)));
+  if (node.has(1) && node.in(1).count() == 0 && total != 0)
+    throw Unfamiliar{"an empty `split`"};
   const bool isList = node.has(1) && !node.shape(1).empty();
   // A list of equal sizes cuts as one size does.
   const bool isUniform = !isList || node.in(1).uniform().integer().isValid();
@@ -150,7 +152,7 @@ void inferSplitToSequence(Node &node) {
     return fact;
   };
 
-  const Expr length = isList ? node.dim(1, 0) : ceilDiv(total, chunk);
+  const Expr length = isList ? product(node.shape(1)) : ceilDiv(total, chunk);
   if (!length.isConstant() || length.offset > maxItems || length.offset < 0 ||
       !node.mayKeepItems(0)) {
     bool isEven = isUniform && (isList || floorMod(total, chunk) == 0);
@@ -163,6 +165,9 @@ void inferSplitToSequence(Node &node) {
     return;
   }
   std::optional<Shape> sizes = isList ? node.sizes(1) : std::nullopt;
+  if (sizes && total != 0)
+    node.same(total, std::accumulate(sizes->begin(), sizes->end(), Expr(0)),
+              "the axis and the sum of its parts");
   std::vector<Fact> items;
   items.reserve(length.offset);
   for (int64_t index = 0; index < length.offset; ++index)

@@ -30,8 +30,11 @@ public:
         shape = shape.drop_front(spanned);
         continue;
       }
-      if (std::optional<Expr> known = sizeOf(axis))
-        named[axis] = node.same(*known, shape.front(), fmt::format("an axis of input {}", input));
+      if (std::optional<Expr> known = sizeOf(axis); known && *known != shape.front())
+        named[axis] =
+            node.same(*known, shape.front(),
+                      fmt::format("axis {} of {}", node.shape(input).size() - shape.size(),
+                                  node.nameOfInput(input)));
       else if (axis != "_")
         named[axis] = shape.front();
       shape = shape.drop_front();
@@ -77,9 +80,11 @@ void relate(Node &node, llvm::StringRef text) {
       bindings.bind(index, axesOf(input));
     ++index;
   }
+  if (!text.contains("->"))
+    return;
   index = 0;
   for (llvm::StringRef output : llvm::split(outputs, ',')) {
-    if (output.trim() != "*" && index < node.outputCount())
+    if (output.trim() != "*" && (index == 0 || index < node.outputCount()))
       node.out(index).shape = bindings.build(axesOf(output));
     ++index;
   }

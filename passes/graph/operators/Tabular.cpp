@@ -100,7 +100,7 @@ void inferZipMap(Node &node) {
 void inferTfIdf(Node &node) {
   if (node.lengthOfAttr("ngram_indexes") == 0)
     node.fail("has no `ngram_indexes`");
-  Shape shape = node.shapeOfAtLeast(0, 1);
+  Shape shape = node.shape(0).empty() ? Shape{1} : node.shape(0);
   shape.back() = Expr(*llvm::max_element(*node.intsAttr("ngram_indexes"))) + 1;
   node.out().shape = shape;
 }

@@ -1,6 +1,6 @@
 // Operators that slide a window along axes: convolutions, pools and short-time transforms.
 
-#include "passes/graph/operators/Registry.h"
+#include "passes/graph/operators/Demands.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -129,6 +129,17 @@ void inferConvTranspose(Node &node) {
   node.out().shape = shape;
 }
 
+void inferConvTransposeWithPads(Node &node) {
+  inferConvTranspose(node);
+  if (!node.has(2) || node.textAttr("auto_pad", "NOTSET") != "NOTSET")
+    return;
+  const llvm::MutableArrayRef<Expr> sizes = llvm::MutableArrayRef(*node.out().shape).drop_front(2);
+  expectShape(node, 2, Expr(std::ssize(sizes) * 2));
+  const std::optional<Shape> pads = node.sizes(2);
+  for (auto [axis, size] : llvm::enumerate(sizes))
+    size = pads ? size - (*pads)[axis] - (*pads)[axis + sizes.size()] : node.sizeFromValues(2);
+}
+
 Expr pooledSize(const Node &node, Expr dim, const Window &window) {
   // ONNX Runtime leaves dilation out when it works out SAME padding.
   if (padsToSame(node))
@@ -172,6 +183,14 @@ void inferCol2Im(Node &node) {
   std::optional<Shape> block = node.sizes(2);
   if (!image || !block)
     return;
+  if (image->size() != block->size())
+    node.fail("has {} for an image of {} axes", counted(block->size(), "block size"),
+              image->size());
+  Expr blocks = 1;
+  for (auto [size, window] : llvm::zip(*image, windowsOf(node, *block)))
+    blocks = blocks * placements(size + window.padding() - window.span(), window.stride);
+  node.same(columns[2], blocks, "the number of blocks");
+  expectMultiple(node, columns[1], product(*block), "its rows");
   node.out().shape = {columns[0], floorDiv(columns[1], product(*block))};
   node.out().shape->append(*image);
 }
@@ -201,10 +220,18 @@ void inferStft(Node &node) {
   node.out().shape = {signal[0], placements(signal[1] - frame, node.size(1)), bins, 2};
 }
 
-void inferCausalConv(Node &node) {
-  const Shape &input = node.shapeOfRank(0, 3);
-  node.out().shape = input;
-  node.out(1).shape = {input[0], input[1], node.dim(1, -1) - 1};
+/// The signal is the last axis, or the last few. Its spectrum has a further one, for the two parts.
+void inferRealFft(Node &node) {
+  Shape &shape = node.out().shape.emplace(node.shapeOfAtLeast(0, 1));
+  if (node.intAttr("onesided", 1) != 0)
+    shape.back() = floorDiv(shape.back(), 2) + 1;
+  shape.push_back(2);
+}
+
+void inferInverseRealFft(Node &node) {
+  Shape &shape = node.out().shape.emplace(llvm::drop_end(node.shapeOfAtLeast(0, 2)));
+  if (node.intAttr("onesided", 1) != 0)
+    shape.back() = (shape.back() - 1) * 2;
 }
 
 void inferUnfold(Node &node) {
@@ -247,7 +274,6 @@ void addWindow(Registry &registry) {
   registry.add(onnxDomain, "Col2Im", {inferCol2Im});
   registry.add(onnxDomain, "DFT", {inferDft});
   registry.add(onnxDomain, "STFT", {inferStft});
-  registry.add(onnxDomain, "CausalConvWithState", {inferCausalConv});
 
   registry.add(ortDomain, "FusedConv", {convolution()});
   registry.add(ortDomain, "NhwcConv NhwcFusedConv", {inferNhwcConv});
@@ -255,6 +281,12 @@ void addWindow(Registry &registry) {
   registry.add(ortDomain, "MaxpoolWithMask", {pool()});
   registry.add(ortDomain, "NhwcMaxPool", {pool(Layout::ChannelsLast)});
   registry.add(ortDomain, "QLinearAveragePool", {pool(Layout::ByAttribute)});
+  registry.add(ortDomain, "ConvTransposeWithDynamicPads", {inferConvTransposeWithPads});
+  registry.add(
+      ortDomain, "WordConvEmbedding",
+      {[](Node &node) { node.out().shape = {node.dim(0, 0), node.dim(1, 0)}; }, typeOfInput(1)});
+  registry.add(ortDomain, "Rfft", {inferRealFft});
+  registry.add(ortDomain, "Irfft", {inferInverseRealFft});
   registry.add(ortDomain, "UnfoldTensor", {inferUnfold});
 
   registry.add(nchwcDomain, "Conv", {inferBlockedConv});

@@ -163,12 +163,17 @@ void describeProducts(Registry &registry) {
       "MatMulInteger16 MatMulIntegerToFloat TransposeMatMul CDist",
       countMatMul(1));
   set(ortDomain, "QGemm", countMatMul(3));
-  set(ortDomain, "MatMulBnb4 MatMulNBits", countPackedMatMul);
+  set(ortDomain,
+      "MatMulBlockQuantizedFp4Weight MatMulBlockQuantizedFp8Weight MatMulBnb4 MatMulFpQ4 "
+      "MatMulNBits MatMulPacked",
+      countPackedMatMul);
+  set(ortDomain, "QOrderedMatMul", countMatMul(2));
 
   set(onnxDomain, "Conv ConvInteger DeformConv", countConvolution(1));
   set(onnxDomain, "QLinearConv", countConvolution(3));
   set(onnxDomain, "ConvTranspose", countConvolution(1, /*isTransposed=*/true));
   set(ortDomain, "FusedConv NhwcConv NhwcFusedConv", countConvolution(1));
+  set(ortDomain, "ConvTransposeWithDynamicPads", countConvolution(1, /*isTransposed=*/true));
   set(ortDomain, "QLinearConv", countConvolution(3));
   set(nchwcDomain, "Conv", countConvolution(1));
 
@@ -191,7 +196,8 @@ void describeWork(Registry &registry) {
   registry.setWork(onnxDomain,
                    "CenterCropPad Crop DynamicSlice Gather GatherElements GatherND Slice",
                    {Work::Lookup});
-  registry.setWork(ortDomain, "GatherBlockQuantized GatherND TorchEmbedding", {Work::Lookup});
+  registry.setWork(ortDomain, "GatherBlockQuantized GatherND GatherPacked TorchEmbedding",
+                   {Work::Lookup});
   registry.setWork(onnxDomain, "Cast CastLike", {Work::Move});
   registry.setWork(mlDomain, "ArrayFeatureExtractor CastMap FeatureVectorizer ZipMap",
                    {Work::Move});
@@ -207,10 +213,13 @@ void describeWork(Registry &registry) {
   registry.setWork(onnxDomain, "RotaryEmbedding", {Work::Vector});
   registry.setWork(ortDomain, "GemmaRotaryEmbedding MRotaryEmbedding RotaryEmbedding",
                    {Work::Vector});
+  for (llvm::StringRef domain : {onnxDomain, ortDomain})
+    registry.setWork(domain, "CausalConvWithState", {Work::Vector, Work::Inputs});
   registry.setWork(mlDomain, "Binarizer Imputer Normalizer Scaler", {Work::Vector});
 
   // Their work is far from linear in their size, or depends on the values.
   registry.setWork(onnxDomain, "DFT Det ImageDecoder NonMaxSuppression STFT", {Work::Unknown});
+  registry.setWork(ortDomain, "Irfft Rfft WordConvEmbedding", {Work::Unknown});
   registry.setWork("com.microsoft.extensions", "DecodeImage EncodeImage", {Work::Unknown});
   registry.setWork("ai.onnx.preview.training", "Gradient", {Work::Unknown});
 }

@@ -21,9 +21,12 @@ public:
   }
 
   std::vector<std::string> operandsOf(llvm::StringRef op) const override {
-    return namesIn(op, [](const Schema &schema) {
+    std::vector<std::string> names = namesIn(op, [](const Schema &schema) {
       return llvm::concat<const Formal>(schema.inputs, schema.outputs);
     });
+    if (op == "Loop")
+      names.emplace_back(bodyCondition);
+    return names;
   }
 
   std::vector<std::string> attributesOf(llvm::StringRef op) const override {

@@ -111,6 +111,9 @@ std::optional<NodeSubject::Operands> NodeSubject::resolve(llvm::StringRef name) 
     return add(node.getInputs(), 0, true);
   if (name == "outputs")
     return add(node.getOutputs(), 0, true);
+  if (ir::GraphOp body =
+          name == bodyCondition && node.is("Loop") ? node.findSubgraph("body") : nullptr)
+    return add(body.getYielded(), 0, false);
   if (schema) {
     for (auto [index, formal] : llvm::enumerate(schema->inputs))
       if (name == llvm::StringRef(formal.name))

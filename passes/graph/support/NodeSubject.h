@@ -7,6 +7,9 @@
 
 namespace tidy {
 
+/// The operand name for the condition that a `Loop`'s body gives, which the schema does not list.
+inline constexpr llvm::StringRef bodyCondition = "cond_out";
+
 class NodeSubject : public limits::Subject {
 public:
   NodeSubject(const ShapeAnalysis &analysis, ir::NodeOp node);

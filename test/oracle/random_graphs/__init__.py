@@ -7,7 +7,7 @@ the graph at every binding of the dimensions. So a step need not be valid for ev
 import random
 from functools import cache
 
-import onnx
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
 from . import control_flow, data_sizes, layout, math_ops, shape_arithmetic, windows
 from .draft import STEPS, Draft
@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 OLDEST_OPSET = 7
-NEWEST_OPSET = onnx.defs.onnx_opset_version()
+NEWEST_OPSET = max(s.since_version for s in get_all_operator_schema() if not s.domain)
 ATTEMPTS = 30
 
 

@@ -40,9 +40,9 @@ def sample(model: Path, name: str) -> Any:
     """What the node test passes for this input, or None for any other model."""
     import onnx
 
-    from ..cases import NODE_TESTS
+    from tools.node_tests import node_tests
 
-    for file in (NODE_TESTS / model.stem.partition("+")[0]).glob("test_data_set_0/input_*.pb"):
+    for file in (node_tests() / model.stem.partition("+")[0]).glob("test_data_set_0/input_*.pb"):
         tensor = onnx.load_tensor(file)
         if tensor.name == name:
             return onnx.numpy_helper.to_array(tensor)

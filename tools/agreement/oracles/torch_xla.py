@@ -63,11 +63,11 @@ def examples(name: str, graph: Any) -> Iterator[tuple[list[Any], list[Any] | Non
     import onnx
     from onnx.helper import tensor_dtype_to_np_dtype
 
-    from ..cases import NODE_TESTS
+    from tools.node_tests import node_tests
 
     stored = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in stored]
-    data = NODE_TESTS / name.partition("+")[0] / "test_data_set_0"
+    data = node_tests() / name.partition("+")[0] / "test_data_set_0"
     if data.exists():
         # The files are numbered as in the form that stores no operand.
         original = [value.name for value in onnx.load(data.parent / "model.onnx").graph.input]

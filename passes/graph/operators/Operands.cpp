@@ -1,0 +1,304 @@
+// What operators demand of the operands that do not decide their results: biases, scales, indices
+// and the like. Each of these runs after the operator's shape rule.
+
+#include "passes/graph/operators/Demands.h"
+
+namespace tidy {
+namespace {
+
+size_t indexedAxis(const Node &node) {
+  return node.axisIn(node.intAttr("axis", 0), node.shape(0).size());
+}
+
+void demandOfGather(Node &node) { expectIndices(node, 1, node.shape(0)[indexedAxis(node)]); }
+
+void demandOfGatherElements(Node &node) {
+  expectWithin(node, 1, node.shape(0), indexedAxis(node));
+  demandOfGather(node);
+}
+
+void demandOfScatterElements(Node &node) {
+  expectShape(node, 2, node.shape(1));
+  demandOfGatherElements(node);
+}
+
+void demandOfTuples(Node &node) {
+  const int64_t first = node.intAttr("batch_dims", 0);
+  for (int64_t column = 0; column < node.dim(1, -1).constant().value_or(0); ++column)
+    expectIndices(node, 1, node.dim(0, first + column), column);
+}
+
+void demandOfScatterNd(Node &node) {
+  const std::optional<int64_t> depth = node.dim(1, -1).constant();
+  if (!depth)
+    return;
+  if (*depth > std::ssize(node.shape(0)))
+    node.fail("indexes more axes than {} has", textOf(node.shape(0)));
+  Shape updates(llvm::drop_end(node.shape(1)));
+  llvm::append_range(updates, llvm::drop_begin(node.shape(0), *depth));
+  expectShape(node, 2, updates);
+  demandOfTuples(node);
+}
+
+void demandOfTensorScatter(Node &node) {
+  Shape update = node.shapeOfAtLeast(0, 2);
+  const size_t axis = node.axisIn(node.intAttr("axis", -2), update.size());
+  expectWithin(node, 1, update);
+  if (node.textAttr("mode", "linear") == "linear")
+    expectUpTo(node, 2, update[axis] - node.shape(1)[axis]);
+  update[axis] = anySize();
+  expectShape(node, 1, update);
+  expectShape(node, 2, update.front());
+}
+
+void demandOfReverseSequence(Node &node) {
+  expectShape(node, 1, node.dim(0, node.intAttr("batch_axis", 1)));
+  expectUpTo(node, 1, node.dim(0, node.intAttr("time_axis", 0)));
+}
+
+Inference embeddingOperands(bool mayHavePositions) {
+  return [=](Node &node) {
+    relate(node, "b s, b s, _ h, _ h, _ h, h, h, b s");
+    expectUpTo(node, 0, node.dim(2, 0) - 1);
+    if (node.has(4))
+      expectUpTo(node, 1, node.dim(4, 0) - 1);
+    if (mayHavePositions && node.has(8))
+      expectUpTo(node, 8, node.dim(3, 0) - 1);
+    else
+      expectWithin(node, 0, {anySize(), node.dim(3, 0)});
+  };
+}
+
+/// The target has the input's axes but the classes.
+void demandOfLoss(Node &node) {
+  Shape target = node.shapeOfAtLeast(0, 2);
+  target.erase(target.begin() + 1);
+  expectWithin(node, 1, target);
+  if (!node.hasAttr("ignore_index"))
+    expectIndices(node, 1, node.dim(0, 1));
+}
+
+void describeIndexing(Registry &registry) {
+  registry.setDemands(onnxDomain, "Gather", demandOfGather);
+  registry.setDemands(onnxDomain, "GatherElements", demandOfGatherElements);
+  registry.setDemands(onnxDomain, "Scatter ScatterElements", demandOfScatterElements);
+  registry.setDemands(onnxDomain, "GatherND", demandOfTuples);
+  registry.setDemands(ortDomain, "GatherND", demandOfTuples);
+  registry.setDemands(onnxDomain, "ScatterND", demandOfScatterNd);
+  registry.setDemands(onnxDomain, "TensorScatter", demandOfTensorScatter);
+  registry.setDemands(onnxDomain, "ReverseSequence", demandOfReverseSequence);
+  registry.setDemands(onnxDomain, "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
+                      demandOfLoss);
+  registry.setDemands(ortDomain, "EmbedLayerNormalization", embeddingOperands(true));
+  registry.setDemands(ortDomain, "QEmbedLayerNormalization", embeddingOperands(false));
+  registry.setDemands(mlDomain, "ArrayFeatureExtractor",
+                      [](Node &node) { expectUpTo(node, 1, node.dim(0, -1) - 1); });
+  registry.setDemands(onnxDomain, "GroupedMatMul",
+                      [](Node &node) { expectUpTo(node, 2, node.dim(1, 0) - 1); });
+  registry.setDemands(onnxDomain, "RoiAlign", [](Node &node) {
+    relate(node, "*, r _, r");
+    expectUpTo(node, 2, node.dim(0, 0) - 1);
+  });
+  registry.setDemands(onnxDomain, "MaxUnpool", [](Node &node) {
+    expectShape(node, 1, node.shape(0));
+    if (node.out().shape)
+      expectUpTo(node, 1, product(*node.out().shape) - 1);
+  });
+}
+
+void demandOfBatchNorm(Node &node) {
+  if (node.intAttr("spatial", 1) != 0 && node.shape(0).size() > 1)
+    relate(node, "_ c ..., c, c, c, c");
+}
+
+void demandOfLayerNorm(Node &node) {
+  const llvm::ArrayRef<Expr> input = node.shape(0);
+  const Expr normalised =
+      product(input.drop_front(node.axisIn(node.intAttr("axis", -1), input.size())));
+  for (size_t weights : {1, 2})
+    if (node.has(weights) && node.in(weights).count() != 0 &&
+        areEqual(product(node.shape(weights)), normalised) != true)
+      expectStretch(node, weights, input);
+}
+
+void demandOfGroupNorm(Node &node) {
+  expectMultiple(node, node.dim(0, 1), node.intAttr("num_groups"), "its channels");
+  // Before opset 21, each group had one scale.
+  const Expr count = node.opset() < 21 ? node.intAttr("num_groups") : node.dim(0, 1);
+  for (size_t weights : {1, 2})
+    if (node.in(weights).count().value_or(1) != 1)
+      expectCount(node, weights, count);
+}
+
+void demandOfSkipLayerNorm(Node &node) {
+  // The kernel repeats `skip` along the batch, whatever its own is.
+  relate(node, "... h, *, h, h, h");
+  Shape skip(node.shapeOfAtLeast(1, 2).size(), anySize());
+  skip.end()[-2] = node.dim(0, -2);
+  skip.back() = node.dim(0, -1);
+  expectShape(node, 1, skip);
+}
+
+void demandOfQuantization(Node &node) {
+  const Shape &input = node.shape(0);
+  const int64_t axis = node.intAttr("axis", 1);
+  if (node.in(1).count() == 1)
+    expectCount(node, 2, 1);
+  // ONNX Runtime fuses a bias away before it would look at the axis.
+  if (node.in(1).count().value_or(1) == 1 || axis < -std::ssize(input) || axis >= std::ssize(input))
+    return;
+  Shape scales = {node.dim(0, axis)};
+  if (const int64_t block = node.intAttr("block_size", 0); block > 0) {
+    scales = input;
+    scales[node.axisIn(axis, input.size())] = ceilDiv(node.dim(0, axis), block);
+  }
+  expectShape(node, 1, scales);
+  expectShape(node, 2, scales);
+}
+
+void describeScales(Registry &registry) {
+  registry.setDemands(onnxDomain, "BatchNormalization", demandOfBatchNorm);
+  registry.setDemands(onnxDomain, "InstanceNormalization", signature("_ c _ ..., c, c"));
+  registry.setDemands(onnxDomain, "GroupNormalization", demandOfGroupNorm);
+  registry.setDemands(onnxDomain,
+                      "LayerNormalization RMSNormalization SimplifiedLayerNormalization",
+                      demandOfLayerNorm);
+  registry.setDemands(ortDomain, "SkipLayerNormalization SkipSimplifiedLayerNormalization",
+                      demandOfSkipLayerNorm);
+  registry.setDemands(ortDomain, "BiasGelu FastGelu", [](Node &node) {
+    if (node.has(1))
+      relate(node, "... h, h");
+  });
+  for (llvm::StringRef domain : {onnxDomain, ortDomain})
+    registry.setDemands(domain, "DequantizeLinear QuantizeLinear", demandOfQuantization);
+  registry.setDemands(ortDomain, "QLinearAdd QLinearMul", singleValues({1, 2, 4, 5, 6, 7}));
+  registry.setDemands(ortDomain,
+                      "QLinearAveragePool QLinearGlobalAveragePool QLinearLeakyRelu QLinearSigmoid",
+                      singleValues({1, 2, 3, 4}));
+  registry.setDemands(onnxDomain, "QLinearMatMul", singleValues({1, 2, 6, 7}));
+  registry.setDemands(ortDomain, "QGemm", singleValues({1, 2, 7, 8}));
+  registry.setDemands(ortDomain, "DynamicQuantizeMatMul",
+                      [](Node &node) { expectCount(node, 4, node.dim(1, -1)); });
+  registry.setDemands(ortDomain, "MatMulNBits", signature("*, *, *, *, *, @N"));
+  registry.setDemands(ortDomain, "MoE QMoE", [](Node &node) {
+    expectShape(node, 1,
+                {product(llvm::ArrayRef(node.shapeOfAtLeast(0, 1)).drop_back()), node.dim(2, 0)});
+  });
+}
+
+void expectKernelShape(Node &node, size_t weights) {
+  if (node.lengthOfAttr("kernel_shape") == 0)
+    return;
+  Shape shape(2, anySize());
+  llvm::append_range(shape, *node.intsAttr("kernel_shape"));
+  expectShape(node, weights, shape);
+}
+
+Inference convolutionOperands(size_t weights, size_t bias) {
+  return [=](Node &node) {
+    expectKernelShape(node, weights);
+    expectMultiple(node, node.dim(weights, 0), node.intAttr("group", 1), "its output channels");
+    expectShape(node, bias, node.dim(weights, 0));
+  };
+}
+
+void demandOfQuantizedConv(Node &node) {
+  convolutionOperands(3, 8)(node);
+  singleValues({1, 2, 6, 7})(node);
+  for (size_t input : {4, 5})
+    if (node.in(input).count().value_or(1) != 1)
+      expectShape(node, input, node.dim(3, 0));
+}
+
+void demandOfDeformConv(Node &node) {
+  convolutionOperands(1, 3)(node);
+  const llvm::ArrayRef<Expr> kernel = llvm::ArrayRef(node.shape(1)).drop_front(2);
+  Shape samples = *node.out().shape;
+  samples[1] = product(kernel) * node.intAttr("offset_group", 1);
+  expectShape(node, 4, samples);
+  samples[1] = samples[1] * std::ssize(kernel);
+  expectShape(node, 2, samples);
+}
+
+void demandOfAffineGrid(Node &node) {
+  if (const std::optional<Shape> &grid = node.out().shape)
+    expectShape(node, 0, {grid->front(), grid->back(), grid->back() + 1});
+}
+
+void demandOfGridSample(Node &node) {
+  Shape grid(node.shape(0).size(), anySize());
+  grid.front() = node.dim(0, 0);
+  grid.back() = std::ssize(grid) - 2;
+  expectShape(node, 1, grid);
+}
+
+void describeImages(Registry &registry) {
+  registry.setDemands(onnxDomain, "Conv", convolutionOperands(1, 2));
+  registry.setDemands(ortDomain, "FusedConv", convolutionOperands(1, 2));
+  registry.setDemands(onnxDomain, "ConvInteger", convolutionOperands(1, SIZE_MAX));
+  for (llvm::StringRef domain : {onnxDomain, ortDomain})
+    registry.setDemands(domain, "QLinearConv", demandOfQuantizedConv);
+  registry.setDemands(onnxDomain, "DeformConv", demandOfDeformConv);
+  registry.setDemands(onnxDomain, "ConvTranspose", [](Node &node) {
+    expectKernelShape(node, 1);
+    expectShape(node, 2, (*node.out().shape)[1]);
+  });
+  registry.setDemands(onnxDomain, "DepthToSpace", [](Node &node) {
+    expectMultiple(node, node.dim(0, 1),
+                   Expr(node.intAttr("blocksize")) * node.intAttr("blocksize"), "its channels");
+  });
+  registry.setDemands(onnxDomain, "SpaceToDepth", [](Node &node) {
+    expectMultiple(node, node.dim(0, 2), node.intAttr("blocksize"), "its height");
+    expectMultiple(node, node.dim(0, 3), node.intAttr("blocksize"), "its width");
+  });
+  registry.setDemands(onnxDomain, "AffineGrid", demandOfAffineGrid);
+  registry.setDemands(onnxDomain, "GridSample", demandOfGridSample);
+  registry.setDemands(ortDomain, "GridSample", demandOfGridSample);
+  registry.setDemands(onnxDomain, "NonMaxSuppression", signature("b n 4, b _ n"));
+}
+
+void describeParameters(Registry &registry) {
+  registry.setDemands(onnxDomain, "BlackmanWindow HammingWindow HannWindow If", singleValues({0}));
+  registry.setDemands(onnxDomain, "Loop", singleValues({0, 1}));
+  registry.setDemands(onnxDomain, "Dropout Trilu", singleValues({1}));
+  registry.setDemands(onnxDomain, "CumProd CumSum", [](Node &node) {
+    expectCount(node, 1, 1);
+    if (const std::optional<int64_t> axis = node.in(1).uniform().integer().constant())
+      node.axisIn(*axis, node.shape(0).size());
+  });
+  registry.setDemands(onnxDomain, "Clip", singleValues({1, 2}));
+  registry.setDemands(onnxDomain, "Range", singleValues({0, 1, 2}));
+  registry.setDemands(onnxDomain, "MelWeightMatrix", singleValues({0, 1, 2, 3, 4}));
+  registry.setDemands(onnxDomain, "STFT", [](Node &node) {
+    singleValues({1, 3})(node);
+    if (node.has(3) && node.in(3).uniform().integer().isValid())
+      expectShape(node, 2, node.in(3).uniform().integer());
+  });
+  registry.setDemands(onnxDomain, "TopK", signature("*, 1"));
+  registry.setDemands(onnxDomain, "Slice", signature("*, _, _, _, _"));
+  registry.setDemands(onnxDomain, "Reshape", [](Node &node) { expectShape(node, 1, anySize()); });
+  registry.setDemands(
+      onnxDomain,
+      "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin "
+      "ReduceProd ReduceSum ReduceSumSquare Split Squeeze Tile",
+      signature("*, _"));
+  registry.setDemands(onnxDomain, "Pad", [](Node &node) {
+    expectCount(node, 2, 1);
+    expectShape(node, 3, anySize());
+  });
+  registry.setDemands(onnxDomain, "OneHot", [](Node &node) {
+    expectCount(node, 1, 1);
+    expectShape(node, 2, Expr(2));
+  });
+}
+
+} // namespace
+
+void describeOperands(Registry &registry) {
+  describeIndexing(registry);
+  describeScales(registry);
+  describeImages(registry);
+  describeParameters(registry);
+}
+
+} // namespace tidy
