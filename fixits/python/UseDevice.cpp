@@ -101,6 +101,8 @@ std::string deviceOfInput(Draft &draft, const Node &moved) {
   }
   if (!isTensor)
     return "";
+  if (!(*parameters[1])[1].exists())
+    draft.risk(fmt::format("`{}` has no annotation, and may be no tensor", name));
   const Node *made = &draft.anchor;
   if (made->calleeName() != "cuda")
     made = made->up().is(Kind::Keyword) ? &made->up().up() : &made->up();

@@ -41,9 +41,12 @@ bool staysWhole(const Routine &routine, const Code &loop, const Variable *total)
 
 /// Whether int64 arithmetic on tensors gives the term, but for multiples of 2 to the 64th.
 bool isIntegerArithmetic(const Routine &routine, const Code &term) {
+  // What is no tensor has a doubt of its own.
+  if (isRead(term))
+    return term.value.isWhole() || !term[0].value.isTensor();
   if (!term.value.isWhole())
     return false;
-  if (isRead(term) || !routine.findWithin(term, [](const Code &part) {
+  if (!routine.findWithin(term, [](const Code &part) {
         return part.kind == Code::Call && isAmong(part.name, {"item", "is_nonzero"});
       }))
     return true;
@@ -79,7 +82,7 @@ std::string doubtAboutFloats(const Routine &routine, const Code &addition, const
                  valueAtEntry(loop, total).constant == 0
              ? ""
              : fmt::format(
-                   "the terms of `{}` are worked out or added in another order, which rounds "
+                   "the terms of `{}` may be worked out or added in another order, which rounds "
                    "differently and may overflow",
                    total->name);
 }

@@ -69,8 +69,7 @@ void proveDeviceOfInput(Proof &proof, const Code &made, StringRef variable, bool
   proof.settle(Precondition::SameDevice,
                isCombined && isOnlyInput
                    ? ""
-                   : fmt::format("`{}` may be on the host, or on another device, or be no tensor",
-                                 variable));
+                   : fmt::format("`{}` may be on the host, or on another device", variable));
 }
 
 std::string doubtAboutDevice(StringRef variable) {

@@ -49,7 +49,7 @@ const Code *soleOperandOf(const Code &arm) {
 
 /// Whether one step of such an arm may throw, or turn a gradient of zero into NaN.
 bool mayFail(const Code &call, const Variable *variable, DType type) {
-  if (call.kind != Code::Call || !call.value.isTensor())
+  if (call.kind != Code::Call || call.value.kind == Certain::Number)
     return false;
   const bool isArithmetic = isAmong(call.name, {"add", "sub", "mul", "div", "neg"});
   const DTypes refused = (isAmong(call.name, {"add", "mul", "div"}) ? DTypes() : DType::Bool) |
@@ -95,10 +95,8 @@ public:
     const Code *second = soleOperandOf(*arms[1]);
     if (first && second && first->variable == second->variable && isShort(*arms[0]) &&
         isShort(*arms[1])) {
-      if (first->value.isTensor()) {
-        proveDefined(*first);
-        proveForEachType(*first);
-      }
+      proveDefined(*first);
+      proveForEachType(*first);
       proveNoAlias(*first);
       return;
     }
@@ -147,7 +145,8 @@ private:
     std::string promotion;
     for (DType type : operand.value.types.list()) {
       if (isInTest([&](const Code &part) {
-            return part.value.isTensor() && typesGiven(part, variable, type).empty();
+            return part.value.kind == operand.value.kind &&
+                   typesGiven(part, variable, type).empty();
           }))
         continue;
       for (const Code *arm : arms)

@@ -262,18 +262,17 @@ void applyOperation(Code &call) {
 DTypes typesGiven(const Code &code, const Variable *variable, DType type) {
   if (code.uses(variable))
     return type;
-  if (code.kind != Code::Call || code.children.empty())
+  if (code.kind != Code::Call || roleOf(code) == Role::Unknown || roleOf(code) == Role::Query ||
+      code.value.kind == Certain::Number)
     return code.value.types;
-  llvm::SmallVector<Certain, 4> operands;
-  for (const Code *operand : code.children) {
-    Certain &given = operands.emplace_back(isKnown(operand) ? operand->value : Certain());
-    if (isKnown(operand))
+  llvm::SmallVector<Certain, 4> operands = operandsOf(code);
+  for (auto [given, operand] : llvm::zip(operands, code.children)) {
+    if (isKnown(operand) || !isTorchs(code))
       given.types = typesGiven(*operand, variable, type);
     if (given.types.empty())
       return {};
   }
-  return code.value.isTensor() && roleOf(code) != Role::Unknown ? typesOfResult(code, operands)
-                                                                : code.value.types;
+  return typesOfResult(code, operands);
 }
 
 } // namespace tidy::source
