@@ -18,18 +18,20 @@ std::string placesOf(const InputDimension &dimension) {
   return llvm::join(places, ", ");
 }
 
-void noteSteeredNodes(const ShapeAnalysis &analysis, const Cause *cause, Finding &finding) {
-  std::vector<std::string> names;
+/// For each free dimension, the labels of the nodes whose control flow it decides.
+using SteeredNodes = llvm::DenseMap<const Cause *, std::vector<std::string>>;
+
+SteeredNodes findSteeredNodes(const ShapeAnalysis &analysis) {
+  SteeredNodes steered;
   for (const auto &[op, steering] : analysis.steering)
-    if (!steering.dependence.followsData() && llvm::is_contained(steering.dependence.causes, cause))
-      names.push_back(cast<ir::NodeOp>(op).getLabel().str());
-  if (!names.empty())
-    finding.notes.push_back(fmt::format(
-        "it also steers the control flow at {}, which is settled once it is fixed", listed(names)));
+    if (!steering.dependence.followsData())
+      for (const Cause *cause : steering.dependence.causes)
+        steered[cause].push_back(cast<ir::NodeOp>(op).getLabel().str());
+  return steered;
 }
 
 void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimension,
-                     Reporter &reporter) {
+                     llvm::ArrayRef<std::string> steered, Reporter &reporter) {
   const bool isBatch = dimension.isBatch();
   const bool isRenamed = !dimension.name.empty() && dimension.name != dimension.id;
   Finding finding =
@@ -41,7 +43,10 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
     finding.inputs.push_back(fmt::format("axis {} of {}", axis, input));
   finding.chain.push_back({"cause", placesOf(dimension)});
   explainEffect(analysis, dimension.cause, finding);
-  noteSteeredNodes(analysis, dimension.cause, finding);
+  if (!steered.empty())
+    finding.notes.push_back(
+        fmt::format("it also steers the control flow at {}, which is settled once it is fixed",
+                    listed(steered)));
 
   auto tie = analysis.ties.find(*dimension.size.symbol());
   if (tie != analysis.ties.end()) {
@@ -67,10 +72,8 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
   reporter.report(finding, isBatch ? Situation::DynamicBatch : Situation::DynamicShape);
 }
 
-void reportShapelessInput(const ShapeAnalysis &analysis, const Cause *cause, Reporter &reporter) {
-  ir::GraphOp graph = analysis.graph;
-  mlir::Value input = *llvm::find_if(
-      graph.getArguments(), [&](mlir::Value value) { return ir::nameOf(value) == cause->label; });
+void reportShapelessInput(const ShapeAnalysis &analysis, const Cause *cause, mlir::Value input,
+                          Reporter &reporter) {
   const bool isTensor = analysis.factOf(input)->kind == Fact::Tensor;
   Finding finding =
       findingAt(dynamicShape, {},
@@ -111,11 +114,15 @@ void reportVaryingLoop(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp>
 } // namespace
 
 void checkDynamicShape(const ShapeAnalysis &analysis, Reporter &reporter) {
+  const SteeredNodes steered = findSteeredNodes(analysis);
   for (const InputDimension &dimension : analysis.dimensions)
     if (dimension.cause)
-      reportDimension(analysis, dimension, reporter);
+      reportDimension(analysis, dimension, steered.lookup(dimension.cause), reporter);
+  llvm::StringMap<mlir::Value> inputs;
+  for (mlir::Value input : ir::GraphOp(analysis.graph).getArguments())
+    inputs.try_emplace(ir::nameOf(input), input);
   for (const Cause *cause : analysis.causes(Cause::InputForm))
-    reportShapelessInput(analysis, cause, reporter);
+    reportShapelessInput(analysis, cause, inputs.lookup(cause->label), reporter);
 
   std::vector<const Cause *> loops = analysis.causes(Cause::Iteration);
   llvm::erase_if(loops, [&](const Cause *cause) {

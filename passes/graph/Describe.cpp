@@ -58,7 +58,8 @@ std::string typeText(const ShapeAnalysis &analysis, const Fact &fact) {
   if (fact.kind == Fact::Map || fact.kind == Fact::MapSequence) {
     text = fmt::format("map to {}", text);
   } else if (fact.shape) {
-    auto sizes = llvm::map_range(*fact.shape, [&](Expr size) { return sizeText(analysis, size); });
+    auto sizes =
+        llvm::map_to_vector(*fact.shape, [&](Expr size) { return sizeText(analysis, size); });
     text += "[" + llvm::join(sizes, ", ") + "]";
   } else {
     text += "[...]";

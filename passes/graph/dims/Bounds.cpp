@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace tidy {
 namespace {
@@ -85,8 +86,10 @@ public:
         newest = &term;
     if (!newest || --fuel < 0)
       return plain;
-    return std::max(plain,
-                    lowestWithout(*newest, expr - expr.polynomial->storage->intern({*newest})));
+    const Expr rest = expr.polynomial->terms.size() == 1
+                          ? expr.offset
+                          : expr - expr.polynomial->storage->intern({*newest});
+    return std::max(plain, lowestWithout(*newest, rest));
   }
 
 private:
@@ -129,6 +132,7 @@ public:
   Expr bound(Expr expr, bool upper) {
     if (!expr.isValid() || llvm::all_of(expr.symbols(), keep))
       return expr;
+    const llvm::SaveAndRestore nested(depth, depth + 1);
     Expr sum = expr.offset;
     for (const Term &term : expr.polynomial->terms) {
       // A product grows with each factor only if none is negative. One may be, if the product is
@@ -145,7 +149,9 @@ public:
       }
       sum = sum + (negatives > (growing ? 1 : 0) ? Expr::unknown() : bounded);
     }
-    Interval range = rangeOf(expr);
+    // A proof at each of many levels would go over the same ground again.
+    constexpr int maxProvedDepth = 8;
+    const Interval range = depth <= maxProvedDepth ? rangeOf(expr) : plainRange(expr);
     return tighter(sum, upper ? range.high : range.low, upper);
   }
 
@@ -161,8 +167,22 @@ private:
   Expr boundOf(const Atom &atom, bool upper, ExprStorage &storage) {
     if (llvm::all_of(atom.symbols, keep))
       return storage.exprOf(atom);
+    if (upper && atom.origin)
+      return boundAlongChain(atom, storage);
     Expr symbolic = --fuel < 0 ? Expr::unknown() : boundFromOperands(atom, upper);
     return tighter(symbolic, upper ? atom.range.high : atom.range.low, upper);
+  }
+
+  /// Each of a row of selections is bounded by the one before, which takes no algebra to follow.
+  Expr boundAlongChain(const Atom &last, ExprStorage &storage) {
+    constexpr int maxSteps = 200;
+    const Atom *link = &last;
+    int64_t high = INT64_MAX;
+    for (int step = 0; link->origin && !keep(link->symbols.front()); ++step) {
+      high = std::min(high, link->range.high);
+      link = step < maxSteps ? loneAtom(link->operands.front()) : link->origin;
+    }
+    return tighter(boundOf(*link, /*upper=*/true, storage), high, /*upper=*/true);
   }
 
   Expr boundFromOperands(const Atom &atom, bool upper) {
@@ -189,6 +209,7 @@ private:
 
   llvm::function_ref<bool(SymbolId)> keep;
   int fuel = 200;
+  int depth = 0;
 };
 
 } // namespace

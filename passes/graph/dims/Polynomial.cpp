@@ -112,9 +112,11 @@ Expr ExprStorage::intern(Terms terms) {
   if (isNew) {
     longSize += size > maxShortSize ? size : 0;
     polynomial = {this, static_cast<uint32_t>(polynomials.size()), std::move(merged), {}, size};
+    llvm::SmallVector<SymbolId> symbols;
     for (const Term &term : polynomial.terms)
       for (const Atom *atom : term.factors)
-        mergeSymbols(polynomial.symbols, atom->symbols);
+        llvm::append_range(symbols, atom->symbols);
+    mergeSymbols(polynomial.symbols, symbols);
   }
   return {&polynomial, offset};
 }
@@ -156,6 +158,8 @@ Expr ExprContext::addSymbol(std::string name, Interval range, std::optional<Expr
   atom.range = range;
   if (bound && bound->isValid()) {
     atom.operands = {*bound};
+    if (const Atom *last = loneAtom(*bound); last && last->kind == Atom::Symbol)
+      atom.origin = last->origin ? last->origin : last;
     atom.range.high = std::max(range.low, std::min(range.high, rangeOf(*bound).high));
   }
   return storage->exprOf(storage->atoms.emplace_back(std::move(atom)));
@@ -194,6 +198,9 @@ Expr operator*(Expr a, Expr b) {
   if (a.isConstant() && b.isConstant())
     return llvm::MulOverflow(a.offset, b.offset, coefficient) ? Expr::overflow() : coefficient;
 
+  if (b == -1 && a.polynomial->negated && a.offset != INT64_MIN)
+    return {a.polynomial->negated, -a.offset};
+
   const Terms left = termsOf(a);
   const Terms right = termsOf(b);
   if (left.size() * right.size() > maxExprSize)
@@ -208,7 +215,10 @@ Expr operator*(Expr a, Expr b) {
       terms.push_back({coefficient, std::move(factors)});
     }
   }
-  return storageOf(a, b).intern(std::move(terms));
+  const Expr result = storageOf(a, b).intern(std::move(terms));
+  if (b == -1 && result.isValid())
+    a.polynomial->negated = result.polynomial;
+  return result;
 }
 
 Expr product(llvm::ArrayRef<Expr> factors) {

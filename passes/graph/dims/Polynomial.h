@@ -28,6 +28,8 @@ struct Atom {
   size_t size = 1;
   /// Narrows as assumptions are recorded.
   mutable Interval range;
+  /// For a symbol whose bound is just another symbol: the first of that chain.
+  const Atom *origin = nullptr;
 };
 
 /// Atoms with the newest first; a power repeats its atom.
@@ -47,6 +49,8 @@ struct Polynomial {
   llvm::SmallVector<SymbolId, 2> symbols;
   size_t size = 0;
   mutable int64_t assumedLow = INT64_MIN;
+  /// Once it has been worked out. Every subtraction and every upper bound asks for it.
+  mutable const Polynomial *negated = nullptr;
 };
 
 struct ExprStorage {

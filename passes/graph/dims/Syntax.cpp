@@ -4,6 +4,7 @@
 #include "passes/graph/dims/Polynomial.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace tidy {
@@ -21,10 +22,11 @@ std::string textOf(const Atom &atom) {
     return atom.name;
   if (atom.kind == Atom::FloorDiv)
     return grouped(atom.operands[0]) + " // " + grouped(atom.operands[1]);
-  std::string list = llvm::join(llvm::map_range(atom.operands, std::mem_fn(&Expr::str)), ", ");
+  // `join` reads a lazy range twice, which would double the work at each level of nesting.
+  std::string list = llvm::join(llvm::map_to_vector(atom.operands, std::mem_fn(&Expr::str)), ", ");
   if (atom.kind == Atom::Broadcast)
     return fmt::format("min(max({}), {})", list,
-                       llvm::join(llvm::map_range(atom.operands, grouped), " * "));
+                       llvm::join(llvm::map_to_vector(atom.operands, grouped), " * "));
   return fmt::format("{}({})", atom.kind == Atom::Min ? "min" : "max", list);
 }
 
