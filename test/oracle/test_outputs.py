@@ -109,9 +109,25 @@ def test_reports_and_baselines_do_not_replace_each_other():
     assert_refused(*WRITERS["baseline"], "report.json")
 
 
+FIXABLE = "import torch\nx = torch.ones(2).cuda()\n"
+FIX_SOURCES = ("check", "--fix", "--unsafe-fixes", "--target=tpu-v5e", "--ignore=dynamic-shape")
+
+
 def test_a_wrong_output_stops_the_run_before_any_source_is_fixed():
-    Path("a.py").write_text("import torch\nfor x in loader:\n    x.cuda().sum().backward()\n")
-    assert_refused("check", "a.py", "--fix", "--unsafe-fixes", "--target=tpu-v5e", "-o", "m.onnx")
+    Path("a.py").write_text(FIXABLE)
+    assert_refused(*FIX_SOURCES, "a.py", "-o", "m.onnx")
+    tidy(*FIX_SOURCES, "a.py")
+    assert Path("a.py").read_text() != FIXABLE
+
+
+def test_a_source_of_another_project_is_fixed_only_by_name():
+    theirs = Path("../theirs.py")
+    theirs.write_text(FIXABLE)
+    os.symlink(theirs, "a.py")
+    assert "outside the project" in tidy(*FIX_SOURCES).stdout
+    assert theirs.read_text() == FIXABLE
+    tidy(*FIX_SOURCES, "a.py")
+    assert theirs.read_text() != FIXABLE
 
 
 def test_a_name_that_a_second_run_would_refuse():
@@ -205,7 +221,7 @@ def test_no_absolute_path_is_written(tmp_path):
 
     for folder in (".", "src"):
         texts = [tidy("check", f"--format={form}", cwd=folder).stdout for form in FORMATS]
-        assert all("board.toml:2" in text for text in texts[::2] if not text.startswith("::"))
+        assert all("board.toml:2" in texts[FORMATS.index(f)] for f in ("text", "json", "html"))
         assert "no torch here" in texts[0]
         texts += [
             tidy(

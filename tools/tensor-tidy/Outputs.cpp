@@ -182,4 +182,20 @@ llvm::Error guardOutputs(llvm::ArrayRef<Output> outputs, llvm::ArrayRef<std::str
   return llvm::Error::success();
 }
 
+FixableArea::FixableArea(llvm::ArrayRef<std::string> givenPaths) : roots{realPath(".")} {
+  for (const std::string &given : givenPaths) {
+    const std::string folder = realPath(fs::is_directory(given) ? given : pathBeside(given, "."));
+    roots.insert(realPath(given));
+    roots.insert(folder);
+    if (const std::string repository = findAbove(folder + "/.git", {".git"}); !repository.empty())
+      roots.insert(path::parent_path(repository).str());
+  }
+}
+
+bool FixableArea::holds(llvm::StringRef file) const {
+  while (!file.empty() && !roots.contains(file.str()))
+    file = path::parent_path(file);
+  return !file.empty();
+}
+
 } // namespace tidy

@@ -4,6 +4,7 @@
 #include "lint/Files.h"
 #include "lint/Text.h"
 #include "passes/python/Document.h"
+#include "tools/tensor-tidy/Outputs.h"
 #include "tools/tensor-tidy/Progress.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -134,6 +135,7 @@ std::vector<FileReport> SourceRun::merged() const {
   std::map<std::tuple<std::string, unsigned, unsigned, unsigned, std::string, Severity>,
            std::pair<size_t, size_t>>
       known;
+  const FixableArea area(options.givenPaths());
   for (const Unit &unit : units) {
     const FileReport &own = unit.result.report;
     FileReport &report = reports.emplace_back(unit.input->path, own.error, own.verdicts);
@@ -146,6 +148,9 @@ std::vector<FileReport> SourceRun::merged() const {
                  unit.input->configuration->file->excluded.covers(path);
         }) > 0)
       report.verdicts = verdictsFrom(own.verdicts, findings);
+    for (Finding &finding : findings)
+      if (finding.fix.isAutomatic() && !area.holds(finding.location->path))
+        finding.fix = Fix::refused("the file lies outside the project; name it to fix it");
     llvm::stable_sort(findings, [](const Finding &a, const Finding &b) {
       return std::tie(a.location->path, a.location->cell, a.location->line, a.location->column) <
              std::tie(b.location->path, b.location->cell, b.location->line, b.location->column);
