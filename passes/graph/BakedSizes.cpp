@@ -91,6 +91,15 @@ std::optional<SizeSet> solveFor(SymbolId dimension, const SizeDemand &demand,
   return merged;
 }
 
+/// A dimension that is never 0 cannot make a product 0, as `seq` cannot in `batch * seq - seq`.
+Expr withoutCommonFactors(Expr expr, const Symbols &symbols) {
+  for (SymbolId symbol : expr.symbols())
+    if (const Expr size = symbols.exprOf(symbol);
+        provablyAtMost(1, size) && expr.symbols().size() > 1 && floorDiv(expr, size) * size == expr)
+      expr = floorDiv(expr, size);
+  return expr;
+}
+
 SizeSet sizesInBoth(const SizeSet &a, const SizeSet &b) {
   SizeSet both;
   for (Interval x : a)
@@ -116,12 +125,14 @@ void findBakedSizes(llvm::ArrayRef<SizeDemand> demands, ShapeAnalysis &analysis)
   // one.
   std::set<SymbolId> solvedAlone;
   std::set<std::vector<std::pair<const Polynomial *, int64_t>>> seen;
-  for (const SizeDemand &demand : demands) {
+  for (SizeDemand demand : demands) {
     std::vector<std::pair<const Polynomial *, int64_t>> key;
     for (Expr alternative : demand.alternatives)
       key.emplace_back(alternative.polynomial, alternative.offset);
     if (key.empty() || !seen.insert(key).second)
       continue;
+    for (Expr &alternative : demand.alternatives)
+      alternative = withoutCommonFactors(alternative, analysis.symbols);
     for (SymbolId dimension : demand.alternatives.front().symbols()) {
       const std::optional<SizeSet> sizes = solveFor(dimension, demand, analysis.symbols);
       if (!sizes)

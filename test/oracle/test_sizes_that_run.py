@@ -214,6 +214,15 @@ LOOP = "body = b (int64 i, bool[] go, float[] s) => (bool[] go, float[] t) { t =
 FREE_SIZES = {
     "reshape": ("float[n, m, 4] x", "y = Reshape(x, one_by_same_by_four)"),
     "remainder": ("float[n, 4] x, float[8, 2] w", "f = Reshape(x, flat) y = MatMul(f, w)"),
+    "flattened_first": (
+        "float[n, m, 4] x",
+        """rows = Flatten<axis = 2>(x) rest = Shape<start = 1>(x)
+        s = Concat<axis = 0>(single, rest) y = Reshape(rows, s)""",
+    ),
+    "merged_axes": (
+        "float[n, m, 4] x, float[4, m] z",
+        "rows = Flatten<axis = 2>(x) y = MatMul(z, rows)",
+    ),
     "squeeze": ("float[n, 4] x", "y = Squeeze(x, first)"),
     "concat": ("float[n, 4] x, float[3, m] z", "y = Concat<axis = 1>(x, z)"),
     "broadcast": ("float[m, n] x, float[5] b", "y = Add(x, b)"),

@@ -108,6 +108,10 @@ private:
   Wires lowerSpecially() {
     if (((type == "GridSample" || type == "DFT") && crosses(20)) ||
         (type == "GroupNormalization" && crosses(21)) ||
+        (type == "Mod" && crosses(28) && node.intAttr("fmod", 0) == 0 &&
+         !isIntegral(inputs[0].dtype())) ||
+        (crosses(29) && (type == "HammingWindow" || node.textAttr("reduction") == "mean" ||
+                         (type == "Gemm" && inputs[0].rank() != 2))) ||
         (type == "RoiAlign" && crosses(16) &&
          node.textAttr("coordinate_transformation_mode") != "output_half_pixel") ||
         (crosses(19) &&

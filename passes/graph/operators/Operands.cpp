@@ -79,7 +79,10 @@ void demandOfLoss(Node &node) {
 }
 
 void describeIndexing(Registry &registry) {
-  registry.setDemands(onnxDomain, "Gather", demandOfGather);
+  registry.setDemands(onnxDomain, "Gather", [](Node &node) {
+    if (!node.in(1).values) // Its rule has checked those that are listed.
+      demandOfGather(node);
+  });
   registry.setDemands(onnxDomain, "GatherElements", demandOfGatherElements);
   registry.setDemands(onnxDomain, "Scatter ScatterElements", demandOfScatterElements);
   registry.setDemands(onnxDomain, "GatherND", demandOfTuples);
@@ -108,7 +111,8 @@ void describeIndexing(Registry &registry) {
 
 void demandOfBatchNorm(Node &node) {
   if (node.intAttr("spatial", 1) != 0 && node.shape(0).size() > 1)
-    relate(node, "_ c ..., c, c, c, c");
+    for (size_t input : {1, 2, 3, 4})
+      expectShape(node, input, node.dim(0, 1));
 }
 
 void demandOfLayerNorm(Node &node) {
@@ -257,6 +261,12 @@ void describeImages(Registry &registry) {
   registry.setDemands(onnxDomain, "NonMaxSuppression", signature("b n 4, b _ n"));
 }
 
+/// Every input but the first is a list.
+void demandOfLists(Node &node) {
+  for (size_t input = 1; input < node.inputCount(); ++input)
+    expectShape(node, input, anySize());
+}
+
 void describeParameters(Registry &registry) {
   registry.setDemands(onnxDomain, "BlackmanWindow HammingWindow HannWindow If", singleValues({0}));
   registry.setDemands(onnxDomain, "Loop", singleValues({0, 1}));
@@ -275,13 +285,11 @@ void describeParameters(Registry &registry) {
       expectShape(node, 2, node.in(3).uniform().integer());
   });
   registry.setDemands(onnxDomain, "TopK", signature("*, 1"));
-  registry.setDemands(onnxDomain, "Slice", signature("*, _, _, _, _"));
-  registry.setDemands(onnxDomain, "Reshape", [](Node &node) { expectShape(node, 1, anySize()); });
   registry.setDemands(
       onnxDomain,
       "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin "
-      "ReduceProd ReduceSum ReduceSumSquare Split Squeeze Tile",
-      signature("*, _"));
+      "ReduceProd ReduceSum ReduceSumSquare Reshape Slice Split Squeeze Tile",
+      demandOfLists);
   registry.setDemands(onnxDomain, "Pad", [](Node &node) {
     expectCount(node, 2, 1);
     expectShape(node, 3, anySize());

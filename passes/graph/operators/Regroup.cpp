@@ -84,8 +84,10 @@ void inferReshape(Node &node) {
       node.fail("cannot arrange {} ({}) as {} ({})", textOf(*input),
                 counted(before.offset, "element"), textOf(*target), after.offset);
     // What is left once the free sizes that both sides share are cancelled must be equal too.
-    for (Expr size : *input)
-      if (before != after && !size.isConstant() && floorDiv(after, size) * size == after) {
+    auto isFactorOf = [](Expr size, Expr total) { return floorDiv(total, size) * size == total; };
+    for (Expr size : llvm::concat<const Expr>(*input, std::as_const(*target)))
+      if (before != after && !size.isConstant() && isFactorOf(size, before) &&
+          isFactorOf(size, after)) {
         before = floorDiv(before, size);
         after = floorDiv(after, size);
       }
