@@ -243,7 +243,7 @@ void measureVarints(llvm::StringRef bytes, uint64_t number, const llvm::MemoryBu
       count += byte < 0x80 ? 1 : 0;
       shift = byte < 0x80 ? 0 : std::min(shift + 7, 63U);
     }
-    if (bytes.size() > largeStringBytes)
+    if (bytes.size() > streamedBytes)
       release(file);
   }
   data.entries[number] += count;
@@ -356,11 +356,15 @@ StoredData measureData(llvm::StringRef tensorSkeleton, const llvm::MemoryBuffer 
   StoredData data;
   for (Field outer; !tensorSkeleton.empty() && takeField(tensorSkeleton, outer) == Flaw::None;) {
     llvm::StringRef run = payloadOf(outer, file);
-    // The length of a large payload is in the file, where reading it maps the pages around it.
-    const bool isLarge = run.size() > largeStringBytes;
+    const bool isInFile = outer.number == markerField && !run.empty();
+    const uint64_t start = isInFile ? run.data() - file.getBufferStart() : 0;
+    // Reading a payload's length maps the pages around it, which would add up over the file.
+    const bool passesBoundary =
+        isInFile &&
+        start / streamedBytes != (start + run.size() + largeTensorBytes) / streamedBytes;
     for (Field field; !run.empty() && takeField(run, field) == Flaw::None;)
       measureField(field, file, data);
-    if (isLarge)
+    if (passesBoundary)
       release(file);
   }
   return data;
