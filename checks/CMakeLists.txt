@@ -27,6 +27,7 @@ add_clang_based_library(TidyCxxChecks
   cxx/Explain.cpp
   cxx/HardcodedDevice.cpp
   cxx/HostSync.cpp
+  cxx/UncheckedCode.cpp
   cxx/UnsupportedDType.cpp
   cxx/UnsupportedOp.cpp)
 target_link_libraries(TidyCxxChecks PUBLIC TidyCxxFixits)
@@ -41,5 +42,6 @@ add_library(TidyPythonChecks STATIC
   python/Migration.cpp
   python/NoQa.cpp
   python/Shapes.cpp
-  python/Support.cpp)
+  python/Support.cpp
+  python/UncheckedCode.cpp)
 target_link_libraries(TidyPythonChecks PUBLIC TidyPythonFixits)

@@ -30,6 +30,7 @@ add_custom_command(
 add_library(TidyLint STATIC
   Embedded.cpp
   Finding.cpp
+  Json.cpp
   JsonFile.cpp
   Rule.cpp
   TorchFunctions.cpp

@@ -1,5 +1,6 @@
 #include "lint/JsonFile.h"
 
+#include "lint/Json.h"
 #include "lint/Text.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -12,13 +13,11 @@ constexpr int maxJsonNesting = 64;
 
 bool isTooDeep(llvm::StringRef text) {
   int depth = 0;
-  bool isQuoted = false;
   for (size_t index = 0; index < text.size() && depth <= maxJsonNesting; ++index) {
     const char c = text[index];
-    index += c == '\\' ? 1 : 0;
-    isQuoted ^= c == '"';
-    if (!isQuoted)
-      depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+    if (c == '"')
+      index = endOfJsonString(text, index);
+    depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
   }
   return depth > maxJsonNesting;
 }

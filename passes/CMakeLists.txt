@@ -101,24 +101,30 @@ add_library(TidyPythonPasses STATIC
   python/Calls.cpp
   python/DeviceLiterals.cpp
   python/Document.cpp
+  python/Encoding.cpp
   python/Exposure.cpp
   python/Expressions.cpp
+  python/FrameworkUse.cpp
   python/Frameworks.cpp
   python/HostCalls.cpp
   python/Indexing.cpp
   python/Interpreter.cpp
   python/Loops.cpp
   python/Lower.cpp
+  python/Magics.cpp
   python/Notebook.cpp
+  python/Packages.cpp
   python/Parse.cpp
   python/Program.cpp
   python/Scopes.cpp
+  python/Simplify.cpp
   python/Statements.cpp
   python/Syntax.cpp
-  python/SyntaxErrors.cpp
   python/TensorCall.cpp
   python/Tensors.cpp
+  python/Tokens.cpp
   python/TorchCalls.cpp
   python/Tracing.cpp
   python/Value.cpp)
-target_link_libraries(TidyPythonPasses PUBLIC TidySourcePasses PRIVATE PythonGrammar ${TREE_SITTER_LIBRARY})
+target_link_libraries(TidyPythonPasses PUBLIC TidySourcePasses
+  PRIVATE PythonGrammar ${TREE_SITTER_LIBRARY} ${ICONV_SHARED_LIBRARY})

@@ -16,6 +16,7 @@ add_executable(tensor-tidy
   tensor-tidy/GitIndex.cpp
   tensor-tidy/InitCommand.cpp
   tensor-tidy/Inputs.cpp
+  tensor-tidy/JsonRpc.cpp
   tensor-tidy/Main.cpp
   tensor-tidy/ModelAdvice.cpp
   tensor-tidy/ModelRun.cpp

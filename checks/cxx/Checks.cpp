@@ -10,6 +10,7 @@ llvm::ArrayRef<SourceRule> sourceRules() {
                                        SourceRule{"dynamic-shape", checkDynamicShape},
                                        SourceRule{"hardcoded-device", checkHardcodedDevice},
                                        SourceRule{"host-sync", checkHostSync},
+                                       SourceRule{uncheckedCode, checkUncheckedCode},
                                        SourceRule{"unsupported-dtype", checkUnsupportedDType},
                                        SourceRule{"unsupported-op", checkUnsupportedOp}};
   return rules;
@@ -27,6 +28,8 @@ Diagnoses diagnose(const SourceRule &rule, const Program &program, const Setting
   Diagnoses kept;
   for (Diagnosis &diagnosis : found) {
     diagnosis.finding.rule = rule.name;
+    if (!program.gaps.empty())
+      distrust(diagnosis.finding.fix, lineOf(program, diagnosis, program.gaps.front().place));
     const Finding &finding = diagnosis.finding;
     Finding *last = kept.empty() ? nullptr : &kept.back().finding;
     const bool sharesLine = last && last->location->path == finding.location->path &&

@@ -29,14 +29,6 @@ Location locate(const ASTContext &context, SourceRange range) {
           endsAfter ? sources.getFileOffset(end) - offset : 1, line.str()};
 }
 
-/// "line 12", with the file's name if it is not the finding's.
-std::string lineOf(const Program &program, const Diagnosis &diagnosis, SourceLocation place) {
-  const Location location = locate(program.context, place);
-  if (location.path == diagnosis.finding.location->path)
-    return fmt::format("line {}", location.line);
-  return fmt::format("{}:{}", llvm::sys::path::filename(location.path), location.line);
-}
-
 StringRef describe(Origin::Kind kind) {
   switch (kind) {
   case Origin::Read:
@@ -74,6 +66,13 @@ Diagnosis diagnosisAt(const Program &program, const Site &site, std::string mess
   Diagnosis diagnosis = diagnosisAt(program, range, std::move(message));
   addHeat(diagnosis, program, site);
   return diagnosis;
+}
+
+std::string lineOf(const Program &program, const Diagnosis &diagnosis, SourceLocation place) {
+  const Location location = locate(program.context, place);
+  if (location.path == diagnosis.finding.location->path)
+    return fmt::format("line {}", location.line);
+  return fmt::format("{}:{}", llvm::sys::path::filename(location.path), location.line);
 }
 
 void addHeat(Diagnosis &diagnosis, const Program &program, const Site &site) {

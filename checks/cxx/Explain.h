@@ -4,6 +4,7 @@
 #include "checks/cxx/Checks.h"
 #include "fixits/cxx/Rewrites.h"
 #include "lint/Text.h"
+#include "lint/UncheckedCode.h"
 #include "passes/cxx/TorchCall.h"
 
 namespace tidy::cxx {
@@ -13,6 +14,7 @@ void checkDataDependentShape(const Program &program, const Settings &settings, D
 void checkDynamicShape(const Program &program, const Settings &settings, Diagnoses &found);
 void checkHardcodedDevice(const Program &program, const Settings &settings, Diagnoses &found);
 void checkHostSync(const Program &program, const Settings &settings, Diagnoses &found);
+void checkUncheckedCode(const Program &program, const Settings &settings, Diagnoses &found);
 void checkUnsupportedDType(const Program &program, const Settings &settings, Diagnoses &found);
 void checkUnsupportedOp(const Program &program, const Settings &settings, Diagnoses &found);
 
@@ -20,6 +22,8 @@ Diagnosis diagnosisAt(const Program &program, SourceRange range, std::string mes
 /// At the name of a call, with the reason why it runs on every step.
 Diagnosis diagnosisAt(const Program &program, const Site &site, std::string message);
 
+/// "line 12", with the file's name if it is not the finding's.
+std::string lineOf(const Program &program, const Diagnosis &diagnosis, SourceLocation place);
 void addHeat(Diagnosis &diagnosis, const Program &program, const Site &site);
 /// Starts the chain with the first of these origins, unless that is on the finding's own line.
 void addOrigin(Diagnosis &diagnosis, const Program &program, const Origins &origins);

@@ -2,7 +2,10 @@
 
 #include "checks/python/Explain.h"
 
+#include "llvm/Support/ProgramStack.h"
+
 #include <mutex>
+#include <set>
 
 namespace tidy::python {
 namespace {
@@ -48,49 +51,123 @@ bool repeats(const Finding &finding, llvm::ArrayRef<Finding> earlier) {
   return false;
 }
 
-} // namespace
+/// Checks one script, or one of the programs in a notebook.
+class ListingCheck {
+public:
+  ListingCheck(const Document &document, const Tree &tree, const Configuration &configuration)
+      : document(document), configuration(configuration), scopes(tree), use(scopes),
+        programs(Program::analyse(document, tree, scopes, use)), gaps(tree.gaps),
+        isEditable(document.isEditable()) {
+    if (use.gap)
+      gaps.push_back(*use.gap);
+    for (const Program &program : programs)
+      llvm::append_range(gaps, program.gaps);
+  }
 
-bool mayUseFramework(StringRef bytes) {
-  // UTF-16 hides the names, and gets an error of its own.
-  return bytes.contains('\0') ||
-         llvm::any_of(std::initializer_list<StringRef>{"torch", "jax", "flax", "tensorflow",
-                                                       "keras", "transformers"},
-                      [&](StringRef name) { return bytes.contains(name); });
-}
+  void addTo(FileReport &report) {
+    std::deque<Examination> files;
+    for (const Program &program : programs)
+      examine(files.emplace_back(program, configuration.settings,
+                                 llvm::any_of(targetsOf(program), isReachedThroughXla)));
+    for (const Gap &gap : gaps)
+      reportGap(files.front(), gap);
+    llvm::append_range(report.findings, applyNoQa(files));
+    for (Examination &file : files)
+      if (FileReport own = judge(file); file.program.isMain() || !own.findings.empty()) {
+        addVerdicts(report.verdicts, own.verdicts);
+        llvm::append_range(report.findings, own.findings);
+      }
+  }
 
-FileReport checkFile(StringRef path, StringRef bytes, const Configuration &configuration) {
-  FileReport report{path.str()};
-  llvm::Expected<Document> document = Document::read(path, bytes);
-  llvm::Expected<std::unique_ptr<Tree>> tree =
-      document ? Tree::parse(*document) : document.takeError();
-  if (!tree) {
-    report.error = llvm::toString(tree.takeError());
+private:
+  std::vector<Target> targetsOf(const Program &program) const {
+    return targetsFor(program.framework, configuration.targets);
+  }
+
+  static void examine(Examination &file) {
+    if (!file.uses(Framework::None))
+      for (auto *check :
+           {checkControlFlow, checkDataDependentShape, checkDynamicShape, checkHardcodedDevice,
+            checkHostSync, checkLoaders, checkMigration, checkSupport})
+        check(file);
+  }
+
+  FileReport judge(Examination &file) {
+    llvm::stable_sort(file.found,
+                      [](const Diagnosis &a, const Diagnosis &b) { return a.offset < b.offset; });
+    const std::vector<Target> targets = targetsOf(file.program);
+    FileReport report;
+    Reporter reporter(targets, report);
+    for (Diagnosis &diagnosis : file.found) {
+      Finding &finding = diagnosis.finding;
+      // Two frameworks may share a helper or a loop.
+      if (llvm::all_of(targets,
+                       [&](const Target &target) {
+                         return diagnosis.behaviourOn(target).effect == Effect::Accepts;
+                       }) ||
+          finders.try_emplace({diagnosis.offset, finding.rule}, &file).first->second != &file)
+        continue;
+      if (diagnosis.makeFix && file.uses(Framework::Torch) && !reporter.isFlooded())
+        finding.fix = withinWhatIsKnown(diagnosis.makeFix());
+      if (!repeats(finding, report.findings))
+        reporter.report(finding, diagnosis.behaviourOn);
+    }
     return report;
   }
-  const Program program(*document, **tree);
-  const std::vector<Target> targets = targetsFor(program.scopes.framework, configuration.targets);
-  Examination file{program, configuration.settings, llvm::any_of(targets, isReachedThroughXla)};
-  if (!file.uses(Framework::None))
-    for (auto *check :
-         {checkControlFlow, checkDataDependentShape, checkDynamicShape, checkHardcodedDevice,
-          checkHostSync, checkLoaders, checkMigration, checkSupport})
-      check(file);
-  const std::vector<Finding> unused = applyNoQa(file);
 
-  llvm::stable_sort(file.found,
-                    [](const Diagnosis &a, const Diagnosis &b) { return a.offset < b.offset; });
-  Reporter reporter(targets, report);
-  for (Diagnosis &diagnosis : file.found) {
-    if (llvm::all_of(targets, [&](const Target &target) {
-          return diagnosis.behaviourOn(target).effect == Effect::Accepts;
+  Fix withinWhatIsKnown(Fix fix) const {
+    if (fix.isAutomatic() && !isEditable)
+      return Fix::refused(
+          fmt::format("written back as `{}`, the rest of the file would not keep its bytes",
+                      document.encoding.name));
+    if (!gaps.empty())
+      distrust(fix, document.placeOf(gaps.front().begin));
+    return fix;
+  }
+
+  const Document &document;
+  const Configuration &configuration;
+  const Scopes scopes;
+  const FrameworkUse use;
+  const std::deque<Program> programs;
+  std::vector<Gap> gaps;
+  const bool isEditable;
+  /// The first to have found a rule's fault at an offset.
+  std::map<std::pair<unsigned, std::string>, const Examination *> finders;
+};
+
+llvm::Error checkDocument(const Document &document, const Configuration &configuration,
+                          FileReport &report) {
+  const std::vector<Listing> listings = listingsOf(document);
+  for (const Listing &listing : listings) {
+    // As a file in a folder is, a script in a notebook is passed over if it names no framework.
+    if (&listing != &listings.front() && llvm::none_of(listing.passages, [&](const Passage &part) {
+          return mayUseFramework(document.text().slice(part.begin, part.end));
         }))
       continue;
-    if (diagnosis.makeFix && file.uses(Framework::Torch) && !reporter.isFlooded())
-      diagnosis.finding.fix = diagnosis.makeFix();
-    if (!repeats(diagnosis.finding, report.findings))
-      reporter.report(diagnosis.finding, diagnosis.behaviourOn);
+    llvm::Expected<std::unique_ptr<Tree>> tree = Tree::parse(document, listing);
+    if (!tree)
+      return tree.takeError();
+    ListingCheck(document, **tree, configuration).addTo(report);
   }
-  llvm::append_range(report.findings, unused);
+  llvm::stable_sort(report.findings, [](const Finding &a, const Finding &b) {
+    return std::tie(a.location->cell, a.location->line, a.location->column) <
+           std::tie(b.location->cell, b.location->line, b.location->column);
+  });
+  return llvm::Error::success();
+}
+
+} // namespace
+
+FileReport checkFile(StringRef path, StringRef bytes, const Configuration &configuration,
+                     Provider provider) {
+  FileReport report{path.str()};
+  llvm::runOnNewStack(stackBytes, [&] {
+    llvm::Expected<Document> document = Document::read(path, bytes, provider);
+    if (llvm::Error error =
+            document ? checkDocument(*document, configuration, report) : document.takeError())
+      report = {path.str(), llvm::toString(std::move(error))};
+  });
   return report;
 }
 

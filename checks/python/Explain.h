@@ -3,6 +3,7 @@
 
 #include "fixits/python/Rewrites.h"
 #include "lint/Text.h"
+#include "lint/UncheckedCode.h"
 #include "lint/settings/Settings.h"
 
 #include <deque>
@@ -20,7 +21,7 @@ struct Diagnosis {
   std::function<Fix()> makeFix;
 };
 
-/// One file under examination.
+/// One program under examination, for one of its frameworks.
 class Examination {
 public:
   const Program &program;
@@ -35,7 +36,7 @@ public:
   Diagnosis &report(StringRef rule, const Event &event, std::string message, std::string help,
                     BehaviourOn behaviourOn);
 
-  bool uses(Framework framework) const { return program.scopes.framework == framework; }
+  bool uses(Framework framework) const { return program.framework == framework; }
 };
 
 void checkControlFlow(Examination &file);
@@ -46,9 +47,10 @@ void checkHostSync(Examination &file);
 void checkLoaders(Examination &file);
 void checkMigration(Examination &file);
 void checkSupport(Examination &file);
+void reportGap(Examination &file, const Gap &gap);
 
 /// Takes out what `# noqa` covers, and returns a note for each rule that one names in vain.
-std::vector<Finding> applyNoQa(Examination &file);
+std::vector<Finding> applyNoQa(std::deque<Examination> &files);
 
 bool isReachedThroughXla(const Target &target);
 BehaviourOn inSituation(Situation situation);

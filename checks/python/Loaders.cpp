@@ -96,6 +96,9 @@ void checkBatching(Examination &file, const Node &call) {
 
 void checkLoaders(Examination &file) {
   const Program &program = file.program;
+  // What loads the data for another framework is not judged by its own.
+  if (!program.isMain() && program.loops.empty())
+    return;
   for (const Node *node : program.tree.nodes)
     if (const StringRef name = node->calleeName(); file.uses(Framework::Torch) &&
                                                    name == "DataLoader" &&

@@ -14,19 +14,22 @@ bool isRule(StringRef name) {
 
 } // namespace
 
-std::vector<Finding> applyNoQa(Examination &file) {
-  const Document &document = file.program.document;
+std::vector<Finding> applyNoQa(std::deque<Examination> &files) {
+  const Document &document = files.front().program.document;
   std::multimap<unsigned, Diagnosis *> byLine;
-  for (Diagnosis &diagnosis : file.found)
-    byLine.emplace(document.startOfLine(diagnosis.offset), &diagnosis);
+  for (Examination &file : files)
+    for (Diagnosis &diagnosis : file.found)
+      byLine.emplace(document.startOfLine(diagnosis.offset), &diagnosis);
   llvm::DenseSet<const Diagnosis *> covered;
   std::vector<Finding> unused;
-  for (const unsigned start : file.program.tree.comments) {
+  for (const unsigned start : files.front().program.tree.comments) {
     auto cover = [&](StringRef rule) {
       bool isUsed = false;
       for (auto [entry, end] = byLine.equal_range(document.startOfLine(start)); entry != end;
            ++entry)
-        if (rule.empty() || entry->second->finding.rule == rule) {
+        // A bare `noqa` is written for what someone has seen on the line.
+        if (const StringRef own = entry->second->finding.rule;
+            rule.empty() ? own != uncheckedCode : own == rule) {
           covered.insert(entry->second);
           isUsed = true;
         }
@@ -57,11 +60,13 @@ std::vector<Finding> applyNoQa(Examination &file) {
         }
     }
   }
-  std::deque<Diagnosis> kept;
-  for (Diagnosis &diagnosis : file.found)
-    if (!covered.contains(&diagnosis))
-      kept.push_back(std::move(diagnosis));
-  file.found = std::move(kept);
+  for (Examination &file : files) {
+    std::deque<Diagnosis> kept;
+    for (Diagnosis &diagnosis : file.found)
+      if (!covered.contains(&diagnosis))
+        kept.push_back(std::move(diagnosis));
+    file.found = std::move(kept);
+  }
   return unused;
 }
 

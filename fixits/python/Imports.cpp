@@ -77,8 +77,12 @@ void Draft::addImport(const std::string &statement) {
       last = other;
   if (last && last->end() <= anchor.begin && document.endOfLine(last->end()) > anchor.begin)
     return insert(last->end(), "; " + statement);
-  if (last && (last->end() <= anchor.begin || scope.isFunction()))
-    return insert(document.endOfLine(last->end()), "\n" + statement);
+  if (last && (last->end() <= anchor.begin || scope.isFunction())) {
+    // A notebook's cell may be indented as a whole.
+    const StringRef line = document.text().substr(document.startOfLine(last->begin));
+    return insert(document.endOfLine(last->end()),
+                  "\n" + line.take_front(line.find_first_not_of(" \t")).str() + statement);
+  }
   const bool hasDocstring = top.size() > 1 && (*top.front())[0].is(Kind::String);
   insert(top[hasDocstring ? 1 : 0]->begin, statement + "\n");
 }

@@ -111,9 +111,15 @@ Value Evaluator::callUser(const Expr *call, const FunctionDecl *definition,
     value.shape = value.shape.renamed(Shape(parameter));
   }
 
-  const Frame *callee = dataflow.enter(definition, std::move(entry));
-  if (!callee)
-    return Value::unknown(call->getType());
+  const Frame *callee = dataflow.enter(definition, std::move(entry), call->getExprLoc());
+  if (!callee) {
+    Value result = Value::unknown(call->getType());
+    // A number that is made from a counter may vary with it.
+    if (call->getType()->isArithmeticType())
+      for (const Value &argument : arguments)
+        result.number.add(argument.number);
+    return result;
+  }
   frame.callees[call].push_back(callee);
   copyBack(call, *callee);
   Value result = callee->result;

@@ -2,14 +2,17 @@
 
 #include "passes/cxx/Evaluator.h"
 
+#include "llvm/Support/ProgramStack.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tidy::cxx {
 namespace {
 
-constexpr unsigned maxRounds = 5;
-constexpr unsigned maxCallDepth = 24;
-constexpr size_t maxFramesPerFunction = 48;
+constexpr unsigned maxRounds = 64;
+constexpr size_t maxFramesPerFunction = 1024;
+/// For a call that has nothing to do with tensors, as those within a JSON library.
+constexpr size_t maxPlainFrames = 48;
+constexpr unsigned stackBytes = 128 << 20;
 
 } // namespace
 
@@ -31,20 +34,36 @@ bool isEntryPoint(const FunctionDecl *function) {
 
 Dataflow::Dataflow(const Functions &functions, const Loops &loops)
     : functions(functions), loops(loops) {
-  // A field may be read in one function before its value is seen in another.
-  for (; round < maxRounds && (round < 2 || hasLearnt); ++round) {
-    hasLearnt = false;
+  llvm::runOnNewStack(stackBytes, [&] { analyseUntilStable(); });
+}
+
+/// A field may be read in one function before its value is seen in another.
+void Dataflow::analyseUntilStable() {
+  for (; round < maxRounds && (round < 2 || learnt); ++round) {
+    learnt = nullptr;
     frames.clear();
     roots.clear();
     reachDevice.clear();
     padded.clear();
+    gaps.clear();
     analyseRoots();
   }
+  if (learnt)
+    noteGap({Gap::Unsettled, learnt->getLocation(), learnt});
+}
+
+void Dataflow::noteGap(const Gap &gap) {
+  if (llvm::none_of(gaps, [&](const Gap &other) {
+        return other.cause == gap.cause &&
+               (other.subject == gap.subject || gap.cause == Gap::CallDepth);
+      }))
+    gaps.push_back(gap);
 }
 
 void Dataflow::analyseRoots() {
   auto add = [&](const FunctionDecl *root) {
-    if (const Frame *frame = functions.usesTorch(root) ? enter(root, entryOf(root)) : nullptr)
+    if (const Frame *frame =
+            functions.usesTorch(root) ? enter(root, entryOf(root), root->getLocation()) : nullptr)
       roots.push_back(frame);
   };
   for (const FunctionDecl *definition : functions.definitions)
@@ -69,18 +88,29 @@ State Dataflow::entryOf(const FunctionDecl *root) const {
   return entry;
 }
 
-const Frame *Dataflow::enter(const FunctionDecl *definition, State entry) {
+const Frame *Dataflow::enter(const FunctionDecl *definition, State entry, SourceLocation place) {
   const Function &function = functions.get(definition);
-  if (!function.cfg || depth >= maxCallDepth)
+  const bool matters = functions.usesTorch(definition) ||
+                       llvm::any_of(llvm::make_second_range(entry),
+                                    [](const Value &value) { return value.number.hasData(); });
+  auto giveUp = [&](Gap::Cause cause) -> const Frame * {
+    if (matters)
+      noteGap({cause, place, definition});
     return nullptr;
+  };
+  if (!function.cfg)
+    return giveUp(Gap::NoGraph);
+  if (depth >= maxCallDepth)
+    return giveUp(Gap::CallDepth);
   std::list<Frame> &known = frames[definition];
-  if (llvm::any_of(known, [](const Frame &frame) { return !frame.isComplete; }))
-    return nullptr;
-  for (const Frame &frame : known)
+  for (const Frame &frame : known) {
     if (frame.entry == entry)
-      return &frame;
-  if (known.size() >= maxFramesPerFunction)
-    return nullptr;
+      return frame.isComplete ? &frame : nullptr;
+    if (!frame.isComplete && !matters)
+      return nullptr;
+  }
+  if (known.size() >= (matters ? maxFramesPerFunction : maxPlainFrames))
+    return giveUp(Gap::Contexts);
 
   Frame &frame = known.emplace_back(function, std::move(entry));
   const llvm::SaveAndRestore deeper(depth, depth + 1);
@@ -102,8 +132,12 @@ Value Dataflow::recall(const ValueDecl *variable) const {
 void Dataflow::remember(const ValueDecl *variable, Value value) {
   value.shape = value.shape.renamed(Shape::unknown());
   auto [entry, isNew] = remembered.try_emplace(variable);
+  // Two that took turns would never settle.
+  if (entry->second.callable)
+    value.callable = entry->second.callable;
   value.join(entry->second);
-  hasLearnt |= isNew || value != entry->second;
+  if (isNew || value != entry->second)
+    learnt = variable;
   entry->second = std::move(value);
 }
 

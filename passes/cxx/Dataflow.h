@@ -3,7 +3,10 @@
 #pragma once
 
 #include "passes/cxx/Frame.h"
+#include "passes/cxx/Gap.h"
 #include "passes/cxx/Loops.h"
+
+#include "llvm/ADT/MapVector.h"
 
 #include <list>
 
@@ -22,20 +25,28 @@ public:
   llvm::DenseSet<const Stmt *> reachDevice;
   llvm::DenseSet<const Stmt *> padded;
 
-  /// Analyses a call. Null where it recurses, or lies past the limits.
-  const Frame *enter(const FunctionDecl *definition, State entry);
+  /// Where a limit was reached.
+  std::vector<Gap> gaps;
+  /// The generic lambdas that have no instance, by the library's call that is given them.
+  llvm::MapVector<const CallExpr *, const FunctionDecl *> skippedLambdas;
+
+  /// Analyses a call. Null where it recurses with the same values, or lies past the limits.
+  const Frame *enter(const FunctionDecl *definition, State entry, SourceLocation place);
+  void noteGap(const Gap &gap);
 
   /// All that a field, a global, a captured variable or a parameter of `forward` ever holds.
   Value recall(const ValueDecl *variable) const;
   void remember(const ValueDecl *variable, Value value);
 
 private:
+  void analyseUntilStable();
   void analyseRoots();
   State entryOf(const FunctionDecl *root) const;
 
   std::map<const FunctionDecl *, std::list<Frame>> frames;
   llvm::DenseMap<const ValueDecl *, Value> remembered;
-  bool hasLearnt = false;
+  /// The last variable of which this round has learnt something new.
+  const ValueDecl *learnt = nullptr;
   unsigned round = 0;
   unsigned depth = 0;
 };

@@ -8,8 +8,8 @@
 namespace tidy::cxx {
 namespace {
 
-/// The lattices are shallow, so this is reached only if a rule is not monotone.
-constexpr unsigned maxVisitsPerBlock = 64;
+/// A loop is run again for each variable that a value passes through against the order of the code.
+constexpr unsigned maxVisitsPerBlock = 256;
 
 bool describesTensors(QualType type) {
   const auto *record = type.getNonReferenceType()->getAsCXXRecordDecl();
@@ -129,8 +129,13 @@ void Evaluator::run() {
     });
 
     std::optional<State> &end = atEnd[block.getBlockID()];
-    if (end == state || ++visits[block.getBlockID()] > maxVisitsPerBlock)
+    if (end == state)
       continue;
+    if (++visits[block.getBlockID()] > maxVisitsPerBlock) {
+      if (dataflow.functions.usesTorch(function.decl))
+        dataflow.noteGap({Gap::Unsettled, function.decl->getLocation(), function.decl});
+      continue;
+    }
     end = std::move(state);
     for (const CFGBlock *next : block.succs())
       if (next)

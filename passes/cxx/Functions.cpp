@@ -20,6 +20,9 @@ public:
 
   bool VisitFunctionDecl(FunctionDecl *function) override {
     add(function);
+    if (function->isDependentContext() && function->doesThisDeclarationHaveABody() &&
+        function->getBody())
+      patterns.push_back(function);
     return true;
   }
 
@@ -51,6 +54,7 @@ public:
   }
 
   llvm::SetVector<const FunctionDecl *, std::vector<const FunctionDecl *>> definitions;
+  std::vector<const FunctionDecl *> patterns;
   std::vector<const DeclaratorDecl *> initialised;
 
 private:
@@ -146,6 +150,14 @@ Functions::Functions(ASTContext &context) {
   definitions = collector.definitions.takeVector();
   known.insert_range(definitions);
   initialised = std::move(collector.initialised);
+  // An instance has the place of its template's body.
+  llvm::DenseSet<SourceLocation> bodies;
+  for (const FunctionDecl *definition : definitions)
+    bodies.insert(definition->getBody()->getBeginLoc());
+  llvm::copy_if(collector.patterns, std::back_inserter(uninstantiated),
+                [&](const FunctionDecl *pattern) {
+                  return !bodies.contains(pattern->getBody()->getBeginLoc());
+                });
 
   for (const FunctionDecl *definition : definitions) {
     SmallVector<const CXXMethodDecl *> pending;

@@ -38,6 +38,8 @@ public:
 
   /// Definitions outside the libraries, with instances of templates and lambdas, in source order.
   std::vector<const FunctionDecl *> definitions;
+  /// Templates, and methods of templates, of which there is no instance.
+  std::vector<const FunctionDecl *> uninstantiated;
   /// Globals and fields that have an initialiser.
   std::vector<const DeclaratorDecl *> initialised;
 

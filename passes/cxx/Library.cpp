@@ -2,38 +2,41 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclTemplate.h"
+#include "llvm/ADT/SmallPtrSet.h"
 
 namespace tidy::cxx {
 namespace {
 
-bool hasTensorsWithin(QualType type, int depth);
+using Records = llvm::SmallPtrSet<const CXXRecordDecl *, 8>;
 
-bool hasTensorsWithin(ArrayRef<TemplateArgument> arguments, int depth) {
+bool hasTensorsWithin(QualType type, Records &seen);
+
+bool hasTensorsWithin(ArrayRef<TemplateArgument> arguments, Records &seen) {
   return llvm::any_of(arguments, [&](const TemplateArgument &argument) {
     if (argument.getKind() == TemplateArgument::Pack)
-      return hasTensorsWithin(argument.getPackAsArray(), depth);
+      return hasTensorsWithin(argument.getPackAsArray(), seen);
     return argument.getKind() == TemplateArgument::Type &&
-           hasTensorsWithin(argument.getAsType(), depth);
+           hasTensorsWithin(argument.getAsType(), seen);
   });
 }
 
-bool hasTensorsWithin(QualType type, int depth) {
-  if (type.isNull() || depth == 0)
+bool hasTensorsWithin(QualType type, Records &seen) {
+  if (type.isNull())
     return false;
   const CXXRecordDecl *record =
       type.getNonReferenceType()->getPointeeOrArrayElementType()->getAsCXXRecordDecl();
-  if (!record)
+  if (!record || !seen.insert(record).second)
     return false;
   if (isTorch(record) &&
       isOneOf(identifierOf(record), {"Tensor", "TensorBase", "IValue", "PackedSequence",
                                      "TensorIndex", "Tuple", "IListRef"}))
     return true;
   if (const auto *instance = dyn_cast<ClassTemplateSpecializationDecl>(record))
-    if (hasTensorsWithin(instance->getTemplateArgs().asArray(), depth - 1))
+    if (hasTensorsWithin(instance->getTemplateArgs().asArray(), seen))
       return true;
   return record->hasDefinition() && record->isAggregate() &&
          llvm::any_of(record->fields(), [&](const FieldDecl *field) {
-           return hasTensorsWithin(field->getType(), depth - 1);
+           return hasTensorsWithin(field->getType(), seen);
          });
 }
 
@@ -52,6 +55,19 @@ bool isLibrary(SourceLocation location, const SourceManager &sources) {
 
 bool isLibrary(const Decl *decl) {
   return isLibrary(decl->getLocation(), decl->getASTContext().getSourceManager());
+}
+
+bool needsBody(const Decl *function) {
+  if (!isLibrary(function))
+    return true;
+  const SourceManager &sources = function->getASTContext().getSourceManager();
+  const StringRef file = sources.getFilename(sources.getExpansionLoc(function->getLocation()));
+  // As libstdc++ and libc++ name them.
+  return function->isTemplated() &&
+         llvm::any_of(std::initializer_list<StringRef>{"/stl_algo", "/stl_numeric",
+                                                       "/predefined_ops", "/__algorithm/",
+                                                       "/__numeric/"},
+                      [&](StringRef part) { return file.contains(part); });
 }
 
 StringRef identifierOf(const NamedDecl *decl) {
@@ -91,7 +107,10 @@ bool isDevice(QualType type) {
   return isTorchType(type, "Device") || isTorchType(type, "DeviceType");
 }
 
-bool carriesTensors(QualType type) { return hasTensorsWithin(type, /*depth=*/5); }
+bool carriesTensors(QualType type) {
+  Records seen;
+  return hasTensorsWithin(type, seen);
+}
 
 bool derivesFrom(const CXXRecordDecl *record, StringRef namespaces, StringRef name) {
   if (!record)

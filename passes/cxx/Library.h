@@ -13,6 +13,9 @@ using namespace clang;
 bool isTorchHeader(StringRef path);
 bool isLibrary(SourceLocation location, const SourceManager &sources);
 bool isLibrary(const Decl *decl);
+/// The user's functions do, and the standard algorithms, which make the instances of generic
+/// lambdas.
+bool needsBody(const Decl *function);
 
 /// Empty for an operator, a constructor or no declaration.
 StringRef identifierOf(const NamedDecl *decl);

@@ -98,6 +98,8 @@ Value Evaluator::callLibrary(const CallExpr *call) {
     const FunctionDecl *held = valueOf(argument).callable;
     if (!held || !closureOf(held) || name == "push_back" || name == "move")
       continue;
+    if (bodiesOf(held).empty())
+      dataflow.skippedLambdas[call] = held;
     for (const FunctionDecl *body : bodiesOf(held))
       callUser(call, body, llvm::map_to_vector(body->parameters(), [&](const ParmVarDecl *p) {
                  return partOf(operands, p->getType());

@@ -6,8 +6,6 @@
 namespace tidy::cxx {
 namespace {
 
-constexpr unsigned maxSummaryDepth = 64;
-
 bool isSave(const FunctionDecl *callee) {
   return isTorch(callee) && isOneOf(identifierOf(callee), {"save", "save_to", "pickle_save"});
 }
@@ -38,8 +36,10 @@ Loops::Summary Loops::workOf(const CallExpr *call, const Stmt *loop) const {
   const llvm::SaveAndRestore deeper(depth, depth + 1);
   for (const FunctionDecl *reached : functions.reachedBy(call)) {
     const Stmt *body = reached->getBody();
+    if (depth > maxCallDepth && !gap && functions.usesTorch(reached))
+      gap = {Gap::CallDepth, call->getExprLoc(), reached};
     // The empty entry ends a recursion.
-    if (depth < maxSummaryDepth && summaries.try_emplace(body).second) {
+    if (depth <= maxCallDepth && summaries.try_emplace(body).second) {
       const Summary summary = workIn(body, nullptr);
       summaries[body] = summary;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/cxx/Functions.h"
+#include "passes/cxx/Gap.h"
 
 namespace tidy::cxx {
 
@@ -33,6 +34,9 @@ public:
   bool trains(const Stmt *stmt) const { return workIn(stmt, nullptr).direct == Work::Training; }
   /// Whether it calls `torch::save` or the like, itself or through others, and does not train.
   bool saves(const Stmt *stmt) const;
+
+  /// The first call that these questions have found too deep to follow.
+  mutable std::optional<Gap> gap;
 
 private:
   enum class Work { None, Layer, Forward, Training };

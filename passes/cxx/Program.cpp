@@ -4,6 +4,7 @@
 #include "passes/cxx/TorchCall.h"
 
 #include "clang/AST/ASTContext.h"
+#include "llvm/Support/Path.h"
 
 #include <set>
 
@@ -61,6 +62,24 @@ bool preparesBatch(const Site &site) {
          site.frame->valueOf(element->expr).place == Place::Unknown;
 }
 
+/// In a template, where a call of a method is only a name.
+bool namesMethod(const Stmt *body, std::initializer_list<StringRef> names) {
+  return anyWithin(body, [&](const Stmt *stmt) {
+    const auto *open = dyn_cast<CXXDependentScopeMemberExpr>(stmt);
+    const auto *known = dyn_cast<MemberExpr>(stmt);
+    return (open && isOneOf(open->getMember().getAsString(), names)) ||
+           (known && isOneOf(identifierOf(known->getMemberDecl()), names));
+  });
+}
+
+bool mayHandleTensors(const FunctionDecl *pattern) {
+  return carriesTensors(pattern->getReturnType()) ||
+         namesMethod(pattern->getBody(), {"forward", "backward", "item"}) ||
+         anyWithin(pattern->getBody(), [](const Stmt *stmt) {
+           return isa<Expr>(stmt) && carriesTensors(cast<Expr>(stmt)->getType());
+         });
+}
+
 } // namespace
 
 Program::Program(ASTContext &context)
@@ -80,6 +99,34 @@ Program::Program(ASTContext &context)
       if (applies(site, event) &&
           seen.emplace(site.stmt, event.kind, event.origins.hasData()).second)
         markReads(occurrences.emplace_back(site, std::move(event)));
+  findGaps();
+}
+
+void Program::findGaps() {
+  gaps = dataflow.gaps;
+  if (loops.gap && llvm::none_of(gaps, [](const Gap &gap) { return gap.cause == Gap::CallDepth; }))
+    gaps.push_back(*loops.gap);
+
+  for (const auto &[call, lambda] : dataflow.skippedLambdas) {
+    const bool getsTensors = llvm::any_of(call->arguments(), [](const Expr *argument) {
+      return carriesTensors(argument->getType());
+    });
+    if ((isHot(call) && (getsTensors || mayHandleTensors(lambda))) ||
+        namesMethod(lambda->getBody(), {"forward", "backward"}))
+      gaps.push_back({Gap::GenericLambda, closureOf(lambda)->getLocation(), lambda});
+  }
+
+  // What an included header defines may be for other files, and what a source file defines and does
+  // not use never runs. But a model is meant to run.
+  const SourceManager &sources = context.getSourceManager();
+  for (const FunctionDecl *pattern : functions.uninstantiated) {
+    const SourceLocation place = sources.getExpansionLoc(pattern->getLocation());
+    const bool isInHeader =
+        llvm::sys::path::extension(sources.getFilename(place)).starts_with_insensitive(".h");
+    if (sources.isWrittenInMainFile(place) && (isInHeader || identifierOf(pattern) == "forward") &&
+        mayHandleTensors(pattern))
+      gaps.push_back({Gap::Template, place, pattern});
+  }
 }
 
 bool Program::applies(const Site &site, Event &event) const {

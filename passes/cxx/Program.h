@@ -24,6 +24,7 @@ public:
   /// Each statement once.
   std::vector<Site> hotStatements;
   std::vector<Occurrence> occurrences;
+  std::vector<Gap> gaps;
 
   /// What holds however this file calls the function.
   Value valueOf(const Function &function, const Expr *expr) const;
@@ -40,6 +41,7 @@ public:
 private:
   bool applies(const Site &site, Event &event) const;
   void markReads(const Occurrence &use);
+  void findGaps();
 
   Dataflow dataflow;
   llvm::DenseMap<const Function *, SmallVector<const Frame *>> framesOf;

@@ -2,17 +2,13 @@
 
 #include "passes/python/Interpreter.h"
 
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tidy::python {
 namespace {
-
-constexpr size_t maxCallDepth = 16;
-constexpr unsigned maxContexts = 48;
-/// Of expressions, over all the calls that are being followed.
-constexpr unsigned maxExpressionDepth = 200;
-constexpr int maxAncestors = 8;
 
 /// `train_net` and `netG` have the word `net`, but `magnetic` has not.
 bool hasWord(StringRef name, std::initializer_list<StringRef> words) {
@@ -67,6 +63,8 @@ bool isNamedLikeModel(StringRef name) {
 }
 
 Value Interpreter::evaluateCall(const Node &node) {
+  if (const StringRef module = moduleLoadedBy(node); !module.empty())
+    return {.type = Type::Library, .path = module};
   Call call{&node, node.calleeName()};
   const Node &callee = node[0];
   Value function;
@@ -85,7 +83,7 @@ Value Interpreter::evaluateCall(const Node &node) {
       hasWord(call.name, {"save", "plot", "visualize", "savez"}) && !call.name.contains("backward");
   const llvm::SaveAndRestore once(
       context.heat,
-      saves || (scopes.holdsTests && call.name.starts_with("assert")) ? Heat() : context.heat);
+      saves || (call.name.starts_with("assert") && isInTest()) ? Heat() : context.heat);
   for (const Node *argument : node.children.drop_front())
     if (argument->is(Kind::Keyword, Kind::Splat))
       call.arguments.push_back({argument->word, &(*argument)[0], evaluate((*argument)[0])});
@@ -129,12 +127,16 @@ Value Interpreter::callValue(const Value &callee, Call call) {
 }
 
 Value Interpreter::callModel(const Value &model, const Call &call) {
+  const Framework owner = frameworkOfModel(model);
+  if (owner != framework && owner != Framework::None)
+    return {Type::Array, Place::Host};
+  work.showsFramework |= owner == framework;
   const bool isLayer = isUnder(model.path, "torch.nn") && !model.scope;
   if (!dependsOnLoopVariable((*call.node)[0]) && !hasPart(model.path, {"loss"}))
     work.runsModel = true;
   for (const Argument &argument : call.arguments)
     noteUpload(argument.value);
-  for (StringRef name : {"forward", "call", "__call__"})
+  for (StringRef name : {memberOf(model, "forward") ? "forward" : "call", "__call__"})
     if (const std::optional<Value> method = memberOf(model, name);
         method && method->is(Type::Function)) {
       const Value result = callValue(*method, call);
@@ -209,10 +211,11 @@ Value Interpreter::callFunction(const Value &function, const Call &call) {
         value = guess;
     parameters.push_back(value);
   }
-  return enter(scope, parameters);
+  return enter(scope, parameters, *call.node);
 }
 
-Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters) {
+/// `at` is absent for a root.
+Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters, const Node &at) {
   const llvm::SaveAndRestore outer(context);
   if (const Heat own = heatOnEntry(function); own.level != Heat::Cold) {
     if (context.heat.level < own.level || (own.isTraced && !context.heat.isTraced))
@@ -224,8 +227,10 @@ Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters
   const Heat &heat = context.heat;
   llvm::hash_code key = llvm::hash_combine(&function, heat.level, heat.isTraced, heat.isInner,
                                            heat.isInModel, context.isTrial, context.isInStrategy);
+  // A recursion may make ever longer names, as `x.base` does, and ever more wrappers.
+  const bool isRecursive = llvm::is_contained(stack, &function);
   for (const Value &parameter : parameters)
-    key = llvm::hash_combine(key, parameter.digest());
+    key = llvm::hash_combine(key, isRecursive ? parameter.outline() : parameter.digest());
   // A nested function also depends on the variables around it.
   if (function.parent->isFunction())
     key = llvm::hash_combine(key, contextCounts.lookup(function.parent));
@@ -233,10 +238,10 @@ Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters
     work.add(known->second.work);
     return known->second.value;
   }
-  if (!stack.empty() &&
-      (stack.size() >= maxCallDepth || depth > maxExpressionDepth || fuel < 0 ||
-       llvm::is_contained(stack, &function) || contextCounts.lookup(&function) >= maxContexts))
+  if (at.exists() && !mayFollow(at))
     return Value::unknown();
+  // This ends a recursion, once it brings no new values.
+  outcomes[key] = {Value::unknown()};
   ++contextCounts[&function];
   if (!context.isTrial)
     reached.insert(&function);
@@ -244,7 +249,7 @@ Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters
     traced.insert(&function);
 
   const auto own = std::make_shared<Frame>(function);
-  frames[&function] = own;
+  const std::shared_ptr<Frame> earlier = std::exchange(frames[&function], own);
   const llvm::SaveAndRestore inside(frame, own.get());
   const Work before = std::exchange(work, {});
   stack.push_back(&function);
@@ -260,12 +265,26 @@ Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters
   else
     execute(function.node->last());
   stack.pop_back();
+  if (isRecursive)
+    frames[&function] = earlier;
 
   Value result = own->returned;
   result.shape = nullptr;
   outcomes[key] = {result, work};
   work.add(before);
   return result;
+}
+
+Framework Interpreter::frameworkOfModel(const Value &model) const {
+  for (const StringRef base : llvm::split(model.path, ' ')) {
+    // It has models for each.
+    if (isUnder(base, "transformers"))
+      continue;
+    const Framework owner = base.contains("keras") ? program.use.keras : frameworkOf(base);
+    if (program.use.has(owner))
+      return owner;
+  }
+  return Framework::None;
 }
 
 Heat Interpreter::heatOnEntry(const Scope &function) {
@@ -283,18 +302,27 @@ Heat Interpreter::heatOnEntry(const Scope &function) {
       hasPart(ownerName, {"augment", "preprocess"}) || ownerName.ends_with("Transform") ||
       ownerName.starts_with("Random"))
     return {};
+  const Framework maker = frameworkOfModel(instance);
+  // A class with no base may be any framework's.
+  if (maker == Framework::None ? !program.isMain() && owner->node->children.size() == 1
+                               : maker != framework)
+    return {};
   Heat heat{.level = Heat::Step, .cause = function.node, .isInModel = true};
+  const bool isKerasHook =
+      hasPart(instance.path, {"keras"}) && isOneOf(name, {"call", "train_step", "test_step"});
   if (framework == Framework::Torch) {
-    heat.isInModel = isOneOf(name, {"forward", "__call__"});
+    heat.isInModel = isOneOf(name, {"forward", "call", "__call__"});
     const bool isLoss = hasPart(ownerName, {"loss", "criterion"});
-    return !isOneOf(name, {"call", "train_step", "__call__"}) || (name == "__call__" && isLoss)
+    return !isOneOf(name, {"call", "train_step", "__call__"}) || isKerasHook ||
+                   (name == "__call__" && isLoss)
                ? heat
                : Heat();
   }
   heat.isTraced = true;
-  const bool isTraced = framework == Framework::Jax
-                            ? name == "__call__"
-                            : isOneOf(name, {"call", "train_step", "test_step"});
+  const bool isTraced =
+      framework == Framework::Jax
+          ? isKerasHook || (name == "__call__" && (program.isMain() || maker == framework))
+          : isOneOf(name, {"call", "train_step", "test_step"});
   return isTraced && instance.is(Type::Model) ? heat : Heat();
 }
 
@@ -314,31 +342,31 @@ Value Interpreter::functionValue(const Scope &function) {
     if (applied.wrapper)
       llvm::append_range(call.arguments, applied.wrapper->given);
     if (const std::optional<Value> wrapped = callTracer(base.path, call);
-        wrapped && wrapped->wrapper)
+        wrapped && (wrapped->wrapper || wrapped->is(Type::Array)))
       value = *wrapped;
   }
   return definitions[&function] = value;
 }
 
 std::string Interpreter::ancestryOf(const Scope &definition) {
-  std::string ancestry;
+  llvm::SmallSetVector<StringRef, 4> names;
   for (const Node *base : definition.node->children.drop_back()) {
     const Value value = evaluateIn(*definition.parent, *base);
     if (value.is(Type::Library))
-      ancestry += value.path.str() + " ";
-    else if (value.is(Type::Class) && value.scope != &definition)
-      ancestry += instanceOf(*value.scope).path;
+      names.insert(value.path);
+    else if (value.is(Type::Class) && value.scope != &definition && mayFollow(*base))
+      names.insert_range(llvm::split(instanceOf(*value.scope).path, ' '));
   }
-  return ancestry.substr(0, 1000);
+  names.remove("");
+  fuel -= names.size();
+  return llvm::join(names, " ") + (names.empty() ? "" : " ");
 }
 
 Value Interpreter::instanceOf(const Scope &definition) {
   Value instance{.type = Type::Object, .scope = &definition};
   if (const auto [known, isNew] = definitions.try_emplace(&definition, instance); !isNew)
     return known->second;
-  if (depth > maxExpressionDepth)
-    return instance;
-  const llvm::SaveAndRestore deeper(depth, depth + 10);
+  const llvm::SaveAndRestore deeper(depth, depth + 1);
   instance.path = strings.save(ancestryOf(definition));
   if (definition.variables.contains("forward") ||
       hasPart(instance.path, {"Module ", "Model ", ".Layer ", "Sequential "}))
@@ -346,9 +374,29 @@ Value Interpreter::instanceOf(const Scope &definition) {
   return definitions[&definition] = instance;
 }
 
-std::optional<Value> Interpreter::memberOf(const Value &object, StringRef name, int ancestors) {
+std::optional<Value> Interpreter::memberOf(const Value &object, StringRef name) {
   if (!object.scope || !object.is(Type::Object, Type::Model, Type::Class))
     return std::nullopt;
+  if (std::optional<Value> own = ownMemberOf(object, name); own || object.is(Type::Class))
+    return own;
+  llvm::SmallPtrSet<const Scope *, 8> seen;
+  for (llvm::SmallVector<const Scope *> pending = {object.scope}; !pending.empty();) {
+    const Scope &definition = *pending.pop_back_val();
+    if (!seen.insert(&definition).second)
+      continue;
+    if (&definition != object.scope)
+      if (std::optional<Value> inherited = ownMemberOf(instanceOf(definition), name))
+        return inherited;
+    for (const Node *base : llvm::reverse(definition.node->children.drop_back()))
+      if (const Value parent =
+              base->is(Kind::Name) ? evaluateIn(*definition.parent, *base) : Value();
+          parent.is(Type::Class) && mayFollow(*base))
+        pending.push_back(parent.scope);
+  }
+  return std::nullopt;
+}
+
+std::optional<Value> Interpreter::ownMemberOf(const Value &object, StringRef name) {
   const Scope &definition = *object.scope;
   if (Value member = declaredValue(definition, name); member.is(Type::Function)) {
     const Scope &method = scopes.openedBy(*definition.variables.lookup(name).first);
@@ -356,7 +404,7 @@ std::optional<Value> Interpreter::memberOf(const Value &object, StringRef name, 
       return Value::unknown();
     const bool takesSelf = !object.is(Type::Class) && !method.isDecorated("staticmethod");
     if (member.wrapper && takesSelf)
-      return wrap(member, Argument{"", definition.node, object});
+      return wrap(member, Argument{"", definition.node, object}, *method.node);
     member.isBound = takesSelf || method.isDecorated("classmethod");
     return member;
   }
@@ -373,12 +421,6 @@ std::optional<Value> Interpreter::memberOf(const Value &object, StringRef name, 
       }
   if (const auto field = fields.find({&definition, name}); field != fields.end())
     return field->second.type <= Type::None ? Value::unknown() : field->second;
-  for (const Node *base : definition.node->children.drop_back())
-    if (const Value parent = base->is(Kind::Name) ? evaluateIn(*definition.parent, *base) : Value();
-        parent.is(Type::Class) && parent.scope != &definition && ancestors < maxAncestors &&
-        --fuel > 0)
-      if (std::optional<Value> inherited = memberOf(instanceOf(*parent.scope), name, ancestors + 1))
-        return inherited;
   return std::nullopt;
 }
 

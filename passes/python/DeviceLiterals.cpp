@@ -50,7 +50,7 @@ bool standsForDevice(const Program &program, const Node &text) {
 bool namesGpu(const Program &program, const Node &node) {
   if (node.is(Kind::String))
     return (isOneOf(node.word, {"gpu", "cuda"}) && setsPlatform(node)) ||
-           (program.scopes.framework == Framework::Torch &&
+           (program.framework == Framework::Torch &&
             (node.word == "cuda" || node.word.starts_with("cuda:")) &&
             standsForDevice(program, node));
   // A type that is converted to, or kept for that; not one that is tested for.
@@ -74,6 +74,15 @@ bool namesGpu(const Program &program, const Node &node) {
            (path == "tensorflow.device" && kind.word.contains_insensitive("gpu"));
   return isUnder(path, "torch.cuda") &&
          (name.ends_with("Tensor") || isOneOf(name, {"set_device", "current_device"}));
+}
+
+/// In a program with several frameworks, each judges the devices that are named to it.
+bool isOwnDevice(const Program &program, const Node &literal) {
+  const bool isJaxOption = literal.is(Kind::String) && literal.up().calleeName() == "update";
+  Framework owner = isJaxOption ? Framework::Jax : frameworkOf(program.pathOf(literal[0]));
+  if (owner == Framework::None)
+    owner = Framework::Torch;
+  return program.use.has(owner) ? owner == program.framework : program.isMain();
 }
 
 } // namespace
@@ -103,13 +112,14 @@ bool isUnderDeviceTest(const Program &program, const Node &node) {
 std::vector<DeviceLiteral> findDeviceLiterals(const Program &program) {
   std::vector<DeviceLiteral> literals;
   for (const Node *node : program.tree.nodes) {
-    if (!node->is(Kind::String, Kind::Attribute, Kind::Call) || !namesGpu(program, *node))
+    if (!node->is(Kind::String, Kind::Attribute, Kind::Call) || !namesGpu(program, *node) ||
+        !isOwnDevice(program, *node))
       continue;
     const Node *guard = deviceTestAround(*node);
     // A file that knows of XLA and still asks for a GPU has a path for each.
     if (guard &&
         (asksWhereTensorsAre(conditionOver(*guard)) || program.scopes.imports("torch_xla") ||
-         program.scopes.framework != Framework::Torch || hasPart(guard->text, {"xla"})))
+         program.framework != Framework::Torch || hasPart(guard->text, {"xla"})))
       continue;
     if (program.scopes.imports("torch_xla") &&
         findWithin(*program.scopes.around(*node).node,

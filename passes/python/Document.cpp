@@ -17,17 +17,17 @@ constexpr size_t maxNotebookBytes = 500'000'000;
 bool isNotebook(StringRef path) { return path.ends_with_insensitive(".ipynb"); }
 bool isPython(StringRef path) { return path.ends_with_insensitive(".py") || isNotebook(path); }
 
-llvm::Expected<Document> Document::read(StringRef path, StringRef bytes) {
+llvm::Expected<Document> Document::read(StringRef path, StringRef bytes, Provider provider) {
   Document document;
   document.path = path;
   document.bytes = bytes;
-  document.isScript = !isNotebook(path);
+  document.isScript = provider == Provider::Editor || !isNotebook(path);
   if (bytes.size() > maxNotebookBytes)
     return makeError("it is larger than {} MB", maxNotebookBytes / 1'000'000);
   if (bytes.contains('\0'))
     return makeError("it holds zero bytes, as UTF-16 does; save it as UTF-8");
-  if (!document.isScript)
-    if (llvm::Error error = document.readCells())
+  if (provider == Provider::File)
+    if (llvm::Error error = document.isScript ? document.decodeScript() : document.readCells())
       return error;
   const StringRef text = document.text();
   if (text.size() > maxCodeBytes)
@@ -39,16 +39,13 @@ llvm::Expected<Document> Document::read(StringRef path, StringRef bytes) {
   return document;
 }
 
-std::string Document::parsableText() const {
-  std::string code = text().str();
-  // Other encodings matter only inside strings and comments.
-  if (!llvm::json::isUTF8(code))
-    std::ranges::replace_if(code, [](char c) { return !llvm::isASCII(c); }, '_');
-  for (unsigned start : llvm::drop_begin(lineStarts))
-    code[start - 1] = '\n';
-  if (!isScript)
-    blankMagics(code);
-  return code;
+llvm::Error Document::decodeScript() {
+  // It is refused anyway.
+  if (bytes.size() > maxCodeBytes)
+    return llvm::Error::success();
+  if (llvm::Error error = Encoding::declaredIn(bytes).moveInto(encoding))
+    return error;
+  return encoding.isUtf8() ? llvm::Error::success() : encoding.decode(bytes).moveInto(decoded);
 }
 
 size_t Document::lineIndex(unsigned offset) const {
@@ -96,8 +93,13 @@ Edit Document::inFile(const Edit &edit) const {
   llvm::SmallVector<std::string> lines;
   for (StringRef line : llvm::split(edit.text, '\n'))
     lines.push_back(line.rtrim('\r').str());
-  if (isScript)
+  if (isScript && encoding.isUtf8())
     return {edit.offset, edit.length, llvm::join(lines, lineEnd)};
+  if (isScript) {
+    const unsigned begin = encoding.encode(text().take_front(edit.offset)).size();
+    const unsigned end = encoding.encode(text().take_front(edit.offset + edit.length)).size();
+    return {begin, end - begin, encoding.encode(llvm::join(lines, lineEnd))};
+  }
   for (std::string &line : lines) {
     std::string quoted;
     llvm::raw_string_ostream(quoted) << llvm::json::Value(line);
@@ -105,7 +107,7 @@ Edit Document::inFile(const Edit &edit) const {
   }
   const unsigned begin = fileOffsets[edit.offset];
   return {begin, fileOffsets[edit.offset + edit.length] - begin,
-          llvm::join(lines, "\\n" + cellAt(edit.offset).lineBreak)};
+          llvm::join(lines, cellAt(edit.offset).lineBreak)};
 }
 
 } // namespace tidy::python

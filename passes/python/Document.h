@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lint/Finding.h"
+#include "passes/python/Encoding.h"
 
 namespace tidy::python {
 
@@ -10,15 +11,25 @@ using llvm::StringRef;
 bool isNotebook(StringRef path);
 bool isPython(StringRef path);
 
+/// An editor's text is UTF-8 already, whatever its coding line says.
+enum class Provider : uint8_t { File, Editor };
+
 class Document {
 public:
-  /// `bytes` must outlive the result.
-  static llvm::Expected<Document> read(StringRef path, StringRef bytes);
+  struct Cell {
+    unsigned number;
+    unsigned begin;
+    unsigned end;
+    /// What stands between two lines in the file.
+    std::string lineBreak;
+  };
 
-  /// A script's bytes, or a notebook's code cells one after the other. All offsets refer to it.
-  StringRef text() const { return isScript ? bytes : StringRef(cellText); }
-  /// As long as `text`, with whatever the grammar does not take (magics, Latin-1) blanked out.
-  std::string parsableText() const;
+  /// `bytes` must outlive the result.
+  static llvm::Expected<Document> read(StringRef path, StringRef bytes, Provider provider);
+
+  /// A script, or a notebook's code cells one after the other, with their magics and shell lines.
+  /// All offsets refer to it.
+  StringRef text() const { return isScript && encoding.isUtf8() ? bytes : StringRef(decoded); }
 
   Location locate(unsigned begin, unsigned end) const;
   /// "line 12", or "cell 3, line 2".
@@ -28,27 +39,28 @@ public:
   unsigned endOfLine(unsigned offset) const;
   /// The same change to the file. It may use `\n`, whatever ends the file's lines.
   Edit inFile(const Edit &edit) const;
+  /// False if the encoding has two spellings of some character, so that an edit may change others.
+  bool isEditable() const { return encoding.isUtf8() || encoding.encode(decoded) == bytes; }
+
+  bool isScript = true;
+  Encoding encoding;
+  /// A notebook's code cells.
+  std::vector<Cell> cells;
+  /// The language of a notebook's kernel, if that is not Python.
+  std::string otherLanguage;
 
 private:
-  struct Cell {
-    unsigned number;
-    unsigned begin;
-    /// What stands between two lines in the file; empty if the source is one string.
-    std::string lineBreak;
-  };
-
+  llvm::Error decodeScript();
   llvm::Error readCells();
-  void blankMagics(std::string &code) const;
+  void addCell(unsigned number, llvm::ArrayRef<StringRef> strings, bool lacksLineEnds);
   const Cell &cellAt(unsigned offset) const;
   size_t lineIndex(unsigned offset) const;
 
   std::string path;
   StringRef bytes;
-  bool isScript = true;
   std::vector<unsigned> lineStarts;
-  std::string cellText;
-  std::vector<Cell> cells;
-  /// For each byte of `cellText`.
+  std::string decoded;
+  /// In a notebook, for each byte of `decoded`.
   std::vector<unsigned> fileOffsets;
 };
 

@@ -1,5 +1,6 @@
 #include "passes/python/Interpreter.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tidy::python {
@@ -111,6 +112,7 @@ Value Interpreter::compute(const Node &node) {
   case Kind::Splat:
     return store.itemOf(evaluate(node[0]));
   case Kind::Pair:
+    evaluate(node[0]);
     return evaluate(node[1]);
   default:
     return Value::unknown();
@@ -118,8 +120,11 @@ Value Interpreter::compute(const Node &node) {
 }
 
 Value Interpreter::evaluateString(const Node &node) {
+  // A t-string keeps its values as they are.
+  const bool isTemplate = node.text.take_while(llvm::isAlpha).contains_insensitive('t');
   for (const Node *part : node.children)
-    if (const Value value = evaluate(*part); value.isOnDevice() && !context.heat.isTraced)
+    if (const Value value = evaluate(*part);
+        value.isOnDevice() && !context.heat.isTraced && !isTemplate)
       read(Event::Print, *part, {"", part, value}, "");
   return {.type = Type::Text, .path = node.word};
 }

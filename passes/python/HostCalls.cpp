@@ -43,7 +43,7 @@ Value Interpreter::callLibrary(StringRef path, Call &call) {
   if (package == "time")
     return Value::ofNumber({Origin::Clock, call.node});
   if (path == "functools.partial" && !call.arguments.empty())
-    return wrap(call.value(0), call.withoutFirst().arguments);
+    return wrap(call.value(0), call.withoutFirst().arguments, *call.node);
   if (isOneOf(path, {"copy.deepcopy", "copy.copy", "itertools.islice", "itertools.cycle"}) ||
       call.name == "tqdm")
     return call.value(0, "iterable");
@@ -81,7 +81,7 @@ Value Interpreter::iterate(const Call &call) {
     items.push_back(loopIndex);
   Value source;
   for (const Argument &argument :
-       llvm::ArrayRef(call.arguments).take_front(call.name == "zip" ? 8 : 1)) {
+       llvm::ArrayRef(call.arguments).take_front(call.name == "zip" ? SIZE_MAX : 1)) {
     if (!argument.keyword.empty())
       return store.listOf(store.listOf(store.itemOf(store.itemOf(argument.value))));
     items.push_back(store.itemOf(argument.value));
@@ -225,6 +225,9 @@ void Interpreter::noteTraining(const Call &call) {
   const StringRef owner = call.operand(0).text;
   if (isOneOf(call.name, {"backward", "gradient"}))
     work.findsGradients = true;
+  work.showsFramework |= receiver.is(Type::Optimizer) ||
+                         (call.name == "backward" && framework == Framework::Torch) ||
+                         (call.name == "gradient" && framework == Framework::TensorFlow);
   const bool isOptimizer = receiver.is(Type::Optimizer) ||
                            (hasPart(owner, {"opt", "scaler"}) && !hasPart(owner, {"sched", "lr"}));
   if ((call.name == "step" && isOptimizer) || isOneOf(call.name, {"apply_gradients", "minimize"})) {

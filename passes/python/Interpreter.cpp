@@ -7,6 +7,14 @@ namespace {
 
 /// Real files need under 10 evaluations for each node.
 constexpr int64_t fuelForEachNode = 50;
+constexpr int64_t fuelForEachFile = 1'000'000;
+/// A plain call takes 4, and Python itself stops at 1,000 calls.
+constexpr unsigned maxDepth = 5000;
+
+bool isFallback(const Node &target) {
+  const Node &clause = statementOf(target).up().up();
+  return clause.is(Kind::Other) && clause.text.starts_with("except");
+}
 
 } // namespace
 
@@ -43,16 +51,16 @@ Call Call::withoutFirst() const {
 void Interpreter::Work::add(const Work &more) {
   update = more.update ? more.update : update;
   for (auto flag : {&Work::runsModel, &Work::findsGradients, &Work::endsStep, &Work::usesDevice,
-                    &Work::holdsSteps, &Work::holdsUpdates})
+                    &Work::holdsSteps, &Work::holdsUpdates, &Work::showsFramework})
     this->*flag |= more.*flag;
 }
 
-Interpreter::Interpreter(Program &program)
-    : program(program), scopes(program.scopes), framework(scopes.framework), store(program.store),
-      strings(store.memory) {}
+Interpreter::Interpreter(Program &program, const llvm::DenseSet<const Node *> &takenLoops)
+    : program(program), scopes(program.scopes), framework(program.framework),
+      takenLoops(takenLoops), store(program.store), strings(store.memory) {}
 
 void Interpreter::run() {
-  fuel = 100'000 + (fuelForEachNode * program.tree.nodes.size());
+  fuel = fuelForEachFile + (fuelForEachNode * program.tree.nodes.size());
   root = &scopes.module();
   frame = &frameOf(*root);
   execute(*root->node);
@@ -94,7 +102,31 @@ void Interpreter::runRoot(const Scope &function) {
   llvm::SmallVector<Value> parameters;
   for (size_t index = 0; index < function.parameters().size(); ++index)
     parameters.push_back(guessParameter(function, index));
-  enter(function, parameters);
+  enter(function, parameters, absent());
+}
+
+bool Interpreter::mayFollow(const Node &at) {
+  if (fuel >= 0 && depth < maxDepth)
+    return true;
+  noteGap(fuel < 0 ? Gap::Effort : Gap::CallDepth, at);
+  return false;
+}
+
+/// All that follows the first place is in doubt too, so only that is named.
+void Interpreter::noteGap(Gap::Cause cause, const Node &at) {
+  if (llvm::none_of(program.gaps, [&](const Gap &gap) { return gap.cause == cause; }))
+    program.gaps.push_back({cause, at.begin, at.end()});
+}
+
+bool Interpreter::isForeign(StringRef path) const {
+  const Framework owner = frameworkOf(path);
+  return owner != framework && program.use.has(owner);
+}
+
+bool Interpreter::isInTest() const {
+  return scopes.holdsTests &&
+         ((root != &scopes.module() && root->node->word != "main") ||
+          llvm::any_of(stack, [](const Scope *function) { return function->isTest(); }));
 }
 
 Frame &Interpreter::frameOf(const Scope &scope) {
@@ -175,6 +207,9 @@ void Interpreter::bind(const Node &target, const Value &value) {
     return bind(target[0], store.listOf(value));
   const Value given = value.is(Type::Unset) ? Value::unknown() : value;
   if (target.is(Kind::Name)) {
+    // What stands in for an import that has failed is not what the program runs with.
+    if (isFallback(target) && declaredValue(frame->scope, target.word).is(Type::Library))
+      return;
     frame->set(target.word, refined(given, target));
   } else if (target.is(Kind::Attribute)) {
     const Value object = evaluate(target[0]);

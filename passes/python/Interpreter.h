@@ -33,7 +33,7 @@ bool isNamedLikeModel(StringRef name);
 
 class Interpreter {
 public:
-  explicit Interpreter(Program &program);
+  Interpreter(Program &program, const llvm::DenseSet<const Node *> &takenLoops);
   void run();
 
 private:
@@ -46,6 +46,8 @@ private:
     bool usesDevice = false;
     bool holdsSteps = false;
     bool holdsUpdates = false;
+    /// Whether it does what only this framework does.
+    bool showsFramework = false;
 
     void add(const Work &more);
   };
@@ -77,6 +79,13 @@ private:
   Origin read(Event::What what, const Node &at, const Argument &tensor, StringRef name);
   /// Keeps an origin only where it differs from step to step.
   Origin fresh(Origin::Cause cause, const Node &at) const;
+  /// False, with a gap noted, if the analysis is too deep or has run too long to go on from here.
+  bool mayFollow(const Node &at);
+  void noteGap(Gap::Cause cause, const Node &at);
+  /// Whether the dotted name lies in another of the program's frameworks.
+  bool isForeign(StringRef path) const;
+  /// Whether this is a test's code, and not that of a program beside it.
+  bool isInTest() const;
   /// Whether AutoGraph turns Python's tests and conversions of tensors into operations.
   bool isStaged() const { return context.heat.isTraced && framework == Framework::TensorFlow; }
 
@@ -86,6 +95,7 @@ private:
   bool executeIf(const Node &branch);
   bool executeWith(const Node &statement);
   void executeOthers(const Node &statement);
+  void executeImport(const Node &statement);
   bool executeArm(const Node &arm, bool isRare);
   void narrow(const Node &condition, bool holds);
   void merge(const Frame::Changes &one, const Frame::Changes &other);
@@ -97,7 +107,8 @@ private:
 
   // Loops.cpp.
   void executeLoop(const Node &loop);
-  void runBody(const Node &loop, const Value &source, Origin::Cause counts);
+  /// Returns a digest of what the trip has learnt of earlier variables; 0 if nothing.
+  size_t runBody(const Node &loop, const Value &source, Origin::Cause counts);
   Work tryBody(const Node &loop, const Value &source, Origin::Cause counts);
   void runSteps(const Node &loop, const Value &source, const Work &body);
   Value comprehend(const Node &node);
@@ -130,15 +141,18 @@ private:
   Value evaluateCall(const Node &node);
   Value callValue(const Value &callee, Call call);
   Value callFunction(const Value &function, const Call &call);
-  Value enter(const Scope &function, llvm::ArrayRef<Value> parameters);
+  Value enter(const Scope &function, llvm::ArrayRef<Value> parameters, const Node &at);
   Value guessParameter(const Scope &function, size_t index);
   Value callModel(const Value &model, const Call &call);
   Value callUnknown(const Call &call);
   Value functionValue(const Scope &function);
   Value instanceOf(const Scope &definition);
-  std::optional<Value> memberOf(const Value &object, StringRef name, int ancestors = 0);
+  std::optional<Value> memberOf(const Value &object, StringRef name);
+  std::optional<Value> ownMemberOf(const Value &object, StringRef name);
   /// The dotted names of the imported classes from which one of the file's derives.
   std::string ancestryOf(const Scope &definition);
+  /// By the classes that it derives from; None if they do not tell.
+  Framework frameworkOfModel(const Value &model) const;
   Heat heatOnEntry(const Scope &function);
 
   // HostCalls.cpp: Python's own functions, NumPy's, and tokenizers.
@@ -178,7 +192,8 @@ private:
 
   // Tracing.cpp: JAX, TensorFlow and `compile`.
   std::optional<Value> callTracer(StringRef path, const Call &call);
-  Value wrap(const Value &function, llvm::ArrayRef<Argument> given);
+  Value wrap(const Value &function, llvm::ArrayRef<Argument> given, const Node &at);
+  Value functionOf(const Wrapper &wrapper, const Node &at);
   Value callWrapper(const Wrapper &wrapper, Call call);
   Value trace(const Value &function, Call call, const Wrapper &how, bool inventsArguments);
   Value callArrayLibrary(StringRef path, const Call &call);
@@ -189,6 +204,7 @@ private:
   Program &program;
   const Scopes &scopes;
   const Framework framework;
+  const llvm::DenseSet<const Node *> &takenLoops;
   ValueStore &store;
   llvm::StringSaver strings;
 
@@ -198,6 +214,7 @@ private:
   Work work;
   /// The functions that are being followed.
   llvm::SmallVector<const Scope *> stack;
+  /// Of expressions, statements and calls together.
   unsigned depth = 0;
   /// How many more nodes may be evaluated before calls are no longer followed.
   int64_t fuel = 0;

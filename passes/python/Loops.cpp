@@ -2,11 +2,12 @@
 
 #include "passes/python/Interpreter.h"
 
+#include "llvm/ADT/SmallSet.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tidy::python {
 
-void Interpreter::runBody(const Node &loop, const Value &source, Origin::Cause counts) {
+size_t Interpreter::runBody(const Node &loop, const Value &source, Origin::Cause counts) {
   const size_t start = frame->mark();
   if (loop.is(Kind::While)) {
     noteBranch(loop, loop[0], truthOf(loop[0]).number, true);
@@ -19,14 +20,31 @@ void Interpreter::runBody(const Node &loop, const Value &source, Origin::Cause c
     }));
     execute(loop[2]);
   }
-  merge(frame->rewind(start), {});
+  const Frame::Changes changes = frame->rewind(start);
+  llvm::SmallVector<std::pair<StringRef, llvm::hash_code>> before;
+  for (const StringRef name : llvm::make_first_range(changes))
+    if (const Value *value = frame->find(name))
+      before.emplace_back(name, value->outline());
+  merge(changes, {});
+  size_t learnt = 0;
+  for (const auto &[name, outline] : before)
+    if (const llvm::hash_code now = frame->find(name)->outline(); now != outline)
+      learnt = llvm::hash_combine(learnt, name, now);
+  return learnt;
 }
 
 Interpreter::Work Interpreter::tryBody(const Node &loop, const Value &source,
                                        Origin::Cause counts) {
+  const bool isNested = context.isTrial;
   const llvm::SaveAndRestore trial(context.isTrial, true);
   const llvm::SaveAndRestore own(work, Work());
-  runBody(loop, source, counts);
+  // A value may take several trips to get to its use. Within a trial, the outer loop repeats.
+  llvm::SmallSet<size_t, 4> seen;
+  seen.insert(0);
+  bool hasLearnt = false;
+  do
+    hasLearnt = seen.insert(runBody(loop, source, counts)).second;
+  while (hasLearnt && !isNested && mayFollow(loop));
   return work;
 }
 
@@ -62,11 +80,12 @@ void Interpreter::executeLoop(const Node &loop) {
     // A test's loop is over its cases. An update after an inner loop of updates only flushes what
     // is left.
     const bool isSteps =
-        !scopes.holdsTests && (body.findsGradients || (body.update && !body.holdsUpdates) ||
-                               (body.runsModel && !body.holdsSteps));
+        !isInTest() && (body.findsGradients || (body.update && !body.holdsUpdates) ||
+                        (body.runsModel && !body.holdsSteps));
     work.holdsSteps |= isSteps || body.holdsSteps;
     work.holdsUpdates |= body.update || body.holdsUpdates;
-    if (!context.isTrial && isSteps) {
+    const bool isOwn = body.showsFramework || (program.isMain() && !takenLoops.contains(&loop));
+    if (!context.isTrial && isSteps && isOwn) {
       runSteps(loop, source, body);
     } else if (!context.isTrial) {
       const llvm::SaveAndRestore own(work);
@@ -86,7 +105,7 @@ Value Interpreter::comprehend(const Node &node) {
     }
     bind((*clause)[0], store.itemOf(evaluate((*clause)[1])));
   }
-  const Value item = evaluate(node[0].is(Kind::Pair) ? node[0][1] : node[0]);
+  const Value item = evaluate(node[0]);
   frame->rewind(start);
   return store.listOf(item);
 }

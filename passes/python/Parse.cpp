@@ -1,7 +1,7 @@
 // Runs tree-sitter, and copies its tree.
 
 #include "lint/Text.h"
-#include "passes/python/SyntaxErrors.h"
+#include "passes/python/Simplify.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -13,8 +13,8 @@ extern "C" const TSLanguage *tree_sitter_python();
 namespace tidy::python {
 namespace {
 
-/// Every walk of the tree recurses. Python's own limits are lower, except for a chain of operators.
-constexpr unsigned maxTreeDepth = 500;
+/// Every walk of the tree recurses. Only a chain of operators, methods or `elif` gets this deep.
+constexpr unsigned maxTreeDepth = 3000;
 
 /// What to make of one of the grammar's symbols.
 enum class Form : uint8_t {
@@ -26,7 +26,6 @@ enum class Form : uint8_t {
   Flattened,
   /// Its first child is its `word`.
   Named,
-  Obsolete,
 };
 
 struct Symbol {
@@ -37,9 +36,7 @@ struct Symbol {
 Symbol symbolNamed(StringRef name) {
   using enum Kind;
   return llvm::StringSwitch<Symbol>(name)
-      .Cases("comment", "line_continuation", "string_start", "string_end", "string_content",
-             "type_conversion", "format_specifier", "type_parameter", "case_pattern",
-             {Other, Form::Skipped})
+      .Cases("string_start", "string_end", "string_content", "case_pattern", {Other, Form::Skipped})
       .Cases("identifier", "dotted_name", "relative_import", "wildcard_import", {Name, Form::Leaf})
       .Cases("integer", "float", {Number, Form::Leaf})
       .Cases("true", "false", "none", "ellipsis", {Constant, Form::Leaf})
@@ -47,7 +44,6 @@ Symbol symbolNamed(StringRef name) {
       .Cases("argument_list", "parenthesized_expression", "interpolation", "else_clause",
              "with_clause", "with_item", "as_pattern_target", "decorator", "await",
              {Other, Form::Flattened})
-      .Cases("print_statement", "exec_statement", {Other, Form::Obsolete})
       .Cases("string", "concatenated_string", {String})
       .Case("attribute", {Attribute})
       .Case("subscript", {Subscript})
@@ -82,7 +78,7 @@ Symbol symbolNamed(StringRef name) {
       .Case("break_statement", {Break})
       .Case("continue_statement", {Continue})
       .Case("assert_statement", {Assert})
-      .Cases("import_statement", "future_import_statement", {Import})
+      .Case("import_statement", {Import})
       .Case("import_from_statement", {ImportFrom})
       .Cases("global_statement", "nonlocal_statement", {Global})
       .Case("if_statement", {If})
@@ -113,8 +109,8 @@ llvm::ArrayRef<Symbol> grammarSymbols() {
 
 class TreeCopier {
 public:
-  TreeCopier(Tree &tree, StringRef text, TSNode root)
-      : tree(tree), text(text), cursor(ts_tree_cursor_new(root)) {}
+  TreeCopier(Tree &tree, StringRef text, const SimpleCode &code, TSNode root)
+      : tree(tree), text(text), code(code), cursor(ts_tree_cursor_new(root)) {}
   TreeCopier(const TreeCopier &) = delete;
   TreeCopier &operator=(const TreeCopier &) = delete;
   ~TreeCopier() { ts_tree_cursor_delete(&cursor); }
@@ -146,8 +142,10 @@ private:
   void copy(unsigned depth, const Node &parent, size_t first, StringRef &firstToken) {
     const TSNode raw = ts_tree_cursor_current_node(&cursor);
     const Symbol symbol = grammarSymbols()[ts_node_symbol(raw)];
-    const unsigned begin = ts_node_start_byte(raw);
-    const StringRef spelling = text.slice(begin, ts_node_end_byte(raw));
+    const unsigned from = ts_node_start_byte(raw);
+    const unsigned to = ts_node_end_byte(raw);
+    const unsigned begin = code.spans[from].first;
+    const StringRef spelling = text.slice(begin, from < to ? code.spans[to - 1].second : begin);
     if (symbol.form == Form::Token) {
       if (firstToken.empty())
         firstToken = spelling;
@@ -159,8 +157,6 @@ private:
       return;
     if (depth > maxTreeDepth)
       error = {begin, fmt::format("the code is nested more than {} deep", maxTreeDepth), false};
-    else if (symbol.form == Form::Obsolete && !spelling.drop_front(5).ltrim().starts_with(">>"))
-      error = {begin, "this statement is Python 2's"};
     else if (symbol.form == Form::Flattened)
       copyChildren(depth, absent(), first);
     else
@@ -218,8 +214,10 @@ private:
   }
 
   void arrange(Node &node, llvm::SmallVectorImpl<Node *> &children) {
-    if (node.is(Kind::Unary) && node.word == "*") {
+    if (node.is(Kind::Unary) && node.word.starts_with("*")) {
       node.kind = Kind::Splat; // The parser was shown a sign.
+    } else if (node.is(Kind::Call)) {
+      checkArguments(children);
     } else if (node.is(Kind::Attribute)) {
       node.word = children.pop_back_val()->word;
     } else if (node.is(Kind::String)) {
@@ -244,6 +242,13 @@ private:
     liftSplat(node, children);
   }
 
+  void checkArguments(llvm::ArrayRef<Node *> children) {
+    for (const auto &[before, argument] : llvm::zip(children, children.drop_front()))
+      if ((before->is(Kind::Keyword) || (before->is(Kind::Splat) && before->word == "**")) &&
+          !argument->is(Kind::Keyword, Kind::Splat))
+        error = {argument->begin, "a positional argument follows a keyword"};
+  }
+
   /// The grammar may read `*a.b()` as `(*a).b()`.
   void liftSplat(Node &node, llvm::SmallVectorImpl<Node *> &children) {
     if (!node.is(Kind::Call, Kind::Attribute, Kind::Subscript, Kind::Binary) ||
@@ -251,7 +256,7 @@ private:
       return;
     Node *splat = children.front();
     children.front() = const_cast<Node *>(splat->children.front());
-    Node *inner = make(node.kind, splat->begin + 1, node.end());
+    Node *inner = make(node.kind, splat->begin + splat->word.size(), node.end());
     inner->word = node.word;
     adopt(*inner, children);
     children.assign({inner});
@@ -274,6 +279,7 @@ private:
 
   Tree &tree;
   StringRef text;
+  const SimpleCode &code;
   TSTreeCursor cursor;
   std::vector<Node *> pending;
   std::vector<size_t> colons;
@@ -294,7 +300,7 @@ SyntaxError firstErrorIn(TSNode node) {
         faulty = child;
       else if (type.ends_with("_statement") || type.ends_with("_definition"))
         loose.reset();
-      else if (!loose && type != "comment")
+      else if (!loose && type != ";")
         loose = child;
     }
     ts_tree_cursor_delete(&cursor);
@@ -306,30 +312,62 @@ SyntaxError firstErrorIn(TSNode node) {
           ts_node_is_named(node) ? "" : fmt::format("expected `{}`", ts_node_type(node))};
 }
 
+std::optional<SyntaxError> parseInto(Tree &tree, StringRef source,
+                                     llvm::ArrayRef<Passage> passages) {
+  SimpleCode code;
+  for (const Passage &passage : passages)
+    if (std::optional<SyntaxError> error = code.append(source, passage))
+      return error;
+  // A node may start at the end.
+  code.spans.push_back(code.spans.empty() ? std::pair(0U, 0U) : code.spans.back());
+  tree.comments = std::move(code.comments);
+  const std::unique_ptr<TSParser, void (*)(TSParser *)> parser(ts_parser_new(), ts_parser_delete);
+  ts_parser_set_language(parser.get(), tree_sitter_python());
+  const std::unique_ptr<TSTree, void (*)(TSTree *)> parsed(
+      ts_parser_parse_string(parser.get(), nullptr, code.text.data(), code.text.size()),
+      ts_tree_delete);
+  const TSNode root = ts_tree_root_node(parsed.get());
+  if (!ts_node_has_error(root))
+    return TreeCopier(tree, source, code, root).run();
+  SyntaxError error = firstErrorIn(root);
+  error.offset = code.spans[error.offset].first;
+  return error;
+}
+
+std::string wordingOf(const SyntaxError &error) {
+  return error.isInvalid ? "syntax error" + (error.cause.empty() ? "" : ": " + error.cause)
+                         : error.cause;
+}
+
 } // namespace
 
-llvm::Expected<std::unique_ptr<Tree>> Tree::parse(const Document &document) {
-  std::string code = document.parsableText();
+llvm::Expected<std::unique_ptr<Tree>> Tree::parse(const Document &document,
+                                                  const Listing &listing) {
+  const StringRef source = document.text();
   auto tree = std::make_unique<Tree>();
-  std::optional<SyntaxError> error = simplifyText(code, tree->comments);
-  if (!error) {
-    const std::unique_ptr<TSParser, void (*)(TSParser *)> parser(ts_parser_new(), ts_parser_delete);
-    ts_parser_set_language(parser.get(), tree_sitter_python());
-    const std::unique_ptr<TSTree, void (*)(TSTree *)> parsed(
-        ts_parser_parse_string(parser.get(), nullptr, code.data(), code.size()), ts_tree_delete);
-    const TSNode root = ts_tree_root_node(parsed.get());
-    error = ts_node_has_error(root) ? firstErrorIn(root)
-                                    : TreeCopier(*tree, document.text(), root).run();
+  std::optional<SyntaxError> error = parseInto(*tree, source, listing.passages);
+  if (error && !document.isScript) {
+    tree = std::make_unique<Tree>();
+    std::vector<Passage> sound;
+    for (const Passage &passage : listing.passages) {
+      Tree alone;
+      const std::optional<SyntaxError> own = parseInto(alone, source, passage);
+      const StringRef magic = passage.unknownMagic;
+      if (!own)
+        sound.push_back(passage);
+      else if (magic.empty())
+        tree->gaps.push_back({Gap::Syntax, own->offset, own->offset + 1, wordingOf(*own)});
+      else
+        tree->gaps.push_back({Gap::UnknownMagic,
+                              static_cast<unsigned>(magic.begin() - source.data()),
+                              static_cast<unsigned>(magic.end() - source.data()), magic.str()});
+    }
+    error = parseInto(*tree, source, sound);
   }
-  if (!error)
-    error = checkLayout(*tree, document, code);
-  if (!error)
-    return tree;
-  const std::string place =
-      document.placeOf(std::min<size_t>(error->offset, std::max<size_t>(code.size(), 1) - 1));
-  if (!error->isInvalid)
-    return makeError("{}: {}", place, error->cause);
-  return makeError("{}: syntax error{}{}", place, error->cause.empty() ? "" : ": ", error->cause);
+  if (error)
+    return makeError("{}: {}", document.placeOf(error->offset), wordingOf(*error));
+  llvm::append_range(tree->gaps, listing.gaps);
+  return tree;
 }
 
 } // namespace tidy::python

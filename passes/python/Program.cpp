@@ -5,11 +5,26 @@
 
 namespace tidy::python {
 
-Program::Program(const Document &document, const Tree &tree)
-    : document(document), tree(tree), scopes(tree), values(tree.nodes.size()) {
-  if (scopes.framework == Framework::None)
+std::deque<Program> Program::analyse(const Document &document, const Tree &tree,
+                                     const Scopes &scopes, const FrameworkUse &use) {
+  std::deque<Program> programs;
+  llvm::DenseSet<const Node *> taken;
+  for (const Framework other : use.others)
+    for (const StepLoop &loop :
+         programs.emplace_back(document, tree, scopes, use, other, taken).loops)
+      taken.insert(loop.node);
+  programs.emplace_front(document, tree, scopes, use, use.main, taken);
+  return programs;
+}
+
+Program::Program(const Document &document, const Tree &tree, const Scopes &scopes,
+                 const FrameworkUse &use, Framework framework,
+                 const llvm::DenseSet<const Node *> &taken)
+    : document(document), tree(tree), scopes(scopes), use(use), framework(framework),
+      values(tree.nodes.size()) {
+  if (framework == Framework::None)
     return;
-  Interpreter(*this).run();
+  Interpreter(*this, taken).run();
   dropReadsInUses();
   choosesDevice = scopes.imports("torch_xla") || movesToDevice(*tree.root);
 }
@@ -58,12 +73,12 @@ const source::Routine &Program::routineOf(const Scope &scope) const {
 /// A read that is only the means of a branch or a size is better named by that.
 void Program::dropReadsInUses() {
   llvm::DenseSet<const Node *> inUse;
-  for (const Event &use : events) {
-    if (use.what != Event::Branch && (use.what != Event::Sized || !use.origin.isData()))
+  for (const Event &user : events) {
+    if (user.what != Event::Branch && (user.what != Event::Sized || !user.origin.isData()))
       continue;
-    forEachWithin(*use.subject, [&](const Node &part) { inUse.insert(&part); });
-    if (document.startOfLine(use.origin.at->begin) == document.startOfLine(use.subject->begin))
-      inUse.insert(use.origin.at);
+    forEachWithin(*user.subject, [&](const Node &part) { inUse.insert(&part); });
+    if (document.startOfLine(user.origin.at->begin) == document.startOfLine(user.subject->begin))
+      inUse.insert(user.origin.at);
   }
   std::erase_if(events, [&](const Event &event) {
     return event.what <= Event::Copy && inUse.contains(event.node);

@@ -1,9 +1,12 @@
-// All that the analyses know of one Python file.
+// All that the analyses know of one Python program, as one of its frameworks sees it.
 #pragma once
 
 #include "lint/TorchFunctions.h"
+#include "passes/python/FrameworkUse.h"
 #include "passes/python/Value.h"
 #include "passes/source/Routine.h"
+
+#include "llvm/ADT/DenseSet.h"
 
 namespace tidy::python {
 
@@ -84,18 +87,27 @@ struct StepLoop {
 
 class Program {
 public:
-  /// Both must outlive it.
-  Program(const Document &document, const Tree &tree);
+  /// One for each framework in use, with the main one first. The arguments must outlive them.
+  static std::deque<Program> analyse(const Document &document, const Tree &tree,
+                                     const Scopes &scopes, const FrameworkUse &use);
+  /// `taken` holds the loops whose steps are another framework's.
+  Program(const Document &document, const Tree &tree, const Scopes &scopes, const FrameworkUse &use,
+          Framework framework, const llvm::DenseSet<const Node *> &taken);
 
   const Document &document;
   const Tree &tree;
-  const Scopes scopes;
+  const Scopes &scopes;
+  const FrameworkUse &use;
+  const Framework framework;
   /// Those in code that runs on every step, each once.
   std::vector<Event> events;
   std::vector<StepLoop> loops;
+  /// Where a limit was reached.
+  std::vector<Gap> gaps;
   /// Whether the file itself moves anything to a device.
   bool choosesDevice = false;
 
+  bool isMain() const { return framework == use.main; }
   /// What holds wherever in the file the code is reached from.
   const Value &valueOf(const Node &node) const;
   /// The dotted name of what a name or an attribute takes from an import; else empty.

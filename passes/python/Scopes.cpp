@@ -26,8 +26,11 @@ bool isLoss(const Node &value) {
            user[0][0].is(Kind::Name)));
 }
 
-/// `tensorflow.compat.v1.x` is `tensorflow.x`, in all that is checked.
-std::string withoutVersion(StringRef path) {
+/// `tensorflow.compat.v1.x` is `tensorflow.x`, in all that is checked. And the `torch` that one of
+/// the user's files passes on is torch.
+std::string canonicalPathOf(StringRef path) {
+  if (path.ends_with(".torch") && !isUnder(path, "safetensors") && !isUnder(path, "horovod"))
+    return "torch";
   for (StringRef version : {"tensorflow.compat.v1", "tensorflow.compat.v2"})
     if (isUnder(path, version))
       return "tensorflow" + path.substr(version.size()).str();
@@ -62,6 +65,26 @@ bool isTensorOnlyMethod(StringRef name) {
   return names.contains(name);
 }
 
+StringRef moduleLoadedBy(const Node &call) {
+  if (!isOneOf(call.calleeName(), {"import_module", "importorskip", "__import__", "lazy_import",
+                                   "try_import", "LazyLoader"}))
+    return "";
+  for (const Node *argument : call.children)
+    if (argument->is(Kind::String) && frameworkOf(argument->word) != Framework::None)
+      return argument->word;
+  return "";
+}
+
+bool Scope::isTest() const {
+  if (isClass())
+    return llvm::any_of(node->children.drop_back(),
+                        [](const Node *base) { return base->text.contains("Test"); }) ||
+           node->word.starts_with("Test");
+  // Lightning and Keras call `test_step`.
+  return (node->word.starts_with("test") && node->word != "test" && node->word != "test_step") ||
+         isDecorated("fixture");
+}
+
 llvm::ArrayRef<const Node *> Scope::parameters() const {
   return isFunction() ? (*node)[0].children : llvm::ArrayRef<const Node *>();
 }
@@ -93,15 +116,8 @@ std::string Scope::title() const {
 Scopes::Scopes(const Tree &tree) {
   Scope &top = all.emplace_back(tree.root);
   visit(*tree.root, top);
-  holdsTests = imports("unittest") || imports("pytest") || imports("absl.testing");
-  const bool usesTorch = imports("torch") || imports("torchvision") || imports("torch_xla") ||
-                         imports("torch_neuronx") || imports("torch_neuron");
-  if ((imports("jax") || imports("flax")) && !callsBackward && !imports("torch_xla"))
-    framework = Framework::Jax;
-  else if (!usesTorch && (imports("tensorflow") || imports("keras") || imports("tf_keras")))
-    framework = Framework::TensorFlow;
-  else if (usesTorch || callsBackward || imports("transformers"))
-    framework = Framework::Torch;
+  holdsTests = (imports("unittest") || imports("pytest") || imports("absl.testing")) &&
+               llvm::any_of(all, [](const Scope &scope) { return scope.isTest(); });
 }
 
 const Scope &Scopes::around(const Node &node) const {
@@ -112,7 +128,7 @@ const Scope &Scopes::around(const Node &node) const {
 }
 
 bool Scopes::imports(StringRef package) const {
-  return llvm::any_of(imported, [&](StringRef path) { return isUnder(path, package); });
+  return llvm::any_of(imported, [&](const Import &each) { return isUnder(each.path, package); });
 }
 
 void Scopes::bindImports(const Node &statement, Scope &scope) {
@@ -120,12 +136,12 @@ void Scopes::bindImports(const Node &statement, Scope &scope) {
   const std::string prefix = isFrom ? statement[0].word.str() + "." : "";
   for (const Node *item : statement.children.drop_front(isFrom ? 1 : 0)) {
     const StringRef name = item->is(Kind::As) ? (*item)[0].word : item->word;
-    imported.push_back(withoutVersion(prefix + name.str()));
+    imported.push_back({canonicalPathOf(prefix + name.str()), item});
     if (item->is(Kind::As))
-      bindName(scope, (*item)[1].word, *item).imported = imported.back();
+      bindName(scope, (*item)[1].word, *item).imported = imported.back().path;
     else
       bindName(scope, name.split('.').first, *item).imported =
-          withoutVersion(prefix + name.split('.').first.str());
+          canonicalPathOf(prefix + name.split('.').first.str());
   }
 }
 
@@ -141,7 +157,8 @@ void Scopes::visit(const Node &node, Scope &scope) {
       noteUsage(node, scope.variables[node.word].usage);
     return;
   }
-  callsBackward |= node.calleeName() == "backward" && node.children.size() == 1;
+  if (const StringRef module = moduleLoadedBy(node); !module.empty())
+    imported.push_back({module.str(), &node});
   Scope *inner = &scope;
   if (node.is(Kind::Function, Kind::Lambda, Kind::Class)) {
     if (!node.is(Kind::Lambda))

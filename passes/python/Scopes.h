@@ -1,6 +1,7 @@
 // The module, its classes and its functions, with the names that each binds.
 #pragma once
 
+#include "passes/python/Packages.h"
 #include "passes/python/Syntax.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -9,9 +10,6 @@
 #include <deque>
 
 namespace tidy::python {
-
-/// The library whose tensors a file computes with. Those of the others are data on the host.
-enum class Framework : uint8_t { None, Torch, Jax, TensorFlow };
 
 /// What the uses of a name give away, where its value comes from outside.
 struct Usage {
@@ -38,6 +36,8 @@ struct Scope {
 
   bool isClass() const { return node->is(Kind::Class); }
   bool isFunction() const { return node->is(Kind::Function, Kind::Lambda); }
+  /// By its name, its bases or its decorator.
+  bool isTest() const;
   /// The class of a method; else null.
   const Scope *owner() const { return parent && parent->isClass() ? parent : nullptr; }
   llvm::ArrayRef<const Node *> parameters() const;
@@ -47,6 +47,11 @@ struct Scope {
   const Scope *binderOf(StringRef name) const;
   /// `Class.method`, or a function's name.
   std::string title() const;
+};
+
+struct Import {
+  std::string path;
+  const Node *node;
 };
 
 class Scopes {
@@ -62,7 +67,7 @@ public:
 
   /// In the order of the text.
   std::deque<Scope> all;
-  Framework framework = Framework::None;
+  std::vector<Import> imported;
   bool holdsTests = false;
 
 private:
@@ -70,14 +75,15 @@ private:
   void bindImports(const Node &statement, Scope &scope);
 
   llvm::DenseMap<const Node *, const Scope *> byNode;
-  std::vector<std::string> imported;
-  bool callsBackward = false;
 };
 
 /// Whether `path` is this dotted name, or lies below it.
 inline bool isUnder(StringRef path, StringRef package) {
   return path.consume_front(package) && (path.empty() || path.starts_with("."));
 }
+
+/// The framework's module that a call such as `import_module("torch")` gives; else empty.
+StringRef moduleLoadedBy(const Node &call);
 
 /// The methods that torch's tensors have, and NumPy's arrays and Python's own types do not.
 bool isTensorOnlyMethod(StringRef name);

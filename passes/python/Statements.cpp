@@ -46,6 +46,7 @@ bool changesItsCondition(const Node &branch, const Heat &heat) {
 } // namespace
 
 bool Interpreter::execute(const Node &statement) {
+  const llvm::SaveAndRestore deeper(depth, depth + 1);
   switch (statement.kind) {
   case Kind::Block:
     return executeBlock(statement);
@@ -69,7 +70,7 @@ bool Interpreter::execute(const Node &statement) {
     return false;
   }
   case Kind::Assert: {
-    const llvm::SaveAndRestore always(context.heat, scopes.holdsTests ? Heat() : context.heat);
+    const llvm::SaveAndRestore always(context.heat, isInTest() ? Heat() : context.heat);
     truthOf(statement[0]);
     context.heat = {};
     evaluate(statement[1]);
@@ -89,6 +90,10 @@ bool Interpreter::execute(const Node &statement) {
     for (const Node *expression : statement.children)
       evaluate(*expression);
     return true;
+  case Kind::Import:
+  case Kind::ImportFrom:
+    executeImport(statement);
+    return true;
   case Kind::Other:
   case Kind::Match:
     executeOthers(statement);
@@ -98,10 +103,24 @@ bool Interpreter::execute(const Node &statement) {
   }
 }
 
-/// `try`, `match` and their clauses.
+/// An import takes the place of what its name held, as after `torch = None`.
+void Interpreter::executeImport(const Node &statement) {
+  for (const Node *item : statement.children.drop_front(statement.is(Kind::ImportFrom) ? 1 : 0)) {
+    const StringRef name = item->is(Kind::As) ? (*item)[1].word : item->word.split('.').first;
+    if (frame->find(name))
+      frame->set(name, declaredValue(frame->scope, name));
+  }
+}
+
+/// `del`, `try`, `match` and their clauses.
 void Interpreter::executeOthers(const Node &statement) {
-  if (statement.is(Kind::Match))
-    noteBranch(statement, statement[0], truthOf(statement[0]).number, true);
+  if (statement.text.starts_with("del"))
+    evaluate(statement[0]);
+  for (const Node *part : statement.children)
+    if (part->is(Kind::IfClause))
+      noteBranch(*part, (*part)[0], truthOf((*part)[0]).number, true);
+    else if (statement.is(Kind::Match) && !part->is(Kind::Block))
+      noteBranch(statement, *part, truthOf(*part).number, true);
   const bool isHandler = statement.text.starts_with("except");
   const bool isOptional = isHandler || statement.text.starts_with("case");
   const size_t start = frame->mark();

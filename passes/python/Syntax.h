@@ -2,7 +2,7 @@
 // order. Parentheses and comments leave no node.
 #pragma once
 
-#include "passes/python/Document.h"
+#include "passes/python/Magics.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Allocator.h"
@@ -14,9 +14,9 @@ enum class Kind : uint8_t {
   Other,
   Absent,
   Name,          // "x"
-  Number,        // "1.5"
+  Number,        // "1.5"; also a magic or a shell line, as "!ls"
   Constant,      // "True", "False", "None" or "..."
-  String,        // interpolated values; "contents"
+  String,        // interpolated values, those of a format too; "contents"
   Attribute,     // object; "name"
   Subscript,     // object, indices
   Slice,         // lower, upper, step
@@ -93,16 +93,22 @@ struct Node {
 
 const Node &absent();
 
+/// The stack that parsing and analysis need, as deep as they may go.
+inline constexpr unsigned stackBytes = 128 << 20;
+
 class Tree {
 public:
-  /// An error names the place.
-  static llvm::Expected<std::unique_ptr<Tree>> parse(const Document &document);
+  /// An error names the place. In a notebook, a cell that does not parse is only a gap.
+  static llvm::Expected<std::unique_ptr<Tree>> parse(const Document &document,
+                                                     const Listing &listing);
 
   const Node *root = nullptr;
   /// By id.
   std::vector<const Node *> nodes;
   /// Where each starts.
   std::vector<unsigned> comments;
+  /// The cells that it lacks.
+  std::vector<Gap> gaps;
   llvm::BumpPtrAllocator memory;
 };
 

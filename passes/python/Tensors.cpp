@@ -213,6 +213,7 @@ Value Interpreter::moveTensor(const Call &call) {
                    : given.mayBeTensor() ? given.place
                                          : placeOfDevice(given);
   if (result.place != Place::Host) {
+    work.showsFramework |= framework == Framework::Torch;
     noteUpload(result);
     noteDType(call);
     result.number = {};

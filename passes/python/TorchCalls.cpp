@@ -30,10 +30,11 @@ bool readsClock(const Scope &function) {
 
 Value Interpreter::makeLoader(const Call &call) {
   collateWith(call.value(-1, "collate_fn"), *call.node);
-  Value loader = store.listOf({.type = Type::MaybeTensor,
-                               .place = Place::Host,
-                               .element = Element::Unknown,
-                               .number = {Origin::HostData, call.node}});
+  Value loader =
+      store.listOf({.type = framework == Framework::Torch ? Type::MaybeTensor : Type::Array,
+                    .place = Place::Host,
+                    .element = Element::Unknown,
+                    .number = {Origin::HostData, call.node}});
   loader.type = Type::Loader;
   loader.place = Place::Host;
   loader.maker = call.node;
@@ -93,7 +94,8 @@ std::optional<Value> Interpreter::callXla(StringRef path, const Call &call) {
 }
 
 std::optional<Value> Interpreter::callTorchLibrary(StringRef path, Call &call) {
-  if (const std::optional<Value> result = callXla(path, call))
+  if (const std::optional<Value> result =
+          framework == Framework::Torch ? callXla(path, call) : std::nullopt)
     return result;
   if (!isUnder(path, "torch"))
     return std::nullopt;

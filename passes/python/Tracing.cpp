@@ -9,7 +9,8 @@
 namespace tidy::python {
 namespace {
 
-constexpr unsigned maxWrapperDepth = 400;
+/// Whatever reads a wrapper recurses through those within it.
+constexpr unsigned maxWrappers = 1000;
 
 bool compilesFunction(StringRef path) {
   return isOneOf(path, {"jax.jit", "jax.pmap", "jax.experimental.pjit.pjit", "jax.shard_map",
@@ -83,9 +84,18 @@ bool computesArrays(StringRef path) {
 
 } // namespace
 
-Value Interpreter::wrap(const Value &function, llvm::ArrayRef<Argument> given) {
-  return {.type = Type::Function,
-          .wrapper = new (store.memory) Wrapper{function, given.copy(store.memory)}};
+Value Interpreter::wrap(const Value &function, llvm::ArrayRef<Argument> given, const Node &at) {
+  return functionOf({function, given.copy(store.memory)}, at);
+}
+
+Value Interpreter::functionOf(const Wrapper &wrapper, const Node &at) {
+  unsigned count = 0;
+  for (const Wrapper *inner = &wrapper; inner; inner = inner->inner.wrapper)
+    ++count;
+  if (count <= maxWrappers)
+    return {.type = Type::Function, .wrapper = new (store.memory) Wrapper(wrapper)};
+  noteGap(Gap::CallDepth, at);
+  return Value::unknown();
 }
 
 std::optional<Value> Interpreter::callTracer(StringRef path, const Call &call) {
@@ -94,20 +104,26 @@ std::optional<Value> Interpreter::callTracer(StringRef path, const Call &call) {
   const bool tracesAll = call.name.empty() && call.arguments.size() == 1 &&
                          isOneOf(path, {"jax.vmap", "jax.checkpoint", "jax.remat"});
   if (passesArgumentsOn(path) && !tracesAll)
-    return call.find(0) ? function : wrap({.type = Type::Library, .path = path}, call.arguments);
+    return call.find(0) ? function
+                        : wrap({.type = Type::Library, .path = path}, call.arguments, *call.node);
   if (compilesFunction(path) || tracesAll) {
     if (!call.find(0, "fun"))
-      return wrap({.type = Type::Library, .path = path}, call.arguments);
+      return wrap({.type = Type::Library, .path = path}, call.arguments, *call.node);
+    // That framework's own analysis looks inside. To this one it gives data on the host.
+    if (isForeign(path))
+      return Value{Type::Array, Place::Host};
     if (function.is(Type::Model))
       return function;
     llvm::SmallVector<Argument, 4> options(call.withoutFirst().arguments);
     options.push_back({"by", call.node, {.type = Type::Library, .path = path}});
-    const auto *wrapper = new (store.memory)
-        Wrapper{function, {}, call.node, llvm::ArrayRef(options).copy(store.memory)};
-    if (!context.isTrial && fuel > 0)
-      tracers.push_back(wrapper);
-    return Value{.type = Type::Function, .wrapper = wrapper};
+    const Value compiled = functionOf(
+        {function, {}, call.node, llvm::ArrayRef(options).copy(store.memory)}, *call.node);
+    if (!context.isTrial && compiled.wrapper && mayFollow(*call.node))
+      tracers.push_back(compiled.wrapper);
+    return compiled;
   }
+  if (isForeign(path))
+    return std::nullopt;
   if (tracesItsOperands(path)) {
     for (const Argument &argument : call.arguments)
       for (const Value &each :
@@ -129,6 +145,7 @@ std::optional<Value> Interpreter::callTracer(StringRef path, const Call &call) {
 
 Value Interpreter::callWrapper(const Wrapper &wrapper, Call call) {
   if (wrapper.tracer) {
+    work.showsFramework = true;
     // One call that runs a whole epoch is no step.
     work.runsModel |= !hasPart(call.name, {"epoch", "init"});
     work.endsStep |=
@@ -153,7 +170,7 @@ Value Interpreter::callWrapper(const Wrapper &wrapper, Call call) {
   for (const Argument &given : wrapper.given)
     if (!given.keyword.empty())
       call.arguments.push_back(given);
-  if (depth > maxWrapperDepth)
+  if (!mayFollow(*call.node))
     return Value::unknown();
   const llvm::SaveAndRestore deeper(depth, depth + 1);
   return callValue(wrapper.inner, std::move(call));
@@ -170,7 +187,7 @@ Value Interpreter::trace(const Value &function, Call call, const Wrapper &how,
       taken += given.keyword.empty() ? 1 : 0;
       named.push_back(given.keyword);
     }
-  if (!inner->is(Type::Function) || depth > maxWrapperDepth)
+  if (!inner->is(Type::Function) || !mayFollow(*call.node))
     return Value::unknown();
   if (inventsArguments && !how.options.empty() && traced.contains(inner->scope))
     return Value::unknown();
@@ -243,7 +260,7 @@ Value Interpreter::callArrayLibrary(StringRef path, const Call &call) {
       (isOneOf(call.name, {"Sequential", "Model", "load_model"}) ||
        (path.contains(".applications.") && llvm::isUpper(call.name.front())))) {
     noteKerasObject(*call.node, call.name);
-    return {.type = Type::Model, .maker = call.node};
+    return {.type = Type::Model, .path = "keras", .maker = call.node};
   }
   if (path == "jax.device_get")
     return {.type = Type::Array,
@@ -264,6 +281,7 @@ Value Interpreter::callArrayLibrary(StringRef path, const Call &call) {
        llvm::isUpper(call.name.front()) || (call.name == "psum" && call.value(0).is(Type::Number))))
     return asksOnlyForMetadata(call.name) ? Value::unknown() : callUnknown(call);
 
+  work.showsFramework = true;
   StringRef name = call.name;
   name.consume_front("reduce_");
   Value result = resultOf({call.node, name, call.arguments}, name);
@@ -289,7 +307,7 @@ std::optional<Value> Interpreter::callTensorFlowMethod(const Call &call) {
     Call inner{call.node};
     for (const Value &item : call.value(2, "args").items)
       inner.arguments.push_back({"", call.node, item});
-    work.runsModel = true;
+    work.runsModel = work.showsFramework = true;
     trace(call.value(1, "fn"), std::move(inner), {{}, {}, call.node}, false);
     return Value::maybeTensor(Place::Device);
   }

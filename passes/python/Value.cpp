@@ -74,10 +74,21 @@ llvm::hash_code Value::digest() const {
   llvm::hash_code code =
       llvm::hash_combine(type, place, element, odds, isScalar, isSize, isIndicator, number.cause,
                          number.at, extent.cause, extent.at, maker, scope);
+  // Of a string, only whether it names the host matters.
+  if (!is(Type::Text) || path == "cpu")
+    code = llvm::hash_combine(code, path);
   if (wrapper)
     code = llvm::hash_combine(code, wrapper->tracer, wrapper->inner.digest());
   for (const Value &item : items)
     code = llvm::hash_combine(code, item.digest());
+  return code;
+}
+
+llvm::hash_code Value::outline() const {
+  llvm::hash_code code =
+      llvm::hash_combine(type, place, element, number.cause, extent.cause, scope);
+  for (const Value &item : items)
+    code = llvm::hash_combine(code, item.outline());
   return code;
 }
 
@@ -90,7 +101,9 @@ Value ValueStore::tupleOf(llvm::ArrayRef<Value> items) {
 }
 
 Value ValueStore::listOf(const Value &item) {
-  const Value kept = weightOf(item) < maxLeaves ? item : Value::unknown();
+  const Value kept = weightOf(item) < maxLeaves ? item
+                     : item.items.size() > 1    ? listOf(itemOf(item))
+                                                : Value::unknown();
   return {.type = Type::Container, .items = llvm::ArrayRef(kept).copy(memory)};
 }
 

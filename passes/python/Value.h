@@ -125,6 +125,8 @@ struct Value {
   Origin anyExtent() const;
   /// Equal for values with which a function behaves alike.
   llvm::hash_code digest() const;
+  /// Coarser: it leaves out names, wrappers, and where each fact was learnt.
+  llvm::hash_code outline() const;
 };
 
 struct Argument {

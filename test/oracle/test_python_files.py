@@ -1,35 +1,14 @@
-"""Python scripts and notebooks as people save them, and as they break them."""
+"""Python scripts as people save them, and as they break them."""
 
 import ast
 import json
 import random
-import subprocess
 from pathlib import Path
 
 import pytest
-from programs import BIN, HANG_SECONDS
+from python_files import FIX, check, findings, places
 
 SCRIPT = (Path(__file__).parents[2] / "examples/migrate/train.py").read_text()
-FIX = ("--fix", "--unsafe-fixes")
-
-
-def check(path, *options):
-    command = [BIN / "tensor-tidy", "check", path, "--target=tpu-v5e", "--format=json", *options]
-    return subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS)
-
-
-def places(done):
-    return [(f["rule"], f.get("cell"), f["line"]) for f in json.loads(done.stdout)["findings"]]
-
-
-def notebook(*cells, split=True):
-    def cell(text):
-        kind = "markdown" if text.startswith("# ") else "code"
-        source = text.splitlines(keepends=True) if split else text
-        return {"cell_type": kind, "metadata": {"source": "x.cuda()"}, "source": source}
-
-    return json.dumps({"cells": [cell(text) for text in cells], "nbformat": 4}, indent=1)
-
 
 SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -62,6 +41,13 @@ BROKEN = {
     "comma": "f(,)\n",
     "indent": "    x = 1\n",
     "python 2": "print 'text'\n",
+    "backticks": "x = `y`\n",
+    "condition": "if x and\n    y: pass\n",
+    "no block": "if x:\ny = 2\n",
+    "field": "x = f'{y'\n",
+    "empty field": "x = f'{}'\n",
+    "magic": "%time x\n",
+    "arguments": "f(a=1, b)\n",
 }
 
 
@@ -108,6 +94,93 @@ def test_what_python_takes_is_no_error(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+# Python 3.13 to 3.15, and older code that the grammar mistakes. `$` stands for a fault.
+NEWER = """\
+t"{a!r:>{b}} {$}" Rt'\\d{c=}'
+try: pass
+except A, B, C: $
+except D, E,: pass
+try: pass
+except * F, G: $
+lazy import a.b as c; lazy from . import d; $
+lazy = $
+[*$ for a in b], {*a.b for a in c}, f(*a() for a in b), (*[a] for a in b)
+{**$ for a in b}
+class A[T: int = bool, *Ts = *tuple[()], **P = [int]]: $
+async def f[T = int](*a: *tuple[int], b: c[1:][::2].d() = 1) -> e[()]: $
+type B[T = int] = list[T]; $
+match *[a], *b:
+    case -1 | +2 | {"a": [*_], **c} as d if $: pass
+match[a]: b[c] or d = $
+if a: b[0] = lambda: c[$]
+match -a, print, exec, case, type(a).b, $
+*[a, b], c = $
+for *(a, b), c in *[1], *$: pass
+a[*(1, 2), *[3]], f"{*[a], $ # why
+}"
+1if $else 0x1for 1.e-5j.real
+if a:
+\f\tif b:
+\t \\
+  $
+größe = 名前 = $
+"""
+
+
+def test_the_newest_syntax_is_checked(tmp_path):
+    (tmp_path / "new.py").write_text("import torch\n" + NEWER.replace("$", "x.cuda()"))
+    lines = [number for number, line in enumerate(NEWER.split("\n"), 2) if "$" in line]
+    assert [line for _, _, line in places(check(tmp_path / "new.py"))] == lines
+
+
+# In the first three, the last byte of a character is that of a backslash.
+ENCODED = {
+    "shift_jis": "表",
+    "big5": "功",
+    "gbk": "昞",
+    "EUC-KR": "이름",
+    "iso2022_jp": "名前",
+    "latin-1-unix": "größe",
+    "cp1251": "имя",
+    "mac_roman": "é",
+    "koi8_r": "имя",
+    "utf8": "é",
+}
+
+
+@pytest.mark.parametrize(("coding", "name"), ENCODED.items(), ids=ENCODED)
+def test_a_coding_line_is_obeyed_and_kept(coding, name, tmp_path):
+    def source(start, value):
+        return (
+            f"#!python\r\n# -*- coding: {coding} -*-\r\nimport torch{start}\r\n"
+            f"'{name}', torch.ones({name}).{value}, '\\'{name}'  # {name}\r\n"
+            f"class A(torch.nn.Module):\r\n  def forward(self, {name}): {name}.item()\r\n"
+        ).encode(coding.removesuffix("-unix"))
+
+    (path := tmp_path / "a.py").write_bytes(source("", "cuda()"))
+    [left] = findings(check(path, *FIX))
+    assert f"`{name}`" in left["message"]
+    assert path.read_bytes() == source("\r\nimport torch_xla", "to(torch_xla.device())")
+
+
+def test_a_file_that_would_not_keep_its_bytes_is_not_fixed(tmp_path):
+    # The code page has two codes for this sign, and this is not the one that it is written with.
+    text = b"# coding: cp932\nimport torch\ntorch.ones(2).cuda()  # \x87\x90\n"
+    (path := tmp_path / "a.py").write_bytes(text)
+    assert "cp932" in findings(check(path, *FIX))[0]["fix"]["reason"]
+    assert path.read_bytes() == text
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [(b"# coding: klingon\n", "`klingon`"), (b"# coding=ascii\n\n'\xe9'\n", "line 3")],
+)
+def test_a_wrong_coding_line_is_an_error(text, words, tmp_path):
+    (tmp_path / "a.py").write_bytes(text)
+    done = check(tmp_path / "a.py")
+    assert done.returncode == 2 and words in done.stderr
+
+
 def test_utf_16_is_named(tmp_path):
     (tmp_path / "wide.py").write_text(SCRIPT, "utf-16")
     assert "UTF-16" in check(tmp_path).stderr
@@ -121,25 +194,6 @@ def test_a_folder_passes_over_other_python(tmp_path):
         (tmp_path / name).write_text(SCRIPT)
     files = json.loads(check(tmp_path).stdout)["files"]
     assert [Path(file["path"]).name for file in files] == ["train.py"]
-
-
-@pytest.mark.parametrize("split", [True, False])
-def test_a_notebook_is_reported_and_fixed_by_cell(split, tmp_path):
-    cells = ["# Title", "!pip install torch\nimport torch", "%%bash\nfor x in", "%time 1\n"]
-    path = tmp_path / "train.ipynb"
-    path.write_text(notebook(*cells, 'print("é\\n")\nx = torch.ones(3).cuda()', split=split))
-    assert places(check(path)) == [("hardcoded-device", 5, 2)]
-    assert f"{path}:cell 5:2:" in check(path, "--format=concise").stdout
-    assert check(path, *FIX).returncode == 0
-    cells[1] += "\nimport torch_xla"
-    fixed = 'print("é\\n")\nx = torch.ones(3).to(torch_xla.device())'
-    assert path.read_text() == notebook(*cells, fixed, split=split)
-
-
-@pytest.mark.parametrize("text", ['{"cells": "torch"}', '{"cells": [torch', '["torch"]'])
-def test_a_broken_notebook_is_an_error(text, tmp_path):
-    (tmp_path / "a.ipynb").write_text(text)
-    assert check(tmp_path / "a.ipynb").returncode == 2
 
 
 @pytest.mark.parametrize("seed", range(40))

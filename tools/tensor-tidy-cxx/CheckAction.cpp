@@ -54,7 +54,7 @@ class CheckAction::Consumer : public clang::ASTConsumer {
 public:
   explicit Consumer(CheckAction &action) : action(action) {}
 
-  bool shouldSkipFunctionBody(clang::Decl *decl) override { return cxx::isLibrary(decl); }
+  bool shouldSkipFunctionBody(clang::Decl *decl) override { return !cxx::needsBody(decl); }
 
   void HandleTranslationUnit(clang::ASTContext &context) override {
     if (context.getDiagnostics().hasErrorOccurred())

@@ -8,6 +8,7 @@
 #include "clang/Basic/Version.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendActions.h"
+#include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Lex/PreprocessorOptions.h"
 #include "llvm/ADT/StringExtras.h"
@@ -30,6 +31,8 @@ using namespace std::chrono_literals;
 constexpr uint64_t defaultMegabytes = 1024;
 /// Past this, the process that holds an entry is taken to be stuck, and the file is parsed in full.
 constexpr auto longestWait = 60s;
+/// Changes with what an entry holds.
+constexpr const char *entryFormat = "2";
 constexpr const char *preludeName = "/tensor-tidy-prelude.h";
 
 std::string cacheFolder() {
@@ -91,6 +94,20 @@ private:
     const clang::CompilerInstance &compiler;
   };
 
+  struct BodyFilter : clang::ASTConsumer {
+    bool shouldSkipFunctionBody(clang::Decl *decl) override { return !cxx::needsBody(decl); }
+  };
+
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler,
+                                                        llvm::StringRef file) override {
+    std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+    consumers.push_back(GeneratePCHAction::CreateASTConsumer(compiler, file));
+    if (!consumers.front())
+      return nullptr;
+    consumers.push_back(std::make_unique<BodyFilter>());
+    return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
+  }
+
   bool BeginSourceFileAction(clang::CompilerInstance &compiler) override {
     compiler.getPreprocessor().addPPCallbacks(std::make_unique<Listener>(*this, compiler));
     return GeneratePCHAction::BeginSourceFileAction(compiler);
@@ -122,7 +139,7 @@ CachedHeaders::CachedHeaders(clang::CompilerInvocation original, const Prelude &
   invocation.getLangOpts().PCHInstantiateTemplates = true;
 
   llvm::BLAKE3 hash;
-  hash.update(clang::getClangFullVersion() + prelude.text);
+  hash.update(entryFormat + clang::getClangFullVersion() + prelude.text);
   clang::CompilerInvocation shared = invocation;
   std::erase_if(shared.getHeaderSearchOpts().UserEntries, isProjectFolder);
   for (const std::string &argument : shared.getCC1CommandLine())

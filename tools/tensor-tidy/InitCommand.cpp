@@ -1,7 +1,7 @@
-#include "checks/python/Checks.h"
 #include "lint/Files.h"
 #include "passes/graph/support/NodeSubject.h"
 #include "passes/python/Document.h"
+#include "passes/python/Packages.h"
 #include "tools/common/SourceJob.h"
 #include "tools/tensor-tidy/Console.h"
 #include "tools/tensor-tidy/Inputs.h"

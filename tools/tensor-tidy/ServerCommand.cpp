@@ -4,9 +4,10 @@
 #include "fixits/text/EditedText.h"
 #include "lint/Text.h"
 #include "lint/report/Report.h"
+#include "passes/python/Packages.h"
 #include "tools/tensor-tidy/Inputs.h"
+#include "tools/tensor-tidy/JsonRpc.h"
 
-#include "mlir/Tools/lsp-server-support/Transport.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -42,12 +43,28 @@ public:
     return rangeOf(startOf(at.line) + at.column - 1, at.length);
   }
 
+  /// A position past the end of its line, or of the text, is at that end.
+  size_t offsetOf(lsp::Position position) const {
+    if (position.line < 0 || std::cmp_greater_equal(position.line, starts.size()))
+      return position.line < 0 ? 0 : text.size();
+    size_t offset = starts[position.line];
+    const size_t end = endOf(position.line + 1);
+    for (int units = 0; offset < end && (units < position.character || unitsOf(text[offset]) == 0);)
+      units += unitsOf(text[offset++]);
+    return offset;
+  }
+
 private:
+  /// Those of a character are counted at its first byte.
+  static int unitsOf(unsigned char byte) {
+    return byte >= 0xF0 ? 2 : (byte & 0xC0) == 0x80 ? 0 : 1;
+  }
+
   lsp::Position positionOf(size_t offset) const {
     const auto start = std::prev(llvm::upper_bound(starts, offset));
     int units = 0;
     for (const unsigned char byte : text.slice(*start, offset))
-      units += byte >= 0xF0 ? 2 : (byte & 0xC0) == 0x80 ? 0 : 1;
+      units += unitsOf(byte);
     return {static_cast<int>(start - starts.begin()), units};
   }
 
@@ -93,7 +110,6 @@ public:
       : options(options), publish(handler.outgoingNotification<llvm::json::Value>(
                               "textDocument/publishDiagnostics")) {
     handler.method("initialize", this, &Server::initialize);
-    handler.method("shutdown", this, &Server::shutDown);
     handler.method("textDocument/codeAction", this, &Server::listActions);
     handler.notification("textDocument/didOpen", this, &Server::open);
     handler.notification("textDocument/didChange", this, &Server::change);
@@ -102,8 +118,6 @@ public:
     handler.notification("textDocument/didSave", this, &Server::checkAll);
     handler.notification("workspace/didChangeWatchedFiles", this, &Server::checkAll);
   }
-
-  bool wasShutDown = false;
 
 private:
   struct File {
@@ -123,11 +137,6 @@ private:
                           Object{{"codeActionKinds", Array{"quickfix", fixAllKind}}}}}}});
   }
 
-  void shutDown(const lsp::NoParams & /*params*/, lsp::Callback<std::nullptr_t> reply) {
-    wasShutDown = true;
-    reply(nullptr);
-  }
-
   void open(const lsp::DidOpenTextDocumentParams &params) {
     if (const lsp::TextDocumentItem &item = params.textDocument; item.languageId == "python")
       check(item.uri, files[item.uri] = {item.text, item.version});
@@ -137,7 +146,15 @@ private:
     const auto found = files.find(params.textDocument.uri);
     if (found == files.end() || params.contentChanges.empty())
       return;
-    found->second = {params.contentChanges.back().text, params.textDocument.version};
+    // The server asks for whole texts, but an editor may send a part all the same.
+    std::string &text = found->second.text;
+    for (const lsp::TextDocumentContentChangeEvent &change : params.contentChanges) {
+      const Lines lines(text);
+      const size_t begin = change.range ? lines.offsetOf(change.range->start) : 0;
+      const size_t end = change.range ? lines.offsetOf(change.range->end) : text.size();
+      text.replace(begin, std::max(begin, end) - begin, change.text);
+    }
+    found->second.version = params.textDocument.version;
     check(found->first, found->second);
   }
 
@@ -159,7 +176,7 @@ private:
       return {.error = llvm::toString(configuration.takeError())};
     if ((*configuration)->file->excluded.covers(path))
       return {};
-    FileReport report = python::checkFile(path, text, **configuration);
+    FileReport report = python::checkFile(path, text, **configuration, python::Provider::Editor);
     std::erase_if(report.findings, [&](const Finding &finding) {
       return !(*configuration)->rules.contains(finding.rule);
     });
@@ -236,9 +253,8 @@ llvm::Expected<ExitCode> runServer(Options &options) {
   lsp::JSONTransport transport(stdin, llvm::outs());
   lsp::MessageHandler handler(transport);
   Server server(options, handler);
-  llvm::consumeError(transport.run(handler));
   // The protocol asks for 1 if the editor leaves without `shutdown`.
-  return server.wasShutDown ? ExitCode::Clean : ExitCode::Findings;
+  return serveMessages(transport, handler) ? ExitCode::Clean : ExitCode::Findings;
 }
 
 } // namespace tidy

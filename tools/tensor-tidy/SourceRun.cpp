@@ -3,7 +3,8 @@
 #include "checks/python/Checks.h"
 #include "lint/Files.h"
 #include "lint/Text.h"
-#include "passes/python/Document.h"
+#include "lint/UncheckedCode.h"
+#include "passes/python/Packages.h"
 #include "tools/tensor-tidy/Outputs.h"
 #include "tools/tensor-tidy/Progress.h"
 
@@ -61,6 +62,16 @@ std::optional<std::string> contentsOf(const std::string &file) {
   return buffer ? std::optional((*buffer)->getBuffer().str()) : std::nullopt;
 }
 
+/// What keeps code from being checked that was checked before; else empty.
+std::string damageBetween(const FileReport &before, const FileReport &after) {
+  auto isGap = [](const Finding &finding) { return finding.rule == uncheckedCode; };
+  if (after.error != before.error)
+    return after.error;
+  return llvm::count_if(after.findings, isGap) > llvm::count_if(before.findings, isGap)
+             ? "some of its code could no longer be checked"
+             : "";
+}
+
 } // namespace
 
 SourceRun::SourceRun(llvm::ArrayRef<Input> inputs, const Options &options) : options(options) {
@@ -73,12 +84,19 @@ SourceRun::SourceRun(llvm::ArrayRef<Input> inputs, const Options &options) : opt
     (unit.input->kind == Input::HeaderIfUnseen ? headers : sources).push_back(&unit);
   run(sources);
   std::set<std::string> seen;
+  std::set<std::string> included;
   for (const Unit *source : sources)
-    for (const auto &[file, hash] : source->result.files)
+    for (const auto &[file, hash] : source->result.files) {
       seen.insert(file);
+      if (!isCxxHeader(source->input->path))
+        included.insert(file);
+    }
   std::erase_if(headers,
                 [&](const Unit *header) { return seen.contains(realPath(header->input->path)); });
   run(headers);
+  for (Unit *unit : sources)
+    unit->isIncluded =
+        isCxxHeader(unit->input->path) && included.contains(realPath(unit->input->path));
   std::erase_if(units, [](const Unit &unit) { return unit.result.isSkipped; });
 }
 
@@ -141,11 +159,13 @@ std::vector<FileReport> SourceRun::merged() const {
     FileReport &report = reports.emplace_back(unit.input->path, own.error, own.verdicts);
     llvm::append_range(report.headers, llvm::make_first_range(unit.result.files));
     std::vector<Finding> findings = own.findings;
-    // An excluded header is neither reported nor fixed, whoever includes it.
+    // An excluded header is neither reported nor fixed, whoever includes it. And a header's
+    // templates are checked where a source uses them.
     if (std::erase_if(findings, [&](const Finding &finding) {
           const std::string &path = finding.location->path;
-          return path != realPath(unit.input->path) &&
-                 unit.input->configuration->file->excluded.covers(path);
+          return (unit.isIncluded && finding.rule == uncheckedCode) ||
+                 (path != realPath(unit.input->path) &&
+                  unit.input->configuration->file->excluded.covers(path));
         }) > 0)
       report.verdicts = verdictsFrom(own.verdicts, findings);
     for (Finding &finding : findings)
@@ -250,11 +270,12 @@ void SourceRun::fix() {
     // A fix that does not compile or parse is our fault, and must not become the user's.
     bool isBroken = false;
     for (const auto &[before, after] : llvm::zip(unitsBefore, units)) {
-      if (after.result.report.error == before.result.report.error)
+      const std::string damage = damageBetween(before.result.report, after.result.report);
+      if (damage.empty())
         continue;
       isBroken = true;
       errors.push_back(fmt::format("{} keeps some fixable findings, since with their fixes {}",
-                                   after.input->path, after.result.report.error));
+                                   after.input->path, damage));
       for (const std::string &file : llvm::make_first_range(before.result.files))
         if (counts.contains(file))
           frozen.insert(file);

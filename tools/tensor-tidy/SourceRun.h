@@ -31,6 +31,8 @@ private:
   struct Unit {
     const Input *input;
     SourceResult result;
+    /// Of a header that is named: whether one of the sources includes it.
+    bool isIncluded = false;
   };
 
   void run(llvm::ArrayRef<Unit *> pending) const;

@@ -1,0 +1,23 @@
+// What follows, in any language, from code that was not analysed.
+#pragma once
+
+#include "lint/Finding.h"
+
+namespace tidy {
+
+inline constexpr llvm::StringRef uncheckedCode = "unchecked-code";
+
+inline Behaviour mayHideBlocker(const Target & /*target*/) {
+  return {Effect::Unknown, "what was not checked may hide a blocker"};
+}
+
+/// A fix is proved safe only from all the code that may use what it changes.
+inline void distrust(Fix &fix, llvm::StringRef uncheckedPlace) {
+  if (fix.safety != Safety::Safe)
+    return;
+  fix.safety = Safety::Unsafe;
+  fix.reason =
+      "the code at " + uncheckedPlace.str() + " was not checked, and may rely on what this changes";
+}
+
+} // namespace tidy
