@@ -4,8 +4,10 @@ target_link_libraries(TidyTextFixits PUBLIC TidyLint)
 add_library(TidyGraphFixits STATIC
   graph/Limits.cpp
   graph/Rewrite.cpp
+  graph/Signature.cpp
   graph/Staging.cpp
   graph/Untouched.cpp
+  graph/adapt/Attention.cpp
   graph/adapt/Decompose.cpp
   graph/adapt/Definitions.cpp
   graph/adapt/Narrow.cpp
@@ -16,16 +18,18 @@ add_library(TidyGraphFixits STATIC
   graph/build/Finish.cpp
   graph/build/SizeValues.cpp
   graph/build/Wire.cpp
+  graph/pad/BoundWatch.cpp
   graph/pad/Capacities.cpp
   graph/pad/Interface.cpp
   graph/pad/Layout.cpp
   graph/pad/LoopState.cpp
   graph/pad/Lowering.cpp
   graph/pad/MakeStatic.cpp
+  graph/pad/NotANumber.cpp
+  graph/pad/PadStep.cpp
   graph/pad/Relation.cpp
   graph/pad/Risk.cpp
   graph/pad/Rules.cpp
-  graph/pad/Step.cpp
   graph/pad/rules/Branch.cpp
   graph/pad/rules/Contract.cpp
   graph/pad/rules/Elementwise.cpp
@@ -44,11 +48,14 @@ add_library(TidyGraphFixits STATIC
   graph/pad/rules/Suppress.cpp
   graph/pad/rules/Window.cpp
   graph/verify/Array.cpp
+  graph/verify/Comparable.cpp
   graph/verify/Compare.cpp
+  graph/verify/Comparison.cpp
+  graph/verify/Coverage.cpp
   graph/verify/Divergence.cpp
   graph/verify/Feeds.cpp
+  graph/verify/Hardships.cpp
   graph/verify/Lengths.cpp
-  graph/verify/Randomness.cpp
   graph/verify/Runtime.cpp
   graph/verify/Verify.cpp)
 target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses)

@@ -164,6 +164,12 @@ void declareOpsets(ir::ModelOp model, int64_t opset) {
   model.setRestAttr(mlir::StringAttr::get(model.getContext(), proto.SerializeAsString()));
 }
 
+int64_t irVersionOf(ir::ModelOp model) {
+  onnx::ModelProto proto;
+  restore(model.getRestAttr(), proto);
+  return proto.ir_version();
+}
+
 void lowerIrVersion(ir::ModelOp model, int64_t opset) {
   // From `onnx.helper.VERSION_TABLE`. Local functions came with version 8.
   const int64_t version = opset <= 11   ? 6

@@ -21,6 +21,8 @@ mlir::StringAttr restOfGraphNamed(mlir::MLIRContext *context, llvm::StringRef na
 /// initializer has to be an input.
 void declareOpsets(ir::ModelOp model, int64_t opset);
 
+int64_t irVersionOf(ir::ModelOp model);
+
 /// Declares the IR version that came with the opset, for loaders that are as old.
 void lowerIrVersion(ir::ModelOp model, int64_t opset);
 

@@ -39,7 +39,7 @@ add_executable(tensor-tidy-runtime tensor-tidy-runtime/Main.cpp tensor-tidy-runt
 target_link_libraries(tensor-tidy-runtime PRIVATE TidyGraphFixits OnnxRuntime ${ZIP_LIBRARY})
 
 add_executable(tensor-tidy-opt tensor-tidy-opt/Main.cpp)
-target_link_libraries(tensor-tidy-opt PRIVATE TidyCommandLine)
+target_link_libraries(tensor-tidy-opt PRIVATE TidyCommandLine TidyGraphFixits)
 
 # The three hosts of the C++ checks.
 add_clang_based_library(TidyToolchain common/Toolchain.cpp)

@@ -18,7 +18,7 @@ std::unique_ptr<ShapeAnalysis> analyseAtMost(ModelFile &file, Pins pins, int64_t
   for (Pins::Pin &pin : pins.pins)
     if (pin.kind == Pins::Pad)
       pin = {Pins::Dim, pin.name, std::to_string(std::min(paddedSize(pin), most))};
-  auto analysis = ShapeAnalysis::run(file, pins, ShapeAnalysis::Depth::Indices);
+  auto analysis = ShapeAnalysis::run(file, pins, Rigour::Usual, ShapeAnalysis::Depth::Indices);
   if (!analysis)
     throw Refusal{"", llvm::toString(analysis.takeError())};
   return std::move(*analysis);

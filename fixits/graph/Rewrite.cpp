@@ -1,6 +1,7 @@
 #include "fixits/graph/Rewrite.h"
 
 #include "fixits/graph/Limits.h"
+#include "fixits/graph/Signature.h"
 #include "fixits/graph/adapt/Adapt.h"
 #include "fixits/graph/adapt/TargetFit.h"
 #include "fixits/graph/build/Finish.h"
@@ -36,19 +37,21 @@ public:
   }
 
   void run() {
-    analyse();
+    const ModelSignature before(result.file.model());
+    analyse(Rigour::Usual);
     if (llvm::Error error = pins.requireAllUsed())
       throw WrongRequest{llvm::toString(std::move(error))};
     options(); // A wrong `--bound` is a wrong call, whatever else is.
     requireWithinLimits(result.file, pins);
-    describePins();
     const TargetFit::Lacks lackedBefore = fit().lacks();
+    analyse();
+    describePins();
     prepare();
     const double needed = typicalOperations();
     StaticResult made = makeStatic(result.file, *analysis, opset, options());
     llvm::append_range(result.changes, made.changes);
     llvm::append_range(result.skipped, made.skipped);
-    result.branches = std::move(made.branches);
+    result.needsNumbers = made.needsNumbers;
 
     pins = {};
     analyse();
@@ -56,6 +59,10 @@ public:
         needed > 0 && spent > 0)
       result.wasted = std::max(1 - needed / spent, 0.0);
     adaptToTargets();
+    llvm::append_range(result.changes, before.changesTo(ModelSignature(result.file.model())));
+    // The result is judged as `check` would judge it.
+    if (!analysis->dimensions.empty())
+      analyse(Rigour::Usual);
     if (!analysis->defects.empty() || failed(mlir::verify(result.file.model())))
       throw Refusal{
           "", "the rewrite gave an invalid model, which is a bug in tensor-tidy" +
@@ -71,8 +78,8 @@ public:
   std::optional<Refusal> addedLack;
 
 private:
-  void analyse() {
-    if (llvm::Error error = ShapeAnalysis::run(result.file, pins).moveInto(analysis))
+  void analyse(Rigour rigour = Rigour::Exact) {
+    if (llvm::Error error = ShapeAnalysis::run(result.file, pins, rigour).moveInto(analysis))
       throw WrongRequest{llvm::toString(std::move(error))};
   }
 
@@ -87,10 +94,13 @@ private:
                                              dimension.size.isConstant() ? "pinned" : "tied",
                                              dimension.id, dimension.size.str()));
     }
-    for (const Pins::Pin &pin : pins.pins)
-      if (pin.kind == Pins::InputValue)
+    for (const Pins::Pin &pin : pins.pins) {
+      if (pin.kind == Pins::InputShape && pin.isUsedByLast)
+        result.changes.push_back(fmt::format("pinned the input `{}` to {}", pin.name, pin.value));
+      if (pin.kind == Pins::InputValue && pin.isUsedByLast)
         result.changes.push_back(fmt::format("took `{}` to be {}; the input stays, and is ignored",
                                              pin.name, pin.value));
+    }
   }
 
   StaticOptions options() const {
@@ -101,7 +111,8 @@ private:
     };
     StaticOptions options{.keepsShapes = isAccepted(Situation::DataDependentShape),
                           .keepsBranches = isAccepted(Situation::DataDependentBranch),
-                          .keepsLoops = isAccepted(Situation::DataDependentLoop)};
+                          .keepsLoops = isAccepted(Situation::DataDependentLoop),
+                          .allowsUnsafe = request.allowsUnsafe};
     // What a branch or loop does to a size is judged as a size.
     for (const Cause *cause : analysis->causes(Cause::Data))
       if (cause->node->getNumRegions() > 0 && !options.keepsShapes)
@@ -217,8 +228,8 @@ private:
     if (!isChanged)
       return;
     tidyUp();
-    result.changes.push_back(fmt::format("unsafe: narrowed {} to {}, inputs and outputs too; {}",
-                                         nameOf(wide), nameOf(to), risk));
+    result.changes.push_back(
+        fmt::format("unsafe: narrowed {} to {}; {}", nameOf(wide), nameOf(to), risk));
   }
 
   bool keepsDataDependence;

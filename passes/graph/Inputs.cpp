@@ -37,8 +37,9 @@ bool isAnonymous(llvm::StringRef name) {
 
 class Binder {
 public:
-  Binder(ir::GraphOp graph, Pins &pins, const llvm::StringSet<> &mayBeEmpty, Symbols &symbols)
-      : graph(graph), pins(pins), mayBeEmpty(mayBeEmpty), symbols(symbols) {}
+  Binder(ir::GraphOp graph, Pins &pins, Rigour rigour, const llvm::StringSet<> &mayBeEmpty,
+         Symbols &symbols)
+      : graph(graph), pins(pins), rigour(rigour), mayBeEmpty(mayBeEmpty), symbols(symbols) {}
 
   llvm::Expected<Inputs> run() {
     collect();
@@ -69,6 +70,8 @@ private:
     /// The size that the first `--input-shape` to cover the dimension gives it.
     std::optional<int64_t> implied;
     bool isResolving = false;
+    /// Whether another dimension is tied to it, which takes it to have one size.
+    bool isInATie = false;
   };
 
   void collect() {
@@ -251,6 +254,7 @@ private:
     }
     if (bindings[found->second].isResolving)
       return makeError("`{}` is tied to itself", name);
+    bindings[found->second].isInATie = true;
     if (llvm::Error error = resolve(found->second))
       return error;
     return inputs.dimensions[found->second].size;
@@ -273,9 +277,10 @@ private:
       const bool isCache = binding.pin &&
                            (id.contains_insensitive("past") || id.contains_insensitive("cache")) &&
                            !llvm::StringRef(dimension.name).contains('+');
-      dimension.size =
-          symbols.addInput(dimension.id, {isCache || mayBeEmpty.contains(id) ? 0 : 1,
-                                          binding.pin ? dimension.paddedTo : INT64_MAX});
+      const bool startsAtZero =
+          isCache || mayBeEmpty.contains(id) || (!binding.pin && rigour == Rigour::Exact);
+      dimension.size = symbols.addInput(
+          dimension.id, {startsAtZero ? 0 : 1, binding.pin ? dimension.paddedTo : INT64_MAX});
       dimension.cause = *symbols.dependenceOf(dimension.size.symbols()).causes.begin();
     } else {
       binding.isResolving = true;
@@ -294,6 +299,17 @@ private:
     return llvm::Error::success();
   }
 
+  /// No runtime checks that the axes of one name have one size, and exporters reuse names.
+  Expr sizeOfAxis(size_t index, llvm::StringRef input, size_t axis) {
+    InputDimension &dimension = inputs.dimensions[index];
+    if (rigour == Rigour::Usual || !dimension.cause || dimension.paddedTo > 0 ||
+        bindings[index].isInATie || dimension.axes.front() == std::pair(input.str(), axis))
+      return dimension.size;
+    const Expr own = symbols.addInput(dimension.id, {0, INT64_MAX});
+    dimension.namesakes.push_back(*own.symbol());
+    return own;
+  }
+
   /// Two inputs may be given different sizes for one name, as runtimes allow; `--dim` may not.
   llvm::Error fillShapes() {
     for (auto [input, fact] : llvm::zip(declared, inputs.facts)) {
@@ -301,7 +317,7 @@ private:
         Expr &size = (*fact.shape)[axis];
         const InputDimension &dimension = inputs.dimensions[index];
         if (!input.shapePin)
-          size = dimension.size;
+          size = sizeOfAxis(index, input.name, axis);
         else if (bindings[index].pin && areEqual(size, dimension.size) == false)
           return reject(*input.shapePin,
                         fmt::format("this makes `{}` {}, but `{}` makes it {}", dimension.id,
@@ -316,6 +332,7 @@ private:
 
   ir::GraphOp graph;
   Pins &pins;
+  Rigour rigour;
   const llvm::StringSet<> &mayBeEmpty;
   Symbols &symbols;
   Inputs inputs;
@@ -356,9 +373,9 @@ Fact declaredFact(mlir::Type type, llvm::function_ref<Expr(size_t, llvm::StringR
   return fact;
 }
 
-llvm::Expected<Inputs> bindInputs(ir::GraphOp graph, Pins &pins,
+llvm::Expected<Inputs> bindInputs(ir::GraphOp graph, Pins &pins, Rigour rigour,
                                   const llvm::StringSet<> &mayBeEmpty, Symbols &symbols) {
-  return Binder(graph, pins, mayBeEmpty, symbols).run();
+  return Binder(graph, pins, rigour, mayBeEmpty, symbols).run();
 }
 
 } // namespace tidy

@@ -22,6 +22,8 @@ struct InputDimension {
   const Cause *cause = nullptr;
   /// The size to which a free dimension is padded; 0 if it is not.
   int64_t paddedTo = 0;
+  /// In an exact analysis: the sizes of the further axes that share a free dimension's name.
+  llvm::SmallVector<SymbolId, 2> namesakes;
 
   /// Whether it is only ever axis 0.
   bool isBatch() const {
@@ -29,15 +31,19 @@ struct InputDimension {
   }
 };
 
+/// `Usual` makes the assumptions in docs/shapes.md, which keep formulas short enough to read.
+/// `Exact` makes none of them, since a rewrite has to hold in every run.
+enum class Rigour : uint8_t { Usual, Exact };
+
 struct Inputs {
   std::vector<InputDimension> dimensions;
   /// One for each argument of the graph.
   std::vector<Fact> facts;
 };
 
-/// A free dimension is at least 1, unless its id is in `mayBeEmpty`. Fails if a pin that names
+/// A dimension is usually at least 1, unless its id is in `mayBeEmpty`. Fails if a pin that names
 /// something in this model contradicts it.
-llvm::Expected<Inputs> bindInputs(ir::GraphOp graph, Pins &pins,
+llvm::Expected<Inputs> bindInputs(ir::GraphOp graph, Pins &pins, Rigour rigour,
                                   const llvm::StringSet<> &mayBeEmpty, Symbols &symbols);
 
 /// What a declared type says, with `sizeOf` for each axis that is not a plain number.

@@ -281,6 +281,8 @@ void Node::mayBeEmpty(Expr size) {
     walker.hints.mayBeEmpty.insert(size.str());
 }
 
+bool Node::mayAssumeNothing() const { return walker.analysis.rigour == Rigour::Exact; }
+
 Expr Node::sizeFromValues(size_t input, std::optional<Expr> bound) {
   Expr size = symbols().add(in(input).dependence, {0, INT64_MAX}, bound);
   symbols().blame(*size.symbol(), op, static_cast<int>(input));

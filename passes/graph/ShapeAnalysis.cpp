@@ -48,7 +48,7 @@ void deepenFolding(const ShapeAnalysis &analysis, Hints &hints) {
 } // namespace
 
 llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &file, Pins &pins,
-                                                                  Depth depth) {
+                                                                  Rigour rigour, Depth depth) {
   if (llvm::Error error = inlineFunctions(file.model()))
     return error;
 
@@ -61,8 +61,9 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
   for (int round = 1;; ++round) {
     auto analysis = std::make_unique<ShapeAnalysis>();
     analysis->graph = file.model().getGraph();
+    analysis->rigour = rigour;
     llvm::Expected<Inputs> inputs =
-        bindInputs(analysis->graph, pins, hints.mayBeEmpty, analysis->symbols);
+        bindInputs(analysis->graph, pins, rigour, hints.mayBeEmpty, analysis->symbols);
     if (!inputs)
       return inputs.takeError();
     analysis->dimensions = std::move(inputs->dimensions);

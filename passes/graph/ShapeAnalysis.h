@@ -31,8 +31,8 @@ public:
 
   /// Inlines the model's local functions, then analyses it. Fails if the model is past a limit or
   /// contradicts a pin; what is wrong with the model itself ends up in `defects`.
-  static llvm::Expected<std::unique_ptr<ShapeAnalysis>> run(ModelFile &file, Pins &pins,
-                                                            Depth depth = Depth::Shapes);
+  static llvm::Expected<std::unique_ptr<ShapeAnalysis>>
+  run(ModelFile &file, Pins &pins, Rigour rigour = Rigour::Usual, Depth depth = Depth::Shapes);
 
   /// Null for an absent input, and in a branch that is never taken.
   const Fact *factOf(mlir::Value value) const { return facts.lookup(value.getAsOpaquePointer()); }
@@ -68,6 +68,7 @@ public:
   bool hasPins = false;
   size_t fileBytes = 0;
   int64_t irVersion = 0;
+  Rigour rigour = Rigour::Usual;
 
 private:
   friend class Extension;

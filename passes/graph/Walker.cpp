@@ -24,6 +24,17 @@ constexpr size_t maxSymbolicElementsInAll = 50'000;
 constexpr size_t maxDataExprSize = 12;
 constexpr size_t maxRank = 128;
 
+/// Whether float32 may round a formula, or int32 wrap it. A size that data decides and that has no
+/// bound yet is either left alone by a rewrite, or given one.
+bool mayNotFit(const Scalar &element, DType dtype, const Symbols &symbols) {
+  if ((dtype != DType::Float32 && dtype != DType::Int32) || element.symbols().empty())
+    return false;
+  if (const int64_t largest = element.largestTerm(); largest < INT64_MAX)
+    return largest > (dtype == DType::Float32 ? 1 << 24 : INT32_MAX);
+  return dtype == DType::Float32 &&
+         llvm::all_of(element.symbols(), [&](SymbolId symbol) { return symbols.isInput(symbol); });
+}
+
 /// A rule cannot run without ranks, but a size that is read from data is a finding all the same.
 void blameSizeInputs(const OperatorRule &rule, Node &node) {
   for (int input : rule.sizeInputs) {
@@ -339,7 +350,8 @@ void Walker::settleValues(Fact &fact) {
     fact.values = nullptr;
 
   auto isTooInvolved = [&](const Scalar &element) {
-    return element.size() > maxDataExprSize && symbols.dependenceOf(element.symbols()).onData;
+    return (element.size() > maxDataExprSize && symbols.dependenceOf(element.symbols()).onData) ||
+           (analysis.rigour == Rigour::Exact && mayNotFit(element, fact.dtype, symbols));
   };
   if (fact.values && llvm::any_of(*fact.values, isTooInvolved)) {
     std::vector<Scalar> elements = *fact.values;

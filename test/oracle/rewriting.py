@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import pytest
 from model_text import describe
-from onnx import helper
+from onnx import helper, numpy_helper
 from onnxruntime import GraphOptimizationLevel
 from programs import BIN, HANG_SECONDS, Result, write
 from runtime import REFUSALS, open_session, run_all
@@ -30,6 +30,7 @@ POISONS = {
     "-inf, 0, false": (-np.inf, lambda _: 0, False),
     "1000, 1, true": (1000, lambda _: 1, True),
 }
+ZEROS = "zeros"  # What callers really pad with.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Case:
     tolerance: float = 2e-4
     may_refuse: bool = False  # Then a refusal passes, and so does an equal model.
     overflows: bool = False  # Some data exceeds `bound`, which the count must show.
+    needs_extremes: bool = False  # The original's answer may be the limit of its type.
 
     def arguments(self):
         settings = [
@@ -126,7 +128,7 @@ def draw_feed(case, sizes, rng, sign):
 
 
 def poisoned(array, shape, poison):
-    real, integer, boolean = POISONS[poison]
+    real, integer, boolean = (0, lambda _: 0, False) if poison == ZEROS else POISONS[poison]
     kind = array.dtype.kind
     fill = real if kind == "f" else boolean if kind == "b" else integer(np.iinfo(array.dtype))
     padded = np.full(shape, fill, array.dtype)
@@ -194,6 +196,18 @@ def operators_in(model):
     return {node.op_type for body in (model.graph, *model.functions) for node in nodes_in(body)}
 
 
+def extreme_constants(model):
+    """The stored floats that float16 cannot hold, and the integers that int32 cannot."""
+    tensors = [*model.graph.initializer]
+    tensors += [a.t for node in nodes_in(model.graph) for a in node.attribute if a.HasField("t")]
+    found = set()
+    for array in map(numpy_helper.to_array, tensors):
+        if array.dtype.kind in "fi":
+            limit = 65504 if array.dtype.kind == "f" else 2**31
+            found |= {str(value) for value in array[~(np.abs(array.astype(float)) <= limit)]}
+    return found
+
+
 def has_open_loop(graph, fed):
     """Whether the values in the tensors `fed` can change how often a Loop runs. Extends `fed`."""
     for node in graph.node:
@@ -224,8 +238,9 @@ def difference(expected, actual, tolerance):
     """Where two arrays of one shape first differ, or None."""
     if expected.dtype.kind == "f":
         expected, actual = expected.astype(float), actual.astype(float)
-        finite = np.abs(expected[np.isfinite(expected)])
-        scale = max(1, finite.mean()) if finite.size else 1
+        # A mask such as -1e9 must not hide an error in its neighbours.
+        ordinary = np.abs(expected[np.abs(expected) < 1e3])
+        scale = max(1, ordinary.mean()) if ordinary.size else 1
         wrong = ~np.isclose(actual, expected, tolerance, tolerance * scale, equal_nan=True)
     else:
         wrong = actual != expected
@@ -301,7 +316,7 @@ class Rewrite:
         free = {name: sizes[name] for name in self.case.free}
         return shape_of(value, self.case.completed(self.case.pad | free))
 
-    def _feed(self, trial, poison):
+    def feed(self, trial, poison):
         dtypes = {value.name: dtype_of(value) for value in self.model.graph.input}
         feed = {f"{d}_length": np.array([trial.sizes[d]], np.int32) for d in self.case.pad}
         for value in self.original.graph.input:
@@ -377,6 +392,9 @@ class Rewrite:
         if (error := checker_error(self.model)) and not checker_error(self.original):
             self.fail(f"the new model fails ONNX's checker: {error}")
 
+        added = extreme_constants(self.model) - extreme_constants(self.original)
+        self.require(not added or self.case.needs_extremes, f"the new model stores {added}")
+
         static = not self.rules & {"data-dependent-shape", "data-dependent-control-flow"}
         poisons = list(POISONS) if self.case.pad else list(POISONS)[:1]
         levels = {
@@ -388,7 +406,7 @@ class Rewrite:
             session = self._run(partial(open_session, self.model, level), f"optimiser {optimiser}")
             for trial, poison in itertools.product(self.trials, chosen):
                 context = f"sizes {trial.sizes}; padding {poison}; optimiser {optimiser}"
-                feed = self._feed(trial, poison)
+                feed = self.feed(trial, poison)
                 outputs = self._run(partial(outputs_of, session, feed), context)
                 for name, expected in trial.expected.items():
                     if fault := self._output_fault(name, expected, outputs, static):
@@ -407,7 +425,7 @@ class Rewrite:
             return f"findings remain: {self.report['findings']}"
 
         graph = self.model.graph
-        feeds = [self._feed(trial, next(iter(POISONS))) for trial in self.trials]
+        feeds = [self.feed(trial, next(iter(POISONS))) for trial in self.trials]
         runs = self._run(partial(run_all, self.model, feeds), "with every tensor as an output")
         constants = {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
         seen = {}

@@ -65,7 +65,7 @@ def case(name, inputs, nodes, *opsets, pad=None, least=None, **settings):
             {dim: value for dim, value in roles.items() if dim in dims}
             for roles in (PADDED | (pad or {}), TIED, FREE)
         )
-        smallest = {"past": 0} | (least or {})
+        smallest = {"past": 0, "batch": 0} | (least or {})
         made = Case(model, pad=padded, tie=tied, free=free, least=smallest, **settings)
         cases.append((f"{name}-{opset}", made))
     return cases

@@ -5,7 +5,7 @@ rewriting_cases.py explains the notation.
 
 import numpy as np
 import pytest
-from rewriting import Rewrite, assert_rewritten, operators_in
+from rewriting import Rewrite, assert_rewritten, difference, operators_in, outputs_of
 from rewriting_cases import (
     END,
     FLOAT,
@@ -19,6 +19,7 @@ from rewriting_cases import (
     one_of,
     pinned,
 )
+from runtime import open_session
 
 LIST = "float[n] x"
 ROWS = "float[n,3] x"
@@ -36,8 +37,11 @@ def corners(rng, shape, _):
     return np.concatenate([low, low + rng.uniform(1, 2, low.shape)], axis=-1)
 
 
-def suppression(name, nodes, *opsets, inputs=BOXES):
-    return case(name, inputs, nodes, *opsets, values={"boxes": corners})
+def suppression(name, nodes, *opsets, inputs=BOXES, **settings):
+    return case(name, inputs, nodes, *opsets, values={"boxes": corners}, **settings)
+
+
+UNSAFE = {"options": ("--unsafe-fixes",)}
 
 
 # fmt: off
@@ -80,7 +84,7 @@ SELECTIONS = [
            f"y, first, inverse, counts = Unique<sorted={order}>(x)", 11, values=REPEATS)
       for order in (0, 1)),
     case("unique-flat", "float[n,m] x", "y, first, inverse, counts = Unique(x)", values=REPEATS),
-    *(case(f"unique-rows-sorted-{order}", "float[n,2] x",
+    *(case(f"unique-rows-sorted-{order}", "int64[n,2] x",
            f"y, first, inverse, counts = Unique<axis=0, sorted={order}>(x)",
            values={"x": between(0, 1)}) for order in (0, 1)),
     case("unique-infinite", LIST, 'y, "", "", counts = Unique(x)',
@@ -88,9 +92,14 @@ SELECTIONS = [
     case("unique-and-back", LIST,
          'u, "", inverse = Unique(x); p = Softmax(u); y = Gather(p, inverse)', values=REPEATS),
     case("unique-of-a-selection", LIST, f"{KEEP} y = Unique(kept)", values=REPEATS),
-    suppression("nms", "y = NonMaxSuppression(boxes, scores, $[3], $[0.3])", 11),
+    suppression("nms", "y = NonMaxSuppression(boxes, scores, $[3], $[0.3])", 11, **UNSAFE),
     suppression("nms-threshold", "y = NonMaxSuppression(boxes, scores, $[4], $[0.3], $[0.5])"),
-    suppression("nms-unlimited", f"y = NonMaxSuppression(boxes, scores, $[{END}], $[0.4])"),
+    suppression("nms-unlimited", f"y = NonMaxSuppression(boxes, scores, $[{END}], $[0.4])",
+                **UNSAFE),
+    suppression("nms-of-a-selection",
+                f"{PICK} chosen = GatherND(boxes, at); b = Unsqueeze(chosen, $[0]);"
+                "s = Unsqueeze(picked, $[0,1]); y = NonMaxSuppression(b, s, $[3], $[0.3])",
+                inputs=f"{LIST}, float[n,4] boxes"),
     suppression("nms-centres",
                 "y = NonMaxSuppression<center_point_box=1>(boxes, scores, $[2], $[0.3], $[0.0])",
                 inputs="float[k,n,4] boxes, float[k,2,n] scores"),
@@ -228,6 +237,13 @@ LOOPS = [
     case("scan-inner-axes", "float[3,n] x",
          scan("num_scan_inputs=1, scan_input_axes=[1], scan_output_axes=[-1]")),
 ]
+
+SEQUENCES = [
+    case("joined", ROWS, "z = Neg(x); parts = SequenceConstruct(x, z);"
+         f"y = ConcatFromSequence<axis=0>(parts); {SUM_OUT}"),
+    case("column", ROWS, "columns = SplitToSequence<axis=1>(x); y = SequenceAt(columns, $-1);"
+         + SUM_OUT),
+]
 # fmt: on
 
 each_form = pytest.mark.parametrize("form", [pinned, lambda case: case], ids=["pinned", "padded"])
@@ -252,9 +268,51 @@ def test_branch(case, form, tmp_path):
 
 
 @each_form
-@each_case(LOOPS)
+@each_case(LOOPS + SEQUENCES)
 def test_loop(case, form, tmp_path):
     assert_rewritten(form(case), tmp_path)
+
+
+KEEP_STATE = "m = Greater(state, $0.0); [sized] kept = Compress(state, m); sum = ReduceSum(kept);"
+KEEP_X = KEEP_STATE.replace("state", "x")
+SCAN_BODY = f"body (float[6] state, float[6] row) => (float[6] next) {{ {KEEP_STATE} "
+SIX = "float[6] x"
+
+# fmt: off
+BOUNDS_INSIDE = [
+    case("loop", SIX, loop("y", "$2, $True, x", f"{GO_ON} {KEEP_STATE} next = Add(sum, state)"),
+         bound={"sized": 3}),
+    case("loop-that-exits", SIX, loop("y", "$3, $True, x",
+         f"{KEEP_STATE} next = Sub(sum, state); top = ReduceMax<keepdims=0>(next);"
+         "again = Less(top, $2.0)"), bound={"sized": 3}),
+    case("loop-in-a-loop", "float[6] x, int64 trips", loop("y", "$2, $True, x",
+         f"{GO_ON} [sized] next = Loop<"
+         "body = inner (int64 j, bool on, float[6] v) => (bool more, float[6] w)"
+         "{ more = Identity(on); w = Add(v, x) }>(trips, $True, state)"),
+         bound={"sized": 3}, values={"trips": between(0, 6)}),
+    case("scan", f"{SIX}, float[2,6] z",
+         f"y = Scan<num_scan_inputs=1, body = {SCAN_BODY} next = Add(sum, row) }}>(x, z)",
+         bound={"sized": 3}),
+    case("selected-if", f"{SIX}, bool c", branch(f"{KEEP_X} r = Neg(sum)", "r = ReduceMin(x)"),
+         bound={"sized": 3}),
+    case("kept-if", f"{SIX}, bool c", branch(f"{KEEP_X} r = Neg(sum)", "r = ReduceMin(x)"),
+         bound={"sized": 3}, options=("--target", "h100:tensorrt")),
+]
+# fmt: on
+
+
+@each_case(BOUNDS_INSIDE)
+def test_bound_inside_a_subgraph_is_flagged(case, tmp_path):
+    rewrite = Rewrite(case, tmp_path)
+    assert ("If" in operators_in(rewrite.model)) == bool(case.options)
+    session, flags = open_session(rewrite.model), set()
+    for trial in rewrite.trials:
+        outputs = outputs_of(session, trial.feed)
+        [flag] = outputs["bound_exceeded"]
+        flags.add(flag)
+        assert flag or not difference(trial.expected["y"], outputs["y"], case.tolerance)
+        assert not flag or trial.feed.get("c", True), "flagged in a branch that is not taken"
+    assert flags == {False, True}
 
 
 @each_case([case("range", "int64 c", f"{RANGE} y = Neg(r)", values={"c": between(0, 99)})])

@@ -646,6 +646,31 @@ def test_ir_version_3():
     assert_padded("model.onnx")
 
 
+def test_every_change_to_the_interface_is_reported():
+    model = save("""g (double[1, seq] x, double[1] gain = {2}, double[1] bias = {1})
+    => (double[?] y) <double zero = {0}, int64[1] flat = {-1}> {
+        scaled = Mul(x, gain)
+        moved = Add(scaled, bias)
+        row = Reshape(moved, flat)
+        mask = Greater(row, zero)
+        y = Compress(row, mask)
+    }""")
+    changes = "\n".join(only_output(fix(model, *PAD, *NARROW, *JSON, code=(0, 1)))["changes"])
+    assert "`gain` and `bias` can no longer be fed" in changes
+    assert "`x` and `y` as float32" in changes
+    assert "new input `seq_length`" in changes
+    assert "new output `y_count`" in changes
+
+
+@pytest.mark.parametrize(("ir_version", "opset"), [(14, 17), (13, 26), (14, 28), (14, 29)])
+def test_newest_formats_are_verified(ir_version, opset):
+    header = f'<ir_version: {ir_version}, opset_import: ["": {opset}]>'
+    model = parse(
+        "g (float[1, seq, 4] x) => (float[1, seq, 4] y) { y = Softmax <axis = 1> (x) }", header
+    )
+    assert only_output(fix(save(model), *PAD, *JSON))["verified"] is True
+
+
 def test_metadata_is_kept():
     model = parse(MEAN)
     fields = {
@@ -753,6 +778,26 @@ def test_side_that_no_input_reaches():
     assert "/gate/If" in fix("model.onnx", *PAD, out="again.onnx").output
 
 
+@pytest.mark.parametrize(("terms", "missed"), [("Neg", []), ("Abs", ["the then branch"])])
+def test_branch_inside_a_loop_is_watched(terms, missed):
+    save(f"""g (float[1, seq, 4] x) => (float[1, seq, 4] y)
+    <int64 trips = {{2}}, bool go = {{1}}> {{
+        y = Loop(trips, go, x) <body = step (int64 i, bool on, float[1, seq, 4] v)
+                                         => (bool again, float[1, seq, 4] w) {{
+            again = Identity(on)
+            {TOTAL_IS_NEGATIVE.format(terms)}
+            ["/gate/If"] w = If(c) <then_branch = yes () => (float[1, seq, 4] a) {{ a = Sin(v) }},
+                                    else_branch = no () => (float[1, seq, 4] b) {{ b = Cos(v) }}>
+        }}>
+    }}""")
+    assert sides_missed() == [f"{side} of `/gate/If`" for side in missed]
+
+
+def test_free_dimensions_are_tried_empty_and_at_1():
+    sizes = only_output(fix(save(BATCHED_MEAN), *PAD, *JSON))["sizes"]
+    assert {"batch=0", "batch=1", "batch=2"} <= {run.split()[0] for run in sizes}
+
+
 # In float32 the sum keeps its value to seven digits, and nothing of x.
 CANCELLATION = """g (double[1, seq, 4] x) => (double[1, seq, 4] y) <double large = {1000000000}> {
     shifted = Add(x, large)
@@ -767,6 +812,12 @@ def test_mismatch_names_the_first_tensor_that_differs():
     result = fix("model.onnx", *PAD, *NARROW, *JSON, code=3)
     assert not any(output["verified"] for output in result.json().get("outputs", []))
     assert "restored" in result.stdout
+
+
+def test_a_mask_hides_no_error():
+    masked = CANCELLATION.replace("y = Neg(restored)", "y = Where(shown, restored, large)")
+    model = with_weights(masked, shown=np.array([True, False, False, False]))
+    assert "restored" in fix(save(model), *PAD, *NARROW, code=3).output
 
 
 def test_unsafe_rewrite_needs_its_option():

@@ -142,10 +142,19 @@ CONTRACT = [
          "y = MatMul(p, v)", 11, 18),
     case("attention", HEADS, "y = Attention(q, key, v)", 23, 24),
     case("attention-causal", "float[1,2,n,4] q", "y = Attention<is_causal=1>(q, q, q)", 23),
-    case("attention-float-mask", f"{HEADS}, float[n,m] mask", "y = Attention(q, key, v, mask)", 23),
+    case("attention-float-mask", f"{HEADS}, float[n,m] mask", "y = Attention(q, key, v, mask)",
+         23, 25,
+         values={"mask": one_of(-np.inf, np.finfo("f").min, 0.5)}, needs_extremes=True),
     case("attention-bool-mask", "float[1,2,n,4] q, bool[n,n] mask",
-         f"f = Cast<to={FLOAT}>(mask); e = EyeLike(f); own = Greater(e, $0.0);"
-         "seen = Or(mask, own); y = Attention(q, q, q, seen)", 23),
+         "y = Attention(q, q, q, mask)", 23, 25),
+    case("attention-left-padding", "float[2,2,n,4] q, bool[2,1,n,n] mask",
+         "y = Attention<is_causal=1, scale=3.0>(q, q, q, mask)", 23),
+    case("attention-more-keys", HEADS, "y = Attention<is_causal=1>(q, key, v)", 23),
+    case("attention-window", HEADS,
+         "y = Attention<left_window_size=1, right_window_size=2>(q, key, v)", 25),
+    case("attention-key-counts", f"{HEADS}, int64[1] counts",
+         'y = Attention<is_causal=1>(q, key, v, "", "", "", counts)', 24,
+         values={"counts": length_up_to("m")}),
     case("attention-grouped", "float[2,n,8] q, float[2,m,4] v",
          "y = Attention<q_num_heads=4, kv_num_heads=2, softcap=2.0>(q, v, v)", 23),
     case("attention-past", "float[1,2,n,4] q, float[1,2,past,4] old",
@@ -159,10 +168,10 @@ CONTRACT = [
 SAME = ('auto_pad="SAME_UPPER"', 'auto_pad="SAME_LOWER"')
 
 
-def window(op, attributes, *opsets, operands="x", least=1):
+def window(op, attributes, *opsets, operands="x", **settings):
     name = f"{op}-{attributes}".replace('"', "").replace(" ", "")
     nodes = f"y = {op}<{attributes}>({operands}); {SUM_OUT}"
-    return case(name, SIGNAL, nodes, *opsets, pad={"n": 11}, least={"n": least})
+    return case(name, SIGNAL, nodes, *opsets, pad={"n": 11}, **settings)
 
 
 def conv(attributes, *opsets, op="Conv", kernel=3):
@@ -192,21 +201,22 @@ WINDOW = [
     conv("strides=[2], pads=[1,1], output_padding=[1]", op="ConvTranspose"),
     conv("strides=[3], dilations=[2]", op="ConvTranspose"),
     *(conv(f"{same}, strides=[2]", op="ConvTranspose") for same in SAME),
-    window("MaxPool", "kernel_shape=[2], strides=[2]", least=2),
+    window("MaxPool", "kernel_shape=[2], strides=[2]"),
+    *(window(op, "kernel_shape=[5], strides=[3]") for op in ("MaxPool", "AveragePool", "LpPool")),
     window("MaxPool", "kernel_shape=[3], pads=[1,1]", 9, 22),
-    window("MaxPool", "kernel_shape=[3], strides=[2], ceil_mode=1", least=3),
-    window("MaxPool", "kernel_shape=[2], dilations=[2], pads=[1,1]", least=2),
+    window("MaxPool", "kernel_shape=[3], strides=[2], ceil_mode=1"),
+    window("MaxPool", "kernel_shape=[2], dilations=[2], pads=[1,1]", needs_extremes=True),
+    window("MaxPool", "kernel_shape=[3], dilations=[3], pads=[2,2]", needs_extremes=True),
     *(window("MaxPool", f"kernel_shape=[3], strides=[2], {same}") for same in SAME),
     *(case(f"max-pool-indices-{order}", IMAGE,
            f"y, i = MaxPool<kernel_shape=[2,2], pads=[0,0,1,1], storage_order={order}>(x)")
       for order in (0, 1)),
-    *(window("AveragePool", f"kernel_shape=[3], {form}, count_include_pad={include}", 19, least=low)
+    *(window("AveragePool", f"kernel_shape=[3], {form}, count_include_pad={include}", 19)
       for include in (0, 1)
-      for form, low in (("pads=[1,1]", 1), ("strides=[2], ceil_mode=1", 3),
-                        ("strides=[2], pads=[1,1], ceil_mode=1", 1),
-                        (f"strides=[2], {SAME[0]}", 1))),
+      for form in ("pads=[1,1]", "strides=[2], ceil_mode=1", "strides=[2], pads=[1,1], ceil_mode=1",
+                   f"strides=[2], {SAME[0]}")),
     window("AveragePool", f"kernel_shape=[4], strides=[3], {SAME[1]}", 11),
-    window("AveragePool", "kernel_shape=[2], dilations=[2], pads=[1,1]", 19, least=2),
+    window("AveragePool", "kernel_shape=[2], dilations=[2], pads=[1,1]", 19),
     case("average-pool-2d", IMAGE, "y = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(x)", 9),
     window("LpPool", "kernel_shape=[3], pads=[1,1], strides=[2]"),
     case("stft", "float[1,n,1] x", "y = STFT(x, $2, $rand[4]); z = ReduceMean<axes=[1]>(y)", 17,
@@ -477,7 +487,9 @@ TOGETHER = [
     case("free-batch-merged", "float[batch,n,3] x",
          "f = Reshape(x, $[-1,3]); g = Gemm(f, $rand[3,3]); s = Shape(x); h = Reshape(g, s);"
          "y = ReduceMax(h, $[1])"),
-    recurrent("GRU", "bidirectional", inputs="float[n,batch,3] x", name="-free-batch"),
+    # An empty batch aborts ONNX Runtime.
+    recurrent("GRU", "bidirectional", inputs="float[n,batch,3] x", name="-free-batch",
+              least={"batch": 1}),
     case("pinned-beside-padded", "float[rows,n] x", "y = ReduceMean(x)", pin={"rows": 3}),
     case("limit-is-1", ROWS, "a = ReduceMean(x); b = Concat<axis=0>(x, x)", pad={"n": 1}),
 ]

@@ -8,10 +8,32 @@ import os
 import numpy as np
 import pytest
 from random_graphs import STEPS, featured_step, generate
-from rewriting import Case, Rewrite
+from rewriting import Case, Rewrite, nodes_in
 
 SEEDS = range(*map(int, os.environ.get("TENSOR_TIDY_SEEDS", "150").split(":")))
 LEAST_STATIC_SHARE = 0.6
+
+# Every refusal among the first seeds. Any other seed of those must be rewritten.
+LISTED_SEEDS = range(150)
+REFUSALS = {
+    "NonMaxSuppression has no defined result": [3, 22, 52, 82],
+    "MaxPool gives indices, and has SAME padding": [4],
+    "Squeeze gives no tensor of a known rank": [8, 42, 48, 71, 79, 99, 113],
+    "GridSample works along axis": [10, 23, 35, 60, 77, 78],
+    "If has branches whose results differ in rank": [11, 19, 58, 87, 128],
+    "Resize crops or keeps the aspect ratio": [16, 25, 68],
+    "joins a sequence whose length is not a number": [17, 18, 97, 108, 117],
+    "reads a sequence whose elements": [20, 64, 75, 86, 98, 141],
+    "Resize has a scale that may be below 1": [28, 104],
+    "the model cannot take the padded size": [69],
+    "Loop stacks results whose size may differ": [122],
+}
+
+
+def may_give_the_lowest_float(node):
+    """A dilated window may step over a whole axis; a float mask is compared with that number."""
+    is_dilated = any(a.name == "dilations" and max(a.ints) > 1 for a in node.attribute)
+    return node.op_type == "Attention" or (node.op_type == "MaxPool" and is_dilated)
 
 
 def random_case(seed):
@@ -31,13 +53,19 @@ def random_case(seed):
         least={name: min(sizes) for name, sizes in seen.items()},
         sizes=tuple(draft.bindings),
         tolerance=2e-3,  # Norms and long products magnify rounding.
+        needs_extremes=any(map(may_give_the_lowest_float, nodes_in(model.graph))),
     )
 
 
 @pytest.mark.parametrize("seed", SEEDS, ids=lambda seed: f"{seed}-{featured_step(seed).name}")
-def test_equal_or_refused(seed, tmp_path):
+def test_equal_or_refused_as_expected(seed, tmp_path):
     rewrite = Rewrite(random_case(seed), tmp_path)
-    if rewrite.refused:
+    reason = rewrite.report["refusals"][0]["reason"] if rewrite.refused else None
+    if seed in LISTED_SEEDS:
+        expected = next((text for text, seeds in REFUSALS.items() if seed in seeds), None)
+        matches = expected in reason if expected and reason else expected == reason
+        rewrite.require(matches, f"expected the refusal {expected!r}, but got {reason!r}")
+    if reason:
         return
     rewrite.assert_equal()
     if not rewrite.rules and (reason := rewrite.dynamism()):

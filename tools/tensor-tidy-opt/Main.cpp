@@ -1,5 +1,7 @@
 // Runs single passes on a model and prints the result, for tests and for debugging.
 
+#include "fixits/graph/verify/Verify.h"
+#include "lint/Files.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/ShapeAnalysis.h"
@@ -25,6 +27,10 @@ struct Options {
   cl::opt<std::string> input{cl::Positional, cl::desc("<model>"), cl::cat(category)};
   cl::opt<std::string> output{"o", cl::desc("Output file"), cl::init("-"), cl::cat(category)};
   cl::list<std::string> dims{"dim", cl::desc("Pin a dimension: NAME=SIZE"), cl::cat(category)};
+  cl::list<std::string> pads{"pad", cl::desc("Pad a dimension: NAME=MAX"), cl::cat(category)};
+  cl::opt<std::string> rewritten{
+      "verify", cl::desc("Test this rewrite of the model as `fix` would, and print the verdict"),
+      cl::cat(category)};
   cl::opt<bool> emitOnnx{"emit-onnx", cl::desc("Write binary ONNX instead of the IR"),
                          cl::cat(category)};
   cl::opt<bool> listOperators{
@@ -103,6 +109,24 @@ llvm::json::Value everythingKnown() {
                             {"operators", std::move(operators)}};
 }
 
+llvm::Error printVerification(const Options &options, const Pins &pins, llvm::raw_ostream &out) {
+  llvm::Expected<Analysed> original = Analysed::open(options.input, pins, Rigour::Exact);
+  if (!original)
+    return original.takeError();
+  llvm::Expected<Analysed> rewritten = Analysed::open(options.rewritten, {}, Rigour::Usual);
+  if (!rewritten)
+    return rewritten.takeError();
+  auto scratch = Staging::beside(realPath(options.rewritten));
+  if (!scratch)
+    return scratch.takeError();
+  llvm::Expected<Verification> verdict = verify(*original, *rewritten, {}, **scratch);
+  if (!verdict)
+    return verdict.takeError();
+  out << (verdict->failure ? "rejected: " + printable(verdict->failure->text()) : "verified")
+      << '\n';
+  return llvm::Error::success();
+}
+
 llvm::Error run(const Options &options, llvm::raw_ostream &out) {
   out.enable_colors(false);
   if (options.listOperators) {
@@ -118,6 +142,11 @@ llvm::Error run(const Options &options, llvm::raw_ostream &out) {
   for (const std::string &dim : options.dims)
     if (llvm::Error error = pins.add(Pins::Dim, dim))
       return error;
+  for (const std::string &pad : options.pads)
+    if (llvm::Error error = pins.add(Pins::Pad, pad))
+      return error;
+  if (!options.rewritten.empty())
+    return printVerification(options, pins, out);
   llvm::Expected<ModelFile> file = ModelFile::open(options.input);
   if (!file)
     return file.takeError();

@@ -119,7 +119,7 @@ private:
       return staged.takeError();
 
     // What is judged is the file, read back as anyone would read it.
-    llvm::Expected<Analysed> result = Analysed::open(*staged, {});
+    llvm::Expected<Analysed> result = Analysed::open(*staged, {}, Rigour::Usual);
     if (!result)
       return result.takeError();
 
@@ -132,12 +132,12 @@ private:
     if (options.skipsVerification)
       return llvm::Error::success();
     progress.start(fmt::format("testing {} against the original", bucket.path));
-    llvm::Expected<Analysed> original = Analysed::open(input, pins);
+    verifying.keepsDataFinite = rewritten.needsNumbers;
+    llvm::Expected<Analysed> original = Analysed::open(input, pins, Rigour::Exact);
     if (!original)
       return inInput(original.takeError());
     if (llvm::Error error =
-            verify(*original, *result, rewritten.branches, verifying, *stagings.back())
-                .moveInto(model.verification))
+            verify(*original, *result, verifying, *stagings.back()).moveInto(model.verification))
       return error;
     report.refusal = model.verification->failure;
     if (report.refusal)

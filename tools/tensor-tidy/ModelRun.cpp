@@ -17,7 +17,7 @@ llvm::Error checkModel(FileReport &report, const Configuration &configuration, P
   llvm::Expected<ModelFile> file = ModelFile::open(report.path);
   if (!file)
     return file.takeError();
-  auto analysis = ShapeAnalysis::run(*file, pins, ShapeAnalysis::Depth::Indices);
+  auto analysis = ShapeAnalysis::run(*file, pins, Rigour::Usual, ShapeAnalysis::Depth::Indices);
   if (!analysis)
     return analysis.takeError();
   for (const Pins::Pin &pin : pins.pins)

@@ -1,4 +1,5 @@
 #include "fixits/graph/adapt/Adapt.h"
+#include "fixits/graph/adapt/Attention.h"
 #include "fixits/graph/adapt/Definitions.h"
 #include "fixits/graph/adapt/Replacer.h"
 #include "onnx_import/Authoring.h"
@@ -18,7 +19,8 @@ public:
       : replacer(file, analysis, opset), isUnwanted(isUnwanted) {}
 
   bool replace(ir::NodeOp node, int nesting = 0) {
-    return nesting < maxNesting && (attempt(node, nesting, &Decomposer::byOnnx) ||
+    return nesting < maxNesting && (attempt(node, nesting, &Decomposer::asAttention) ||
+                                    attempt(node, nesting, &Decomposer::byOnnx) ||
                                     attempt(node, nesting, &Decomposer::byOwnDefinition));
   }
 
@@ -60,6 +62,13 @@ private:
       values.insert_range(producer.getInputs());
     }
     return added;
+  }
+
+  Wires asAttention(ir::NodeOp node) {
+    if (!node.is("Attention"))
+      return {};
+    NodeView view(replacer.extension, node);
+    return defineAttention(view, replacer.start(node));
   }
 
   Wires byOwnDefinition(ir::NodeOp node) {

@@ -1,5 +1,7 @@
 #include "fixits/graph/build/Builder.h"
 
+#include <cfloat>
+
 #include <cmath>
 
 namespace tidy {
@@ -29,6 +31,13 @@ DType selectableType(DType dtype) {
   }
 }
 
+double largestReal(DType dtype) {
+  return dtype == DType::Float64   ? DBL_MAX
+         : dtype == DType::Float32 ? FLT_MAX
+         : dtype == DType::Float16 ? 0x1.ffcp15
+                                   : 0x1.fep127;
+}
+
 } // namespace
 
 const Fact &Wire::fact() const {
@@ -54,13 +63,14 @@ Wire Wire::literal(double number) const { return builder->scalar(dtype(), number
 
 Wire Wire::lowest() const {
   const std::optional<IntegerLimits> limits = integerLimits(dtype());
-  return limits ? builder->constant(dtype(), {}, std::vector{limits->lowest}) : literal(-INFINITY);
+  return limits ? builder->constant(dtype(), {}, std::vector{limits->lowest})
+                : literal(-largestReal(dtype()));
 }
 
 Wire Wire::highest() const {
   const std::optional<IntegerLimits> limits = integerLimits(dtype());
   if (!limits)
-    return literal(INFINITY);
+    return literal(largestReal(dtype()));
   return builder->constant(dtype(), {},
                            std::vector{dtype() == DType::UInt64 ? -1 : limits->highest});
 }
@@ -70,6 +80,11 @@ Wire Wire::apply(llvm::StringRef type) const { return builder->emit(type, *this)
 Wire Wire::cast(DType to) const {
   return dtype() == to ? *this : builder->emit("Cast", *this, {{"to", static_cast<int64_t>(to)}});
 }
+
+// More targets have Equal than have IsNaN or IsInf.
+Wire Wire::isNumber() const { return isReal(dtype()) ? equal(*this, *this) : Wire(); }
+
+Wire Wire::isFinite() const { return isReal(dtype()) ? (*this * 0).isNumber() : Wire(); }
 
 Wire Wire::widened() const {
   return dtype() == DType::Float16 || dtype() == DType::BFloat16 ? cast(DType::Float32) : *this;
@@ -82,10 +97,27 @@ Wire Wire::reshape(const Shape &to) const {
   // To Reshape, a 0 means "as it was".
   if (llvm::is_contained(to, Expr(0)))
     return literal(0).expand(to);
-  Attributes attributes;
   if (!isNumeric && builder->opset >= 14)
-    attributes.emplace_back("allowzero", 1);
-  return builder->shaped(builder->emit("Reshape", {*this, builder->sizes(to)}, attributes), to);
+    return builder->shaped(
+        builder->emit("Reshape", {*this, builder->sizes(to)}, {{"allowzero", 1}}), to);
+
+  auto mayBeZero = [](Expr size) { return !provablyAtMost(1, size); };
+  const Shape from = fact().shape.value_or(Shape());
+  const bool copiesWrongSize = llvm::any_of(llvm::seq(to.size()), [&](size_t axis) {
+    return mayBeZero(to[axis]) && (axis >= from.size() || from[axis] != to[axis]);
+  });
+  Shape entries = to;
+  if (copiesWrongSize && llvm::count_if(to, mayBeZero) == 1) {
+    *llvm::find_if(entries, mayBeZero) = -1;
+  } else if (copiesWrongSize) {
+    // Through a tensor that is never empty.
+    entries = llvm::map_to_vector<4>(to, [](Expr size) { return max(size, 1); });
+    Wire cut = reshape({product(to)}).resize(0, product(entries)).reshape(entries);
+    for (auto [axis, size] : llvm::enumerate(to))
+      cut = cut.slice(axis, 0, size);
+    return cut;
+  }
+  return builder->shaped(builder->emit("Reshape", {*this, builder->sizes(entries)}), to);
 }
 
 Wire Wire::along(size_t axis, size_t rank) const {
@@ -154,6 +186,10 @@ Wire Wire::cumulativeSum(size_t axis) const {
   return builder->emit("CumSum", {*this, builder->size(static_cast<int64_t>(axis))});
 }
 
+Wire Wire::any() const {
+  return cast(DType::Float32).reduce("ReduceSum", axesFrom(0, rank()), false) > 0;
+}
+
 Wire Operand::like(const Operand &other) const {
   if (wire)
     return wire;
@@ -213,6 +249,10 @@ Wire where(Wire condition, const Operand &ifTrue, const Operand &ifFalse) {
   const DType selectable = selectableType(a.dtype());
   return a.builder->emit("Where", {condition, a.cast(selectable), b.cast(selectable)})
       .cast(a.dtype());
+}
+
+Wire vanishingOffset(Wire scores) {
+  return scores.literal(scores.dtype() == DType::Float64 ? -746 : -104);
 }
 
 Wire concatenate(llvm::ArrayRef<Wire> parts, size_t axis) {

@@ -27,7 +27,8 @@ public:
   /// The value that every element is known to have.
   std::optional<double> number() const { return fact().uniform().number(); }
 
-  /// Scalars of this wire's type. The extremes of a float are the infinities.
+  /// Scalars of this wire's type. The extremes are finite, but fit no narrower type and spoil a
+  /// quantiser's ranges, so they must never fill padding.
   Wire literal(double number) const;
   Wire lowest() const;
   Wire highest() const;
@@ -35,6 +36,9 @@ public:
   /// An operator with one input and no attribute.
   Wire apply(llvm::StringRef type) const;
   Wire cast(DType to) const;
+  /// False where an element is NaN, or NaN or infinite. Missing for a type that has neither.
+  Wire isNumber() const;
+  Wire isFinite() const;
   /// In float32, if the type is a narrower float.
   Wire widened() const;
 
@@ -54,6 +58,8 @@ public:
   Wire resize(size_t axis, Expr count) const;
   Wire reduce(llvm::StringRef type, llvm::ArrayRef<int64_t> axes, bool keepsAxes) const;
   Wire cumulativeSum(size_t axis) const;
+  /// A scalar that says whether a boolean tensor has a true element.
+  Wire any() const;
 
   Builder *builder = nullptr;
   mlir::Value value;
@@ -93,6 +99,9 @@ Wire operator|(Wire a, Wire b);
 inline Wire operator~(Wire a) { return a.apply("Not"); }
 
 Wire where(Wire condition, const Operand &ifTrue, const Operand &ifFalse);
+/// Added to scores whose greatest is 0, this makes their exponential exactly 0.
+Wire vanishingOffset(Wire scores);
+
 Wire concatenate(llvm::ArrayRef<Wire> parts, size_t axis);
 
 inline Integers axesFrom(size_t first, size_t end) {

@@ -8,18 +8,23 @@
 namespace tidy {
 namespace {
 
-ir::DeclarationAttr findDeclaration(mlir::ArrayAttr declarations, llvm::StringRef name) {
-  for (auto declaration : declarations.getAsRange<ir::DeclarationAttr>())
-    if (declaration.getName() && declaration.getName() == name)
-      return declaration;
-  return {};
+using Declarations = llvm::StringMap<ir::DeclarationAttr>;
+
+/// The inputs and outputs of the original. An input wins over an output of its name.
+Declarations declarationsOf(ir::GraphOp graph) {
+  Declarations byName;
+  for (mlir::ArrayAttr list : {graph.getInputs(), graph.getOutputs()})
+    for (auto declaration : list.getAsRange<ir::DeclarationAttr>())
+      if (declaration.getName())
+        byName.try_emplace(declaration.getName().getValue(), declaration);
+  return byName;
 }
 
 /// For a tensor that the rewrite adds to the interface.
-ir::DeclarationAttr declareNew(const ShapeAnalysis &analysis, const std::string &name,
-                               const Fact &fact) {
+ir::DeclarationAttr declareNew(const ShapeAnalysis &analysis, const Declarations &taken,
+                               const std::string &name, const Fact &fact) {
   ir::GraphOp original = analysis.graph;
-  if (findDeclaration(original.getInputs(), name) || findDeclaration(original.getOutputs(), name))
+  if (taken.contains(name))
     throw Refusal{"", fmt::format("the model already has an input or output `{}`, which is a name "
                                   "that the padded model needs",
                                   name)};
@@ -49,6 +54,7 @@ ir::DeclarationAttr withShape(const ShapeAnalysis &analysis, ir::DeclarationAttr
 std::vector<Padded> declareInputs(Lowering &lowering, ir::GraphOp graph) {
   Builder &builder = lowering.builder;
   ShapeAnalysis &analysis = builder.analysis();
+  const Declarations declared = declarationsOf(analysis.graph);
   llvm::SmallVector<mlir::Attribute> names;
   llvm::SmallVector<mlir::Attribute> declarations;
   auto add = [&](ir::DeclarationAttr declaration, const Fact &fact) {
@@ -72,26 +78,30 @@ std::vector<Padded> declareInputs(Lowering &lowering, ir::GraphOp graph) {
         axes.emplace_back(size, lowering.capacities.of(size));
       fact.shape = capacitiesOf(axes);
     }
-    const ir::DeclarationAttr old =
-        findDeclaration(analysis.graph.getInputs(), ir::nameOf(argument));
+    const ir::DeclarationAttr old = declared.lookup(ir::nameOf(argument));
     if (!old)
       throw Refusal{"", "the model has an input with no name"};
     inputs.push_back({add(withShape(analysis, old, fact), fact), axes});
   }
   const Fact length{.dtype = DType::Int32, .shape = Shape{1}, .dependence = {.onData = true}};
-  for (const InputDimension &dimension : analysis.dimensions)
-    if (dimension.paddedTo > 0)
-      builder.sizeValues.define(
-          dimension.size, add(declareNew(analysis, dimension.id + "_length", length), length));
+  for (const InputDimension &dimension : analysis.dimensions) {
+    if (dimension.paddedTo == 0)
+      continue;
+    // Every formula was simplified for this range, and may be wrong outside it.
+    const Wire given =
+        add(declareNew(analysis, declared, dimension.id + "_length", length), length);
+    builder.sizeValues.define(dimension.size,
+                              max(min(given, dimension.paddedTo), rangeOf(dimension.size).low));
+  }
   graph.setArgNamesAttr(mlir::ArrayAttr::get(graph.getContext(), names));
   graph.setInputsAttr(mlir::ArrayAttr::get(graph.getContext(), declarations));
   return inputs;
 }
 
-std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
-                                        llvm::ArrayRef<SizeLimit> bounded) {
+std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph) {
   Builder &builder = lowering.builder;
   ShapeAnalysis &analysis = builder.analysis();
+  const Declarations declared = declarationsOf(analysis.graph);
   llvm::SmallVector<mlir::Value> yielded;
   llvm::SmallVector<mlir::Attribute> declarations;
   auto add = [&](ir::DeclarationAttr declaration, Wire wire) {
@@ -140,24 +150,23 @@ std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
                                   ir::nameOf(value), textOf(tensor.wire.shape()),
                                   llvm::join(real, ", ")));
   }
-  for (const auto &[name, wire] : counts)
-    add(declareNew(analysis, name, wire.fact()), wire);
-
-  Wire isExceeded;
-  for (const auto &[size, most] : bounded) {
-    auto showsExcess = [&](const Axis &axis) {
-      if (!size.symbol())
-        return axis.size() == size && axis.capacity() == most;
-      return axis.size().symbols() == size.symbols() && axis.capacity().isConstant() &&
-             evaluate(axis.size(), [&](SymbolId) { return most + 1; }) > axis.capacity().offset;
-    };
-    if (llvm::any_of(counted, showsExcess) || !builder.sizeValues.knows(size))
-      continue;
-    const Wire next = (builder.sizeValues.trueValueOf(size) > most).reshape({1});
-    isExceeded = isExceeded ? isExceeded | next : next;
+  for (const auto &[name, wire] : counts) {
+    add(declareNew(analysis, declared, name, wire.fact()), wire);
+    lines.push_back(fmt::format("the new output `{}` has each real size that data decides", name));
   }
-  if (isExceeded) {
-    add(declareNew(analysis, exceededOutput.str(), isExceeded.fact()), isExceeded);
+
+  auto isShownByACount = [&](const SizeLimit &limit) {
+    return llvm::any_of(counted, [&](const Axis &axis) {
+      if (!limit.size.symbol())
+        return axis.size() == limit.size && axis.capacity() == limit.most;
+      return axis.size().symbols() == limit.size.symbols() && axis.capacity().isConstant() &&
+             evaluate(axis.size(), [&](SymbolId) { return limit.most + 1; }) >
+                 axis.capacity().offset;
+    });
+  };
+  if (const Wire isExceeded = lowering.bounds.isExceeded(isShownByACount)) {
+    const Wire flag = isExceeded.reshape({1});
+    add(declareNew(analysis, declared, exceededOutput.str(), flag.fact()), flag);
     lines.push_back(
         fmt::format("the new output `{}` is true where a `--bound` was too small", exceededOutput));
   }

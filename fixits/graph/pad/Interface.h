@@ -8,8 +8,7 @@ namespace tidy {
 /// Declares the padded inputs and their lengths on `graph`, and returns the former.
 std::vector<Padded> declareInputs(Lowering &lowering, ir::GraphOp graph);
 
-/// Declares the outputs and their counts. Returns a line about each output that is padded.
-std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph,
-                                        llvm::ArrayRef<SizeLimit> bounded);
+/// Declares the outputs and their counts. Returns a line about each that is padded or new.
+std::vector<std::string> declareOutputs(Lowering &lowering, ir::GraphOp graph);
 
 } // namespace tidy

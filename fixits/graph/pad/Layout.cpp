@@ -49,7 +49,29 @@ Wire placesOf(Wire ranks, const Axis &axis, Builder &builder) {
   return places + ranks * stride;
 }
 
+/// ONNX Runtime reduces few integer types.
+Wire reduceAnyType(Wire values, llvm::StringRef reduction, int64_t axis) {
+  const DType dtype = values.dtype();
+  const DType wide = !isIntegral(dtype) || dtype == DType::Int32 ? dtype
+                     : bytesPerElement(dtype) < 4                ? DType::Int32
+                                                                 : DType::Int64;
+  return values.cast(wide).reduce(reduction, axis, true).cast(dtype);
+}
+
+Wire extremeOf(Wire values, Wire isCounted, size_t axis, llvm::StringRef reduction) {
+  return reduceAnyType(where(isCounted & values.isNumber(), values, 0), reduction,
+                       static_cast<int64_t>(axis));
+}
+
 } // namespace
+
+Wire floorOf(Wire values, Wire isCounted, size_t axis) {
+  return extremeOf(values, isCounted, axis, "ReduceMin");
+}
+
+Wire ceilingOf(Wire values, Wire isCounted, size_t axis) {
+  return extremeOf(values, isCounted, axis, "ReduceMax");
+}
 
 Axis::Axis(llvm::ArrayRef<Factor> outermostFirst) {
   for (const Factor &factor : outermostFirst) {
@@ -113,14 +135,61 @@ Padded Padded::filled(llvm::ArrayRef<int64_t> along, const Operand &scalar) cons
   if (!isPadded(along))
     return *this;
   const Wire fill = scalar.like(wire);
-  if ((fill.number() && fill.number() == wire.number()) ||
-      (fill.number() == 0.0 && along.size() == 1 && zeroAlong == along.front()))
+  if (fill.number() && fill.number() == wire.number())
     return *this;
   return with(where(mask(along), wire, fill));
 }
 
+Padded Padded::readyToSum(llvm::ArrayRef<int64_t> along) const {
+  return along.size() == 1 && zeroAlong == along.front() ? *this : filled(along, 0);
+}
+
+Wire Padded::firstReal(llvm::ArrayRef<int64_t> along) const {
+  Wire first = wire;
+  for (int64_t axis : along) {
+    const Expr room = axes[axis].capacity();
+    if (isSelected(axes[axis])) {
+      // A sum of one term, since a gather is slow on an accelerator.
+      const Wire places = wire.builder->iota(room);
+      const Wire place =
+          where(mask(axis).reshape({room}), places, room).reduce("ReduceMin", 0, true);
+      first = reduceAnyType(where(equal(places, place).along(axis, rank()), first, 0), "ReduceSum",
+                            axis);
+    } else if (!axes[axis].isFull()) {
+      first = first.resize(axis, 1);
+    }
+  }
+  return first;
+}
+
+Padded Padded::filledWithFirst(llvm::ArrayRef<int64_t> along) const {
+  return isPadded(along) ? filled(along, firstReal(along)) : *this;
+}
+
+Padded Padded::filledWithLast(size_t axis) const {
+  const Padded source = packed(axis);
+  if (source.axes[axis].isFull())
+    return source;
+  const Wire last = wire.builder->sizes(axes[axis].size() - 1);
+  return source.filled(static_cast<int64_t>(axis), source.moved(axis, last, Axis::full(1)).wire);
+}
+
+Padded Padded::filledWithFloor(size_t axis) const {
+  const int64_t along = axis;
+  return isPadded(along) ? filled(along, floorOf(wire, mask(along), axis)) : *this;
+}
+
+Padded Padded::filledWithCeiling(size_t axis) const {
+  const int64_t along = axis;
+  return isPadded(along) ? filled(along, ceilingOf(wire, mask(along), axis)) : *this;
+}
+
 Padded Padded::moved(size_t axis, Wire positions, const Axis &result) const {
-  Padded gathered = with(wire.gather(axis, clamped(positions, axes[axis].capacity())));
+  // A free size may leave no element to read.
+  Expr room = axes[axis].capacity();
+  if (!provablyAtMost(result.capacity(), room))
+    room = max(room, 1);
+  Padded gathered = with(wire.resize(axis, room).gather(axis, clamped(positions, room)));
   gathered.axes[axis] = result;
   return gathered;
 }

@@ -57,7 +57,7 @@ struct Padded {
   Wire wire;
   /// Empty, too, for a value that is no tensor of a known rank, which is then not padded.
   Axes axes;
-  /// An axis whose padding is 0 wherever the other axes are real.
+  /// An axis whose padding is 0 wherever the other axes are real, or else the whole row is NaN.
   std::optional<size_t> zeroAlong;
 
   static Padded exact(Wire wire);
@@ -77,6 +77,21 @@ struct Padded {
   /// With a scalar in the padding of the given axes.
   Padded filled(llvm::ArrayRef<int64_t> along, const Operand &scalar) const;
 
+  /// With zeros there, for a sum over those axes.
+  Padded readyToSum(llvm::ArrayRef<int64_t> along) const;
+
+  // The fills below come from the data, so that they stay within the range that a quantiser has
+  // calibrated, and fit whatever type the target computes in.
+
+  /// The first real element along the given axes, which are kept with size 1.
+  Wire firstReal(llvm::ArrayRef<int64_t> along) const;
+  Padded filledWithFirst(llvm::ArrayRef<int64_t> along) const;
+  /// Packed, and with the last real element in the padding.
+  Padded filledWithLast(size_t axis) const;
+  /// With what no real number along the axis is below, or above.
+  Padded filledWithFloor(size_t axis) const;
+  Padded filledWithCeiling(size_t axis) const;
+
   /// Gathers along a packed axis. A position outside it reads the nearest end.
   Padded moved(size_t axis, Wire positions, const Axis &result) const;
   /// The same elements, in another layout of the same size.
@@ -92,6 +107,10 @@ struct Padded {
   /// With one axis taken out, and put back in at another place.
   Padded withAxisMoved(size_t from, size_t to) const;
 };
+
+/// What no number that `isCounted` marks along the axis is below, or above. NaN is skipped.
+Wire floorOf(Wire values, Wire isCounted, size_t axis);
+Wire ceilingOf(Wire values, Wire isCounted, size_t axis);
 
 Shape capacitiesOf(llvm::ArrayRef<Axis> axes);
 

@@ -4,7 +4,7 @@ namespace tidy {
 namespace {
 
 /// A size that is `size` before a trip and `after` it has a bound of its own, or one on its growth.
-Expr largestSize(Step &step, Expr first, Expr size, Expr after, Expr trips) {
+Expr largestSize(PadStep &step, Expr first, Expr size, Expr after, Expr trips) {
   const Symbols &symbols = step.symbols();
 
   const std::optional<Expr> most = upperBound(
@@ -22,7 +22,7 @@ Expr largestSize(Step &step, Expr first, Expr size, Expr after, Expr trips) {
 
 } // namespace
 
-LoopState::LoopState(Step &step, ir::GraphOp body, size_t firstInput, size_t firstResult,
+LoopState::LoopState(PadStep &step, ir::GraphOp body, size_t firstInput, size_t firstResult,
                      Integers indices, Expr mostTrips)
     : carried(std::move(indices)), step(step) {
   Wires lengths;

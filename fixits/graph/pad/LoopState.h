@@ -2,7 +2,7 @@
 // of the largest size that it reaches, and then the sizes that change.
 #pragma once
 
-#include "fixits/graph/pad/Step.h"
+#include "fixits/graph/pad/PadStep.h"
 
 namespace tidy {
 
@@ -10,8 +10,8 @@ class LoopState {
 public:
   /// Carried value `i` is the node's input and the body's argument `firstInput + i`, the body's
   /// result `firstResult + i`, and the node's output `i`.
-  LoopState(Step &step, ir::GraphOp body, size_t firstInput, size_t firstResult, Integers carried,
-            Expr mostTrips);
+  LoopState(PadStep &step, ir::GraphOp body, size_t firstInput, size_t firstResult,
+            Integers carried, Expr mostTrips);
 
   /// Inside the body: the tensors that the wires stand for.
   std::vector<Padded> enter(llvm::ArrayRef<Wire> wires) const;
@@ -24,7 +24,7 @@ public:
   Wires initial;
 
 private:
-  Step &step;
+  PadStep &step;
   std::vector<Axes> layouts;
   /// By the place of the tensor in `carried`, and its axis.
   llvm::SmallVector<std::pair<size_t, size_t>> changing;

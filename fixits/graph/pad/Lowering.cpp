@@ -19,10 +19,25 @@ void forEachCapture(mlir::Operation *node, llvm::function_ref<void(mlir::OpOpera
   });
 }
 
+/// In a branch that is not taken, a harmless operand would give a size other than its formula, and
+/// the nodes that use that size would fail. False unless the result is made of known sizes.
+bool giveByFormula(PadStep &step) {
+  const Fact &result = step.result();
+  if (step.source.getNumResults() != 1 || !isIntegral(result.dtype) || !result.values ||
+      !result.count())
+    return false;
+  Shape sizes = llvm::map_to_vector<4>(*result.values, std::mem_fn(&Scalar::integer));
+  if (std::ssize(sizes) != *result.count() ||
+      !llvm::all_of(sizes, [&](Expr size) { return step.knows(size); }))
+    return false;
+  step.give(Padded::exact(step.builder.sizes(sizes).reshape(*result.shape).cast(result.dtype)));
+  return true;
+}
+
 } // namespace
 
 Lowering::Lowering(Builder &builder, const NodeSet &leftAlone, llvm::ArrayRef<SizeLimit> limits)
-    : builder(builder), capacities(builder.analysis(), leftAlone, limits),
+    : builder(builder), capacities(builder.analysis(), leftAlone, limits), bounds(builder, limits),
       analysis(builder.analysis()), leftAlone(leftAlone) {}
 
 void Lowering::lower(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire guard) {
@@ -31,9 +46,13 @@ void Lowering::lower(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire g
     if (known || tensor.wire)
       record(argument, known ? Padded::exact(known) : tensor);
   }
-  for (mlir::Operation *op : scheduleOf(graph).order)
-    if (auto node = dyn_cast<ir::NodeOp>(op))
+  bounds.testNewSizes(guard);
+  for (mlir::Operation *op : scheduleOf(graph).order) {
+    if (auto node = dyn_cast<ir::NodeOp>(op)) {
       visit(node, guard);
+      bounds.testNewSizes(guard);
+    }
+  }
 }
 
 Padded Lowering::lookUp(mlir::Value value) {
@@ -63,7 +82,7 @@ void Lowering::visit(ir::NodeOp node, Wire guard) {
   Obstacle obstacle;
   try {
     if (!fold(node)) {
-      Step step(*this, node, guard);
+      PadStep step(*this, node, guard);
       rewrite(step);
     }
     return;
@@ -111,7 +130,7 @@ bool Lowering::fold(ir::NodeOp node) {
   return true;
 }
 
-bool Lowering::needsRule(const Step &step, const PadRule *rule) {
+bool Lowering::needsRule(const PadStep &step, const PadRule *rule) {
   if (rule && rule->guardsInputs && step.guard)
     return true;
   for (mlir::Value result : step.source.getOutputs())
@@ -129,12 +148,14 @@ bool Lowering::needsRule(const Step &step, const PadRule *rule) {
   return false;
 }
 
-void Lowering::rewrite(Step &step) {
+void Lowering::rewrite(PadStep &step) {
   const PadRule *rule = PadRules::get().find(step.source.getQualifiedType());
   if (const llvm::StringRef risk = step.guard ? riskOfRunning(step, rule) : ""; !risk.empty())
     throw Obstacle{step.source,
                    refusalAt(step.source, risk.str() + ", so it cannot run where the original "
                                                        "would have skipped it")};
+  if (step.guard && rule && rule->guardsInputs && giveByFormula(step))
+    return;
   const bool isNeeded = needsRule(step, rule);
   // What left a rank open is the obstacle to name.
   for (size_t input = 0; isNeeded && input < step.inputCount(); ++input)
@@ -154,7 +175,7 @@ void Lowering::rewrite(Step &step) {
   }
 }
 
-void Lowering::copyAsItIs(Step &step) {
+void Lowering::copyAsItIs(PadStep &step) {
   ir::NodeOp node = step.source;
   Wires inputs;
   for (size_t input = 0; input < step.inputCount(); ++input)

@@ -1,7 +1,7 @@
 // One attempt to build the static form of an analysed graph, beside it. It knows no operator.
 #pragma once
 
-#include "fixits/graph/pad/Step.h"
+#include "fixits/graph/pad/PadStep.h"
 
 namespace tidy {
 
@@ -16,24 +16,21 @@ public:
   /// `Obstacle` is thrown from here.
   Padded lookUp(mlir::Value value);
 
-  struct Watched {
-    ir::NodeOp node;
-    Wire condition;
-    Wire guard;
-  };
-
   Builder &builder;
   Capacities capacities;
-  std::vector<Watched> watched;
+  BoundWatch bounds;
+  bool allowsUnsafe = false;
+  /// The nodes whose rewrite was unsafe for that reason.
+  std::vector<std::string> takenToHoldNoNaN;
 
 private:
-  friend class Step;
+  friend class PadStep;
   void record(mlir::Value value, Padded tensor);
   void visit(ir::NodeOp node, Wire guard);
   bool fold(ir::NodeOp node);
-  void rewrite(Step &step);
-  bool needsRule(const Step &step, const PadRule *rule);
-  void copyAsItIs(Step &step);
+  void rewrite(PadStep &step);
+  bool needsRule(const PadStep &step, const PadRule *rule);
+  void copyAsItIs(PadStep &step);
   Obstacle obstacleAt(ir::NodeOp node, llvm::StringRef predicate) const;
 
   ShapeAnalysis &analysis;

@@ -97,12 +97,18 @@ private:
       if (size.symbol())
         builder.sizeValues.clamp(*size.symbol(), most);
     Lowering lowering(builder, leftAlone, bounded);
+    lowering.allowsUnsafe = options.allowsUnsafe;
     lowering.lower(analysis.graph, declareInputs(lowering, *graph), /*guard=*/{});
-    std::vector<std::string> outputs = declareOutputs(lowering, *graph, bounded);
+    std::vector<std::string> outputs = declareOutputs(lowering, *graph);
     removeDeadNodes(*graph);
     nameAndDeclare(*graph, analysis);
 
-    StaticResult result{.branches = branchesIn(*graph, lowering), .changes = describe()};
+    StaticResult result{.changes = describe()};
+    result.needsNumbers = !lowering.takenToHoldNoNaN.empty();
+    if (result.needsNumbers)
+      result.changes.push_back(fmt::format(
+          "unsafe: took the input to hold no NaN at {}; with one, the result may differ",
+          listed(lowering.takenToHoldNoNaN)));
     llvm::append_range(result.changes, outputs);
     for (const Refusal &refusal : llvm::make_second_range(reasons))
       if (result.skipped.empty() || result.skipped.back().node != refusal.node)
@@ -111,22 +117,6 @@ private:
     analysis.graph.erase();
     declareOpsets(file.model(), opset);
     return result;
-  }
-
-  static std::vector<Branch> branchesIn(ir::GraphOp graph, const Lowering &lowering) {
-    llvm::DenseSet<mlir::Value> live(llvm::from_range, graph.getArguments());
-    graph.walk([&](ir::NodeOp node) { live.insert_range(node.getOutputs()); });
-    auto nameOf = [&](Wire wire) {
-      return live.contains(wire.value) && wire.value.getParentBlock() == graph.getBody()
-                 ? ir::nameOf(wire.value).str()
-                 : "";
-    };
-    std::vector<Branch> branches;
-    for (Lowering::Watched watched : lowering.watched)
-      if (live.contains(watched.condition.value))
-        branches.push_back(
-            {watched.node.getLabel().str(), nameOf(watched.condition), nameOf(watched.guard)});
-    return branches;
   }
 
   std::vector<std::string> describe() const {

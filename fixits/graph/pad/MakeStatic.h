@@ -14,22 +14,15 @@ struct StaticOptions {
   bool keepsShapes = false;
   bool keepsBranches = false;
   bool keepsLoops = false;
-};
-
-/// A condition that the new graph still evaluates.
-struct Branch {
-  std::string node;
-  /// Tensors of the main graph. `condition` is empty if it lies inside a subgraph; `guard` is empty
-  /// if the branch is always reached.
-  std::string condition;
-  std::string guard;
+  bool allowsUnsafe = false;
 };
 
 struct StaticResult {
   /// What was not asked for, and stays as it was.
   std::vector<Refusal> skipped;
-  std::vector<Branch> branches;
   std::vector<std::string> changes;
+  /// Whether an unsafe rewrite holds only for data without NaN.
+  bool needsNumbers = false;
 };
 
 /// Tells the analysis the bounds that the model implies and those that the user gave. Returns the

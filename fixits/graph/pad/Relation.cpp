@@ -4,7 +4,7 @@
 
 namespace tidy {
 
-Axis alignAxes(const Step &step, llvm::ArrayRef<Member> all, Expr size, bool broadcasts) {
+Axis alignAxes(const PadStep &step, llvm::ArrayRef<Member> all, Expr size, bool broadcasts) {
   auto axisOf = [](const Member &member) -> Axis & { return member.tensor->axes[member.axis]; };
   auto members = llvm::filter_to_vector(
       all, [&](const Member &member) { return !broadcasts || axisOf(member) != Axis::full(1); });
@@ -31,7 +31,7 @@ Axis alignAxes(const Step &step, llvm::ArrayRef<Member> all, Expr size, bool bro
   return layout;
 }
 
-Relation::Relation(Step &step, llvm::StringRef text) : step(step) {
+Relation::Relation(PadStep &step, llvm::StringRef text) : step(step) {
   const auto [left, right] = text.split("->");
   for (llvm::StringRef words : llvm::split(left, ',')) {
     const size_t input = operands.size();
@@ -92,7 +92,10 @@ void Relation::fillSummed(size_t input, const Operand &scalar) {
   for (auto [axis, name] : llvm::enumerate(inputs[input]))
     if (!llvm::isUpper(name.front()) && !resultSize(name))
       summed.push_back(static_cast<int64_t>(axis));
-  operands[input] = operands[input].filled(summed, scalar);
+  Padded &operand = operands[input];
+  if (operand.isPadded(summed))
+    operand = scalar.like(operand.wire).number() == 0.0 ? operand.readyToSum(summed)
+                                                        : operand.filled(summed, scalar);
 }
 
 void Relation::finish(llvm::ArrayRef<Attribute> changes) {
@@ -113,7 +116,7 @@ void Relation::finish(llvm::ArrayRef<Attribute> changes) {
   }
 }
 
-void relateAndFinish(Step &step, llvm::StringRef text) {
+void relateAndFinish(PadStep &step, llvm::StringRef text) {
   Relation relation(step, text);
   for (size_t input = 0; input < relation.operands.size(); ++input)
     relation.fillSummed(input, 0);
@@ -121,10 +124,10 @@ void relateAndFinish(Step &step, llvm::StringRef text) {
 }
 
 Rewrite related(llvm::StringRef text) {
-  return [=](Step &step) { relateAndFinish(step, text); };
+  return [=](PadStep &step) { relateAndFinish(step, text); };
 }
 
-std::string elementwise(const Step &step) {
+std::string elementwise(const PadStep &step) {
   auto list = [](size_t count) { return llvm::join(std::vector<std::string>(count, "..."), ","); };
   return list(step.inputCount()) + "->" + list(step.source.getNumResults());
 }

@@ -12,7 +12,7 @@ struct Member {
 
 /// Gives the members one layout, and returns it. If they broadcast, those of size 1 stay as they
 /// are, and one that is 1 only in some runs is stretched.
-Axis alignAxes(const Step &step, llvm::ArrayRef<Member> members, Expr size, bool broadcasts);
+Axis alignAxes(const PadStep &step, llvm::ArrayRef<Member> members, Expr size, bool broadcasts);
 
 /// How an operator's axes relate, written as in "... m k, ... k n -> ... m n".
 ///
@@ -23,7 +23,7 @@ Axis alignAxes(const Step &step, llvm::ArrayRef<Member> members, Expr size, bool
 /// `_` in an output is packed.
 class Relation {
 public:
-  Relation(Step &step, llvm::StringRef text);
+  Relation(PadStep &step, llvm::StringRef text);
 
   /// Puts a scalar into the padding of the axes that are summed over.
   void fillSummed(size_t input, const Operand &scalar);
@@ -39,16 +39,16 @@ private:
   Names expand(llvm::StringRef words, size_t rank) const;
   std::optional<Expr> resultSize(const std::string &name) const;
 
-  Step &step;
+  PadStep &step;
   llvm::SmallVector<Names, 4> inputs;
   llvm::SmallVector<Names, 1> outputs;
 };
 
 /// The whole rule for an operator with such a relation: 0 goes into what is summed over.
 Rewrite related(llvm::StringRef text);
-void relateAndFinish(Step &step, llvm::StringRef text);
+void relateAndFinish(PadStep &step, llvm::StringRef text);
 
 /// "..., ... -> ..." for the node's numbers of inputs and outputs.
-std::string elementwise(const Step &step);
+std::string elementwise(const PadStep &step);
 
 } // namespace tidy

@@ -8,7 +8,7 @@ namespace tidy {
 namespace {
 
 /// A padded size has one capacity, at which the node is known to run. A free one can be anything.
-bool mayRejectFreeSize(const Step &step) {
+bool mayRejectFreeSize(const PadStep &step) {
   auto isFree = [&](Expr size) {
     return llvm::any_of(size.symbols(),
                         [&](SymbolId symbol) { return !step.capacities.varies(symbol); });
@@ -22,12 +22,8 @@ bool mayRejectFreeSize(const Step &step) {
   const Shape &input = step.shape(0);
   if (type == "Reshape" || type == "Squeeze")
     return product(input) != product(*step.result().shape);
-  if (type == "Gather" || type == "GatherElements" || type == "ScatterElements" ||
-      type == "Split" || type == "TopK") {
-    const Expr indexed = step.dim(0, step.intAttr("axis", type == "TopK" ? -1 : 0));
-    // An index becomes 0 there, which only an empty axis rejects.
-    return isFree(indexed) && (type == "Split" || type == "TopK" || !provablyAtMost(1, indexed));
-  }
+  if (type == "Split" || type == "TopK")
+    return isFree(step.dim(0, step.intAttr("axis", type == "TopK" ? -1 : 0)));
   const bool hasWindow =
       type.contains("Conv") || (type.ends_with("Pool") && !type.starts_with("Global")) ||
       llvm::is_contained(llvm::split("DepthToSpace Pad SpaceToDepth STFT", ' '), type);
@@ -36,7 +32,7 @@ bool mayRejectFreeSize(const Step &step) {
 
 } // namespace
 
-llvm::StringRef riskOfRunning(const Step &step, const PadRule *rule) {
+llvm::StringRef riskOfRunning(const PadStep &step, const PadRule *rule) {
   const OperatorRule *known = Registry::get().find(step.source.getQualifiedType());
   if (known && known->isRandom)
     return "draws random numbers";

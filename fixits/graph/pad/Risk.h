@@ -6,6 +6,6 @@
 namespace tidy {
 
 /// Why it is not, continuing a sentence that starts with the operator; empty if it is.
-llvm::StringRef riskOfRunning(const Step &step, const PadRule *rule);
+llvm::StringRef riskOfRunning(const PadStep &step, const PadRule *rule);
 
 } // namespace tidy

@@ -1,13 +1,13 @@
 // Every operator that padding can pass through, filed by how its axes relate.
 #pragma once
 
-#include "fixits/graph/pad/Step.h"
+#include "fixits/graph/pad/PadStep.h"
 
 #include "llvm/ADT/StringMap.h"
 
 namespace tidy {
 
-using Rewrite = std::function<void(Step &)>;
+using Rewrite = std::function<void(PadStep &)>;
 
 struct PadRule {
   enum Use : uint8_t {
@@ -22,7 +22,7 @@ struct PadRule {
   Use use = IfNeeded;
   /// Whether the values of an input decide a size.
   bool readsSizes = false;
-  /// Whether some values make the operator fail, so that it needs `Step::defused`.
+  /// Whether some values make the operator fail, so that it needs `PadStep::defused`.
   bool guardsInputs = false;
 };
 
@@ -44,13 +44,13 @@ inline constexpr llvm::StringRef runtimeDomain = "com.microsoft";
 // What one family lends to others.
 
 /// At no cost where it can, and otherwise by one gather over the axes that change.
-Padded reshaped(const Step &step, const Padded &tensor, const Shape &sizes);
-Padded joined(const Step &step, std::vector<Padded> parts, size_t axis, const Shape &sizes);
-Padded sliced(const Step &step, const Padded &tensor, size_t axis, Expr start, Expr size);
+Padded reshaped(const PadStep &step, const Padded &tensor, const Shape &sizes);
+Padded joined(const PadStep &step, std::vector<Padded> parts, size_t axis, const Shape &sizes);
+Padded sliced(const PadStep &step, const Padded &tensor, size_t axis, Expr start, Expr size);
 /// The axis of `count` elements that a mask selects. It gives the count its value.
-Axis selectedAxis(const Step &step, Expr count, Wire mask);
+Axis selectedAxis(const PadStep &step, Expr count, Wire mask);
 /// Gives as the first result those of the candidates along an axis that the mask selects.
-void giveSelected(Step &step, Padded candidates, size_t axis, Wire mask);
+void giveSelected(PadStep &step, Padded candidates, size_t axis, Wire mask);
 /// Over the real elements, in float32 at least, with the axes kept.
 Wire meanOver(const Padded &tensor, llvm::ArrayRef<int64_t> axes);
 

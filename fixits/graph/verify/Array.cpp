@@ -1,11 +1,13 @@
 #include "fixits/graph/verify/Array.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <sys/socket.h>
 
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -104,6 +106,15 @@ void Array::set(size_t index, double value) {
                         : dtype == DType::Bool ? value != 0
                                                : static_cast<int64_t>(value);
   std::memcpy(&bytes[index * width], &bits, width);
+}
+
+bool Array::hasNonFinite() const {
+  return isReal(dtype) &&
+         llvm::any_of(llvm::seq(count()), [&](size_t index) { return !std::isfinite(at(index)); });
+}
+
+bool hasNonFinite(const Arrays &arrays) {
+  return llvm::any_of(llvm::make_second_range(arrays), std::mem_fn(&Array::hasNonFinite));
 }
 
 Array Array::convertedTo(DType other) const {

@@ -24,6 +24,7 @@ struct Array {
     return llvm::StringRef(bytes).substr(index * width, width);
   }
 
+  bool hasNonFinite() const;
   Array convertedTo(DType other) const;
   /// Copies the leading part that the two have in common, which must be of one type and rank.
   void copyFrom(const Array &source);
@@ -37,6 +38,8 @@ struct Array {
 };
 
 using Arrays = std::map<std::string, Array>;
+
+bool hasNonFinite(const Arrays &arrays);
 
 struct Packet {
   Arrays arrays;

@@ -17,11 +17,27 @@ const Array *addedOutput(const std::string &name, const Arrays &original, const 
   return padded.contains(name) && !original.contains(name) ? &padded.at(name) : nullptr;
 }
 
+/// An element that is nearly 0 holds the rounding of terms of this size. It is a median, and
+/// leaves out what may be a mask, so that no large element hides an error in a small one.
+double typicalSize(const Array &array) {
+  constexpr double least = 1e-2;
+  constexpr double leastMask = 1e3;
+  std::vector<double> sizes;
+  for (size_t index = 0; index < array.count(); ++index)
+    if (const double size = std::abs(array.at(index)); size > 0 && size < leastMask)
+      sizes.push_back(size);
+  if (sizes.empty())
+    return least;
+  const auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::ranges::nth_element(sizes, middle);
+  return std::max(*middle, least);
+}
+
 } // namespace
 
-Difference compare(const Array &original, const Array &padded, double tolerance, double scale) {
+Difference compare(const Array &original, const Array &padded, double tolerance) {
   if (original.count() == 0)
-    return {.scale = scale};
+    return {};
   if (!std::ranges::equal(original.shape, padded.shape, std::less_equal<>()))
     return {.fault = fmt::format("is {}, which cannot hold the original's {}", padded.shape,
                                  original.shape)};
@@ -34,27 +50,30 @@ Difference compare(const Array &original, const Array &padded, double tolerance,
   }
 
   Difference difference;
-
-  size_t worst = 0;
+  const bool isFloat = isReal(original.dtype);
+  const double typical = isFloat ? typicalSize(original) : 0;
+  double worstError = -1;
   for (size_t index = 0; index < original.count(); ++index) {
     const double wanted = original.at(index);
     const double got = actual.at(index);
     difference.isMeaningful |= !std::isnan(wanted);
-    scale = std::isfinite(wanted) ? std::max(scale, std::abs(wanted)) : scale;
-    if (wanted == got || (std::isnan(wanted) && std::isnan(got)))
+    // A double cannot tell all large integers apart.
+    const bool isEqual = isFloat || original.dtype != actual.dtype
+                             ? wanted == got || (std::isnan(wanted) && std::isnan(got))
+                             : original.raw(index) == actual.raw(index);
+    if (isEqual)
       continue;
     const double error = std::isnan(wanted - got) ? INFINITY : std::abs(wanted - got);
-    if (error > difference.error) {
-      difference.error = error;
-      worst = index;
+    difference.error = std::max(difference.error, error);
+    if (isFloat && std::isfinite(error) && error <= tolerance * (std::abs(wanted) + typical))
+      continue;
+    difference.faultyElements.push_back(index);
+    if (error > worstError) {
+      worstError = error;
+      difference.fault = fmt::format("has {:.7g} at element {}, where the original has {:.7g}", got,
+                                     index, wanted);
     }
   }
-  difference.scale = scale;
-  // Where the true result is 0, what is left is the rounding of terms of about 1.
-  const double allowed = isReal(original.dtype) ? tolerance * std::max(scale, 1e-2) : 0;
-  if (difference.error > allowed)
-    difference.fault = fmt::format("has {:.7g} at element {}, where the original has {:.7g}",
-                                   actual.at(worst), worst, original.at(worst));
   return difference;
 }
 
@@ -65,7 +84,10 @@ bool countFits(const std::string &output, const Arrays &original, const Arrays &
   size_t matched = 0;
   for (int64_t size : original.at(output).shape)
     matched += matched < count->count() && count->at(matched) == static_cast<double>(size);
-  return matched == count->count() || original.at(output).count() == 0;
+  // A loop that never ran gives an empty tensor of any shape.
+  auto isZero = [&](size_t index) { return count->at(index) == 0; };
+  return matched == count->count() ||
+         (original.at(output).count() == 0 && llvm::any_of(llvm::seq(count->count()), isZero));
 }
 
 bool exceedsBound(const Arrays &original, const Arrays &padded) {

@@ -12,13 +12,13 @@ struct Difference {
   std::string fault;
   /// Whether the original has an element that says anything: one that is not NaN.
   bool isMeaningful = false;
-  /// What the tolerance was a share of.
-  double scale = 0;
+  /// The elements that are off by more than the tolerance.
+  std::vector<size_t> faultyElements;
 };
 
-/// A float may be off by `tolerance` times the largest that the original has, or `scale` if that is
-/// more. All else is exact.
-Difference compare(const Array &original, const Array &padded, double tolerance, double scale = 0);
+/// Each float may be off by `tolerance` times the sum of its own size and a typical element's. All
+/// else is exact.
+Difference compare(const Array &original, const Array &padded, double tolerance);
 
 /// Whether an output's count, if it has one, lists some of the original's sizes in their order.
 bool countFits(const std::string &output, const Arrays &original, const Arrays &padded);

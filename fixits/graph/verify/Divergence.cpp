@@ -4,6 +4,7 @@
 #include "fixits/graph/verify/Runtime.h"
 #include "passes/graph/Inliner.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -18,6 +19,33 @@ std::vector<mlir::Value> tensorsInFile(const ShapeAnalysis &analysis) {
           !value.use_empty() && analysis.factOf(value)->kind == Fact::Tensor)
         values.push_back(value);
   return values;
+}
+
+/// Looks at the node, and at what leads to it from the last tensors that could be compared.
+bool isOpenOnNaN(ir::NodeOp start, const llvm::StringSet<> &compared, const Arrays &values) {
+  constexpr llvm::StringRef openOperators =
+      "Cast Clip DynamicQuantizeLinear GlobalMaxPool Hardmax LayerNormalization Max MaxPool Min "
+      "QuantizeLinear ReduceMax ReduceMin Relu Sigmoid Sign Tanh";
+  auto mayBeNonFinite = [&](mlir::Value input) {
+    if (input.getDefiningOp<ir::ConstantOp>() || ir::isAbsent(input))
+      return false;
+    const auto found = values.find(ir::nameOf(input).str());
+    return found == values.end() || found->second.hasNonFinite();
+  };
+  llvm::SetVector<mlir::Operation *> suspects;
+  suspects.insert(start);
+  for (size_t next = 0; next < suspects.size(); ++next) {
+    auto node = cast<ir::NodeOp>(suspects[next]);
+    if (llvm::is_contained(llvm::split(openOperators, ' '), node.getOpType()) &&
+        llvm::any_of(node.getInputs(), mayBeNonFinite))
+      return true;
+    node.walk([&](ir::NodeOp inner) { suspects.insert(inner); });
+    for (mlir::Value input : node.getInputs())
+      if (auto producer = input.getDefiningOp<ir::NodeOp>();
+          producer && !compared.contains(ir::nameOf(input)))
+        suspects.insert(producer);
+  }
+  return false;
 }
 
 } // namespace
@@ -39,6 +67,8 @@ std::optional<Divergence> findDivergence(const ShapeAnalysis &original,
   std::optional<Arrays> got = llvm::expectedToOptional(Runtime(paths[1], names).run(paddedInputs));
   if (!wanted || !got)
     return std::nullopt;
+  wanted->insert(inputs.begin(), inputs.end());
+  got->insert(inputs.begin(), inputs.end());
   auto differenceIn = [&](mlir::Value value) {
     const std::string name = ir::nameOf(value).str();
     return compare((*wanted)[name], (*got)[name], tolerance);
@@ -54,7 +84,8 @@ std::optional<Divergence> findDivergence(const ShapeAnalysis &original,
         node.getInputs(), [&](mlir::Value input) { return differenceIn(input).error > 0; });
     return Divergence{node.getLabel().str(), ir::nameOf(value).str(),
                       isInexact &&
-                          llvm::is_contained(llvm::split(magnifiers, ' '), node.getOpType())};
+                          llvm::is_contained(llvm::split(magnifiers, ' '), node.getOpType()),
+                      isOpenOnNaN(node, kept, *wanted)};
   }
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
 #include "fixits/graph/verify/Feeds.h"
 
+#include "fixits/graph/verify/Hardships.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
@@ -29,6 +31,15 @@ Array resampled(const Array &source, llvm::ArrayRef<int64_t> shape) {
     result.bytes += source.raw(offset);
   });
   return result;
+}
+
+/// One is not enough: a maximum may skip NaN, a gate may shut on it, and only 0 stops a division.
+std::array<double, 4> poisonsOf(DType dtype) {
+  const std::optional<IntegerLimits> limits = integerLimits(dtype);
+  if (!limits)
+    return {-1000, INFINITY, -INFINITY, NAN};
+  return {0, static_cast<double>(std::min<int64_t>(limits->highest, INT32_MAX)),
+          static_cast<double>(std::max<int64_t>(limits->lowest, INT32_MIN)), 1};
 }
 
 } // namespace
@@ -130,29 +141,6 @@ bool Feeds::areTooLargeAt(const Lengths &lengths) const {
   });
 }
 
-bool Feeds::isDefinedAt(const Lengths &lengths) const {
-  auto isPositive = [&](Expr size) {
-    return !original->symbols.isExpressible(size) || size.isConstant() ||
-           evaluate(size, [&](SymbolId symbol) { return lengths.at(symbol); }) > 0;
-  };
-  return llvm::all_of(original->nodes, [&](ir::NodeOp node) {
-    const bool isConv = node.getOpType().ends_with("Conv") || node.is("STFT");
-    const ir::NodeAttr mode = node.is("Pad") ? node.findAttr("mode") : nullptr;
-    const auto text = dyn_cast_if_present<mlir::StringAttr>(mode ? mode.getValue() : nullptr);
-    if (node->getParentOp() != original->graph || !(isConv || (text && text == "reflect")))
-      return true;
-    const std::optional<Shape> &before = original->factOf(node.getOperand(0))->shape;
-    const std::optional<Shape> &after = original->factOf(node.getResult(0))->shape;
-    if (!before || !after)
-      return true;
-    // Each end takes less than the axis.
-    return llvm::all_of(llvm::zip(*before, *after), [&](auto sizes) {
-      const auto [from, to] = sizes;
-      return from == to || isPositive(isConv ? to : from * 3 - to - 1);
-    });
-  });
-}
-
 Array Feeds::generate(const Input &input, const Lengths &lengths, unsigned recipe,
                       unsigned seed) const {
   const DType dtype = input.fact->dtype;
@@ -187,7 +175,7 @@ Array Feeds::generate(const Input &input, const Lengths &lengths, unsigned recip
   auto integer = [&]() -> double {
     if (recipe > 0)
       return recipe == 1 ? below(2) : recipe == 2;
-    if (name.find("mask") != std::string::npos && dtype != DType::Bool)
+    if (isNamedAsMask(name) && dtype != DType::Bool)
       return seed % 3 != 2 || below(4) > 0;
     if (name.find("len") != std::string::npos && shortest != INT64_MAX)
       return static_cast<double>(shortest);
@@ -224,8 +212,8 @@ Arrays Feeds::make(const Lengths &lengths, unsigned recipe, unsigned seed, bool 
   return arrays;
 }
 
-Arrays Feeds::pad(const Arrays &real, const Lengths &lengths,
-                  const ShapeAnalysis &rewritten) const {
+Arrays Feeds::pad(const Arrays &real, const Lengths &lengths, const ShapeAnalysis &rewritten,
+                  size_t turn) const {
   Arrays arrays;
   for (mlir::Value argument : ir::GraphOp(rewritten.graph).getArguments()) {
     const auto found = real.find(ir::nameOf(argument).str());
@@ -247,14 +235,9 @@ Arrays Feeds::pad(const Arrays &real, const Lengths &lengths,
     Array &padded = arrays[found->first] = source.leading(shape);
     if (shape == source.shape || fact.dtype == DType::String)
       continue;
-    for (size_t index = 0; index < padded.count(); ++index) {
-      const std::optional<IntegerLimits> limits = integerLimits(fact.dtype);
-      padded.set(index, !limits ? (index % 3 == 2 ? INFINITY : NAN)
-                                : static_cast<double>(
-                                      index % 3 == 2 && limits->lowest < 0
-                                          ? std::max<int64_t>(limits->lowest, INT32_MIN)
-                                          : std::min<int64_t>(limits->highest, INT32_MAX)));
-    }
+    const std::array<double, 4> poisons = poisonsOf(fact.dtype);
+    for (size_t index = 0; index < padded.count(); ++index)
+      padded.set(index, poisons[(turn % 2 == 0 ? index + turn / 2 : turn / 2) % poisons.size()]);
     padded.copyFrom(source);
   }
   for (const InputDimension &dimension : original->dimensions)

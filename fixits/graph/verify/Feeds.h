@@ -16,9 +16,6 @@ public:
 
   /// Why no inputs can be made; empty if they can.
   std::string obstacle() const;
-  /// False where ONNX leaves the result open, though ONNX Runtime may give one: a reflection that
-  /// is longer than its axis, or a window that is.
-  bool isDefinedAt(const Lengths &lengths) const;
   bool areTooLargeAt(const Lengths &lengths) const;
   /// The sizes that the sample gives.
   const Lengths &sampleLengths() const { return sampled; }
@@ -26,8 +23,9 @@ public:
   /// Seeds from 1 on also try other scales, signs and the numbers that the model compares with.
   /// With `usesSample`, the sample's inputs are cut to the lengths, or repeated.
   Arrays make(const Lengths &lengths, unsigned recipe, unsigned seed, bool usesSample) const;
-  /// With the lengths added, and the worst that padding may hold.
-  Arrays pad(const Arrays &real, const Lengths &lengths, const ShapeAnalysis &rewritten) const;
+  /// With the lengths added, and the worst that padding may hold: by turns a mixture, and one kind.
+  Arrays pad(const Arrays &real, const Lengths &lengths, const ShapeAnalysis &rewritten,
+             size_t turn) const;
 
 private:
   struct Input {

@@ -1,5 +1,6 @@
 #include "fixits/graph/verify/Lengths.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace tidy {
@@ -33,14 +34,51 @@ Lengths chooseLengths(const ShapeAnalysis &analysis, Goal goal, unsigned attempt
       lengths[symbol] = multiple > most ? std::max<int64_t>(wanted, 1)
                                         : std::max(wanted / multiple, int64_t{1}) * multiple;
   }
+  for (const InputDimension &dimension : analysis.dimensions)
+    for (SymbolId namesake : dimension.namesakes)
+      lengths[namesake] =
+          sampled.contains(namesake) ? sampled.at(namesake) : lengths.at(*dimension.size.symbol());
   return lengths;
+}
+
+std::vector<Lengths> edgesOfFreeSizes(const ShapeAnalysis &analysis, const Lengths &working) {
+  // Each variant costs two runs.
+  constexpr size_t maxTriedAlone = 8;
+  const auto free = llvm::filter_to_vector(analysis.dimensions, [](const InputDimension &each) {
+    return each.cause && each.paddedTo == 0;
+  });
+  std::vector<Lengths> variants;
+  auto add = [&](llvm::ArrayRef<InputDimension> dimensions, int64_t first, int64_t namesakes) {
+    Lengths variant = working;
+    for (const InputDimension &dimension : dimensions) {
+      variant[*dimension.size.symbol()] = first;
+      for (SymbolId namesake : dimension.namesakes)
+        variant[namesake] = namesakes;
+    }
+    if (variant != working && !llvm::is_contained(variants, variant))
+      variants.push_back(std::move(variant));
+  };
+  for (int64_t size : {0, 1}) {
+    add(free, size, size);
+    for (const InputDimension &dimension : llvm::ArrayRef(free).take_front(maxTriedAlone))
+      add(dimension, size, size);
+  }
+  for (const InputDimension &dimension : llvm::ArrayRef(free).take_front(maxTriedAlone))
+    add(dimension, working.at(*dimension.size.symbol()), 1);
+  return variants;
 }
 
 std::string textOf(const ShapeAnalysis &analysis, const Lengths &lengths) {
   std::vector<std::string> parts;
-  for (const InputDimension &dimension : analysis.dimensions)
-    if (dimension.cause)
-      parts.push_back(fmt::format("{}={}", dimension.id, lengths.at(*dimension.size.symbol())));
+  for (const InputDimension &dimension : analysis.dimensions) {
+    if (!dimension.cause)
+      continue;
+    llvm::SmallSetVector<int64_t, 2> sizes;
+    sizes.insert(lengths.at(*dimension.size.symbol()));
+    for (SymbolId namesake : dimension.namesakes)
+      sizes.insert(lengths.at(namesake));
+    parts.push_back(fmt::format("{}={}", dimension.id, fmt::join(sizes.getArrayRef(), "/")));
+  }
   return parts.empty() ? "the fixed size" : llvm::join(parts, " ");
 }
 

@@ -18,7 +18,10 @@ inline constexpr unsigned attemptCount = 8;
 Lengths chooseLengths(const ShapeAnalysis &analysis, Goal goal, unsigned attempt,
                       const Lengths &sampled, const Lengths &passed);
 
-/// "seq=7 past=0".
+/// Variants of sizes that work, in which free dimensions are 0 or 1: all at once, and one by one.
+std::vector<Lengths> edgesOfFreeSizes(const ShapeAnalysis &analysis, const Lengths &working);
+
+/// "seq=7 past=0". Axes of one name that differ in size are listed as in "batch=2/1".
 std::string textOf(const ShapeAnalysis &analysis, const Lengths &lengths);
 
 } // namespace tidy

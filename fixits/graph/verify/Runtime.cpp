@@ -17,12 +17,6 @@
 #include <cstring>
 
 namespace tidy {
-namespace {
-
-/// A loop may never end on inputs that were made up.
-constexpr int maxRunSeconds = 120;
-
-} // namespace
 
 llvm::Error Runtime::start() {
   std::string program =
@@ -65,6 +59,7 @@ int Runtime::stop() {
 }
 
 llvm::Expected<Arrays> Runtime::exchange(const Arrays &request) {
+  hasTimedOut = false;
   pollfd waiting{socket, POLLIN, 0};
   if (sendPacket(socket, {request}) &&
       llvm::sys::RetryAfterSignal(-1, ::poll, &waiting, 1, maxRunSeconds * 1000) == 0) {

@@ -23,6 +23,9 @@ public:
 
   static llvm::Expected<Arrays> readSample(const std::string &npzPath);
 
+  /// A loop may never end on inputs that were made up.
+  int maxRunSeconds = 120;
+  /// Of the latest run.
   bool hasTimedOut = false;
 
 private:

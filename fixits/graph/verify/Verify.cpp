@@ -1,15 +1,13 @@
 #include "fixits/graph/verify/Verify.h"
 
-#include "fixits/graph/verify/Compare.h"
-#include "fixits/graph/verify/Divergence.h"
-#include "fixits/graph/verify/Feeds.h"
-#include "fixits/graph/verify/Randomness.h"
-#include "fixits/graph/verify/Runtime.h"
+#include "fixits/graph/verify/Comparable.h"
+#include "fixits/graph/verify/Comparison.h"
+#include "fixits/graph/verify/Coverage.h"
+#include "fixits/graph/verify/Hardships.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Regex.h"
+#include "llvm/ADT/BitVector.h"
 
-#include <set>
+#include <chrono>
 
 namespace tidy {
 namespace {
@@ -33,34 +31,28 @@ double defaultTolerance(const ShapeAnalysis &analysis) {
   return tolerance;
 }
 
-/// ONNX Runtime's messages hold "while running Gather node. Name:'x' Status Message: ...".
-Refusal runtimeFailure(llvm::StringRef prefix, llvm::StringRef message,
-                       llvm::StringRef suffix = "") {
-  const auto [node, rest] = message.split("Name:'").second.split("' Status Message: ");
-  std::string text = (rest.empty() ? message : rest).split('\n').first.rtrim(". ").str();
-  // Neither the runtime's source files nor our scratch folder mean anything to the user.
-  for (llvm::StringRef noise : {"Load model from .* failed: ?", R"([^ ]*\.(cc|h):[0-9]+ )",
-                                R"([^ ]+ onnxruntime::[^ (]*\([^)]*\) )"})
-    text = llvm::Regex(noise).sub("", text);
-  return {node.str(), (prefix + llvm::StringRef(text).take_front(400) + suffix).str()};
-}
-
 class Verifier {
 public:
-  Verifier(const Analysed &original, const Analysed &rewritten, llvm::ArrayRef<Branch> branches,
-           const VerifyOptions &options, Feeds feeds)
-      : original(original), rewritten(rewritten), branches(branches), feeds(std::move(feeds)),
-        hasSample(!options.sample.empty()), sides(branches.size()),
+  Verifier(const Analysed &original, const Analysed &rewritten, const VerifyOptions &options,
+           Feeds feeds)
+      : original(original), rewritten(rewritten), branches(openBranches(*original.analysis)),
+        feeds(std::move(feeds)), hasSample(!options.sample.empty()),
+        keepsDataFinite(options.keepsDataFinite), isTaken(2 * branches.size()),
         tolerance(options.tolerance.value_or(defaultTolerance(*original.analysis))) {}
 
   llvm::Expected<Verification> run(Staging &scratch) {
+    std::array<std::string, 2> paths;
     for (auto [index, model] : llvm::enumerate(std::array{&original, &rewritten}))
       if (llvm::Error error = runnableCopy(*model, scratch, index).moveInto(paths[index]))
         return error;
+    comparison.emplace(original, rewritten, paths, feeds, tolerance);
+    if (llvm::Error error = prepareBranchCounter(scratch))
+      return error;
     try {
       load();
       runAtSizes();
       search();
+      runHardInputs();
       conclude();
     } catch (const Refusal &refusal) {
       result.failure = refusal;
@@ -73,13 +65,28 @@ private:
     llvm::Expected<ModelFile> file = ModelFile::open(model.path);
     if (!file)
       return file.takeError();
-    const bool isRandom = holdRandomNumbersFixed(file->model());
-    if (isRandom && index == 0)
-      result.notExercised.emplace_back(
-          "random numbers, which were held at one value in both models");
-    if (!isRandom && !file->isText())
+    const std::vector<std::string> changes = makeComparable(*file);
+    if (index == 0)
+      llvm::append_range(result.notExercised, changes);
+    if (changes.empty() && !file->isText())
       return model.path;
     return scratch.writeScratch(*file, index);
+  }
+
+  /// A third model, so that the original runs as it is.
+  llvm::Error prepareBranchCounter(Staging &scratch) {
+    if (branches.empty())
+      return llvm::Error::success();
+    llvm::Expected<Analysed> copy = Analysed::open(original.path, original.pins, Rigour::Exact);
+    if (!copy)
+      return copy.takeError();
+    countBranches(*copy->file, *copy->analysis);
+    makeComparable(*copy->file);
+    llvm::Expected<std::string> path = scratch.writeScratch(*copy->file, 2);
+    if (!path)
+      return path.takeError();
+    branchCounter.emplace(*path);
+    return llvm::Error::success();
   }
 
   [[noreturn]] void condemn(const Refusal &refusal) {
@@ -93,16 +100,10 @@ private:
     if (feeds.areTooLargeAt(lengthsFor(Goal::Full, 0)))
       throw Refusal{"",
                     "an input of that size has over 2^28 elements, which is too many to test with"};
-    std::vector<std::string> probes;
-    for (const Branch &branch : branches)
-      probes.insert(probes.end(), {branch.condition, branch.guard});
-    llvm::erase(probes, "");
-    before.emplace(paths[0]);
-    after.emplace(paths[1], probes);
-    if (llvm::Error error = before->load())
+    if (llvm::Error error = comparison->before.load())
       throw runtimeFailure("ONNX Runtime cannot load the original: ",
                            llvm::toString(std::move(error)));
-    if (llvm::Error error = after->load())
+    if (llvm::Error error = comparison->after.load())
       condemn(runtimeFailure("ONNX Runtime cannot load the result: ",
                              llvm::toString(std::move(error))));
   }
@@ -132,9 +133,9 @@ private:
     if (working.empty())
       throw runtimeFailure("the original ran on none of the inputs that were tried: ", lastError,
                            hasSample ? "" : "; give real ones with `--sample FILE.npz`");
-    if (comparisons == 0)
+    if (tally[Outcome::Equal] == 0)
       search();
-    if (comparisons == 0)
+    if (tally[Outcome::Equal] == 0)
       throw Refusal{"", "every input that was tried exceeds a `--bound`; raise it, or give inputs "
                         "within it with `--sample FILE.npz`"};
     if (!errorAtFull.empty())
@@ -167,13 +168,13 @@ private:
   }
 
   bool tryRecipes(const Lengths &lengths, unsigned seed, bool usesSample) {
-    if (!feeds.isDefinedAt(lengths) || feeds.areTooLargeAt(lengths))
+    if (feeds.areTooLargeAt(lengths))
       return false;
     std::string firstError;
     instability.clear();
     for (unsigned step = 0; step < Feeds::recipeCount; ++step) {
       const unsigned next = (recipe + step) % Feeds::recipeCount;
-      if (runOnce(lengths, feeds.make(lengths, next, seed, usesSample))) {
+      if (runOrdinary(lengths, feeds.make(lengths, next, seed, usesSample))) {
         recipe = next;
         passed = lengths;
         working.push_back(lengths);
@@ -189,12 +190,10 @@ private:
 
   bool isThorough() const {
     const bool hasSelections = !original.analysis->causes(Cause::Data).empty();
-    return comparisons >= (hasSelections ? 8U : 3U) &&
+    return tally[Outcome::Equal] >= (hasSelections ? 8U : 3U) &&
            llvm::all_of(outputNames(),
                         [&](const std::string &name) { return meaningful.contains(name); }) &&
-           llvm::all_of(llvm::seq(branches.size()), [&](size_t index) {
-             return branches[index].condition.empty() || (sides[index][0] && sides[index][1]);
-           });
+           isTaken.all();
   }
 
   void search() {
@@ -202,7 +201,7 @@ private:
       const Lengths &lengths = working[seed % working.size()];
       // Now and then with the zeros and ones of another recipe.
       const unsigned chosen = seed % 8 == 0 ? seed / 8 : recipe;
-      runOnce(lengths, feeds.make(lengths, chosen, seed, /*usesSample=*/false));
+      runOrdinary(lengths, feeds.make(lengths, chosen, seed, /*usesSample=*/false));
     }
   }
 
@@ -213,164 +212,147 @@ private:
     return names;
   }
 
-  /// False if the original does not run on these inputs. Throws if the result differs.
-  bool runOnce(const Lengths &lengths, const Arrays &inputs) {
-    llvm::Expected<Arrays> wanted = before->run(inputs);
-    if (!wanted) {
-      lastError = llvm::toString(wanted.takeError());
-      if (before->hasTimedOut)
-        throw Refusal{"", "the original may never end on made-up inputs: " + lastError};
-      return false;
-    }
-    const Arrays padded = feeds.pad(inputs, lengths, *rewritten.analysis);
-    llvm::Expected<Arrays> got = after->run(padded);
-    if (!got)
-      condemn(runtimeFailure(
-          fmt::format("the result fails at {}, where the original runs: ", describe(lengths)),
-          llvm::toString(got.takeError())));
-    if (exceedsBound(*wanted, *got)) {
-      ++overBound;
-      return true;
-    }
-    for (const auto &[key, array] : *wanted) {
-      // The elements of a sequence come as `name`, NUL, index.
-      const std::string name = llvm::StringRef(key).split('\0').first.str();
-      Difference difference = got->contains(key)
-                                  ? compare(array, got->at(key), tolerance, scales[key])
-                                  : Difference{.fault = "is missing"};
-      if (difference.fault.empty() && !countFits(key, *wanted, *got))
-        difference.fault = "has a count that is not its real size";
-      if (!difference.fault.empty()) {
-        if (!isUnstable(inputs, key, array, difference.error))
-          judgeMismatch(lengths, inputs, padded,
-                        fmt::format("the output `{}` {}", name, difference.fault));
-        ++unstableRuns;
-        return false;
-      }
-      scales[key] = difference.scale;
-      sawElements |= array.count() > 0;
-      result.errors[name] = std::max(result.errors[name], difference.error);
-      if (difference.isMeaningful)
-        meaningful.insert(name);
-    }
-    for (auto [branch, seen] : llvm::zip(branches, sides))
-      if (!branch.condition.empty() && (branch.guard.empty() || got->at(branch.guard).at(0) != 0))
-        seen[got->at(branch.condition).at(0) != 0 ? 0 : 1] = true;
-    ++comparisons;
+  /// Throws if the result is at fault.
+  Outcome runOnce(const Lengths &lengths, const Arrays &inputs, const std::string &occasion) {
+    const auto start = std::chrono::steady_clock::now();
+    Outcome outcome = comparison->run(lengths, inputs, occasion);
+    ++tally[outcome.kind];
+    if (outcome.kind == Outcome::Faulty)
+      condemn(outcome.detail);
+    if (outcome.kind != Outcome::Equal)
+      return outcome;
+
+    longestRun = std::max(longestRun, std::chrono::steady_clock::now() - start);
+    for (const auto &[name, error] : outcome.errors)
+      result.errors[name] = std::max(result.errors[name], error);
+    meaningful.insert(outcome.meaningful.begin(), outcome.meaningful.end());
+    sawElements |= outcome.hasElements;
     if (!llvm::is_contained(result.runs, describe(lengths)))
       result.runs.push_back(describe(lengths));
-    return true;
+    noteBranches(inputs);
+    return outcome;
   }
 
-  /// Whether the original moves about as far from itself when its inputs change in the last digit.
-  /// Such a run can show nothing.
-  bool isUnstable(Arrays inputs, const std::string &name, const Array &output, double error) {
-    for (Array &array : llvm::make_second_range(inputs))
-      for (size_t index = 0; array.dtype == DType::Float32 && index < array.count(); ++index)
-        array.set(index, array.at(index) * (index % 2 == 0 ? 1 + 0x1p-22 : 1 - 0x1p-22));
-    std::optional<Arrays> again = llvm::expectedToOptional(before->run(inputs));
-    if (!again || (*again)[name].shape != output.shape || !isReal(output.dtype))
-      return false;
-    const double drift = compare(output, (*again)[name], 0).error;
-    if (error == 0 || !std::isfinite(error) || drift < error / 4)
-      return false;
-    instability = fmt::format("the output `{}` differs by {:.2g}, but the original differs from "
-                              "itself by {:.2g} when its inputs change in the last digit; try "
-                              "other inputs with `--sample`, or a larger `--tolerance`",
-                              name, error, drift);
-    return true;
+  /// False if the run shows nothing, and other inputs have to be found.
+  bool runOrdinary(const Lengths &lengths, const Arrays &inputs) {
+    const Outcome outcome = runOnce(lengths, inputs, describe(lengths));
+    if (outcome.kind == Outcome::OriginalTimesOut)
+      throw Refusal{"", "the original may never end on made-up inputs: " + outcome.detail.reason};
+    if (outcome.kind == Outcome::OriginalFails)
+      lastError = outcome.detail.reason;
+    if (outcome.kind == Outcome::Tie && tally[Outcome::Tie] > maxTies)
+      condemn(outcome.detail);
+    if (outcome.kind == Outcome::Tie || outcome.kind == Outcome::OpenOnNaN)
+      instability = outcome.detail.reason + ", where the original's own answer is not stable; try "
+                                            "other inputs with `--sample`";
+    if (outcome.kind == Outcome::Unstable)
+      instability = outcome.detail.reason;
+    return outcome.kind == Outcome::Equal || outcome.kind == Outcome::OverBound;
   }
 
-  /// Throws, unless the two part at a node that magnifies rounding.
-  void judgeMismatch(const Lengths &lengths, const Arrays &inputs, const Arrays &padded,
-                     const std::string &fault) {
-    Refusal refusal{"", fmt::format("the result differs at {}: {}", describe(lengths), fault)};
-    const std::optional<Divergence> first =
-        findDivergence(*original.analysis, *rewritten.analysis, paths, inputs, padded, tolerance);
-    if (first) {
-      refusal.node = first->node;
-      refusal.reason += fmt::format("; the first tensor that differs is `{}`", first->tensor);
-    }
-    if (!first || !first->followsRounding || unstableRuns >= maxTies)
-      condemn(refusal);
-    instability =
-        refusal.reason + ", where rounding is magnified; try other inputs with `--sample`";
+  /// The original need not run on these, and may never end on them.
+  void runHardInputs() {
+    const auto seconds = std::chrono::duration_cast<std::chrono::seconds>(longestRun * 20).count();
+    int &limit = comparison->before.maxRunSeconds;
+    limit = static_cast<int>(std::min<int64_t>(limit, 5 + seconds));
+
+    // Sizes between the ends have both padding and several real elements.
+    const auto middle = llvm::find(working, lengthsFor(Goal::Middle, 0));
+    const Lengths lengths = middle != working.end() ? *middle : working.back();
+    for (const Lengths &edge : edgesOfFreeSizes(*original.analysis, lengths))
+      runOnce(edge, feeds.make(edge, recipe, 0, hasSample), describe(edge));
+    for (const HardInputs &hard :
+         hardVariantsOf(feeds.make(lengths, recipe, 0, hasSample), *original.analysis))
+      if (!keepsDataFinite || !hasNonFinite(hard.inputs))
+        runOnce(lengths, hard.inputs,
+                fmt::format("{} with {}", describe(lengths), hard.description));
+  }
+
+  void noteBranches(const Arrays &inputs) {
+    if (isTaken.all())
+      return;
+    if (const std::optional<Arrays> outputs = llvm::expectedToOptional(branchCounter->run(inputs)))
+      for (size_t side = 0; side < isTaken.size(); ++side)
+        isTaken[side] = isTaken[side] || outputs->at(branchCountsOutput.str()).at(side) > 0;
   }
 
   void conclude() {
     if (meaningful.empty() && sawElements)
       throw Refusal{"", "the original gave nothing but NaN on the inputs that were tried; give "
                         "real ones with `--sample FILE.npz`"};
-    if (overBound > 0)
-      result.notExercised.push_back(
-          fmt::format("{} that exceeded a `--bound`", counted(overBound, "run")));
-    if (unstableRuns > 0)
-      result.notExercised.push_back(
-          fmt::format("{} in which rounding alone changes the original's answer",
-                      counted(unstableRuns, "run")));
+    auto setAside = [&](size_t runs, llvm::StringRef why) {
+      if (runs > 0)
+        result.notExercised.push_back(fmt::format("{} {}", counted(runs, "run"), why));
+    };
+    setAside(tally[Outcome::OverBound], "that exceeded a `--bound`");
+    setAside(tally[Outcome::Unstable] + tally[Outcome::Tie],
+             "in which rounding alone changes the original's answer");
+    setAside(
+        tally[Outcome::OpenOnNaN],
+        "with NaN or an infinity, on which the original's answer depends on its memory layout");
+    setAside(tally[Outcome::OriginalTimesOut], "in which the original did not end");
+    if (keepsDataFinite)
+      result.notExercised.emplace_back("NaN and infinities in the data");
     for (const std::string &name : outputNames())
       if (!meaningful.contains(name))
         result.notExercised.push_back(
             fmt::format("the output `{}`, which was empty or NaN in every run", name));
-    for (auto [branch, seen] : llvm::zip(branches, sides)) {
-      if (branch.condition.empty())
-        result.notExercised.push_back(fmt::format(
-            "perhaps a side of `{}`, which is inside a subgraph and was not watched", branch.node));
-      else if (!seen[0] || !seen[1])
+    for (auto [index, branch] : llvm::enumerate(branches)) {
+      const bool tookThen = isTaken[2 * index];
+      const bool tookElse = isTaken[2 * index + 1];
+      if (!tookThen || !tookElse)
         result.notExercised.push_back(fmt::format("{} of `{}`",
-                                                  seen[0]   ? "the else branch"
-                                                  : seen[1] ? "the then branch"
-                                                            : "both branches",
-                                                  branch.node));
+                                                  tookThen   ? "the else branch"
+                                                  : tookElse ? "the then branch"
+                                                             : "both branches",
+                                                  branch.getLabel()));
     }
   }
 
   const Analysed &original;
   const Analysed &rewritten;
-  llvm::ArrayRef<Branch> branches;
+  std::vector<ir::NodeOp> branches;
   Feeds feeds;
   bool hasSample;
-  /// For each branch: whether it was seen true, and false.
-  std::vector<std::array<bool, 2>> sides;
+  bool keepsDataFinite;
+  /// For each branch: whether its then side was seen, and its else side.
+  llvm::BitVector isTaken;
   double tolerance;
+  std::optional<Comparison> comparison;
+  std::optional<Runtime> branchCounter;
 
-  std::array<std::string, 2> paths;
-  std::optional<Runtime> before, after;
   unsigned recipe = 0;
   /// The sizes at which the original ran, and the latest of them.
   std::vector<Lengths> working;
   Lengths passed;
   std::string lastError;
   std::set<std::string> meaningful;
-  /// The largest value of each output so far.
-  std::map<std::string, double> scales;
   bool sawElements = false;
-  size_t comparisons = 0;
-  size_t overBound = 0;
-  size_t unstableRuns = 0;
+  /// How many runs had each outcome.
+  std::array<size_t, Outcome::Faulty + 1> tally{};
+  std::chrono::steady_clock::duration longestRun{};
   std::string instability;
   Verification result;
 };
 
 } // namespace
 
-llvm::Expected<Analysed> Analysed::open(const std::string &path, Pins pins) {
+llvm::Expected<Analysed> Analysed::open(const std::string &path, Pins pins, Rigour rigour) {
   llvm::Expected<ModelFile> file = ModelFile::open(path);
   if (!file)
     return file.takeError();
-  Analysed model{path, std::make_unique<ModelFile>(std::move(*file))};
-  if (llvm::Error error = ShapeAnalysis::run(*model.file, pins).moveInto(model.analysis))
+  Analysed model{path, pins, std::make_unique<ModelFile>(std::move(*file))};
+  if (llvm::Error error = ShapeAnalysis::run(*model.file, pins, rigour).moveInto(model.analysis))
     return error;
   return model;
 }
 
 llvm::Expected<Verification> verify(const Analysed &original, const Analysed &rewritten,
-                                    llvm::ArrayRef<Branch> branches, const VerifyOptions &options,
-                                    Staging &scratch) {
+                                    const VerifyOptions &options, Staging &scratch) {
   llvm::Expected<Feeds> feeds = Feeds::of(*original.analysis, options.sample);
   if (!feeds)
     return makeError("--sample: {}", llvm::toString(feeds.takeError()));
-  return Verifier(original, rewritten, branches, options, std::move(*feeds)).run(scratch);
+  return Verifier(original, rewritten, options, std::move(*feeds)).run(scratch);
 }
 
 } // namespace tidy

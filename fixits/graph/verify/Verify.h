@@ -9,8 +9,10 @@ namespace tidy {
 
 struct VerifyOptions {
   Arrays sample;
-  /// As a share of an output's largest value. By default it follows from the model's types.
+  /// As in `compare`. By default it follows from the model's types.
   std::optional<double> tolerance;
+  /// Leaves out the runs with NaN and infinities, for a rewrite that was allowed to differ on them.
+  bool keepsDataFinite = false;
 };
 
 struct Verification {
@@ -27,16 +29,16 @@ struct Verification {
 
 /// A model and its analysis.
 struct Analysed {
-  static llvm::Expected<Analysed> open(const std::string &path, Pins pins);
+  static llvm::Expected<Analysed> open(const std::string &path, Pins pins, Rigour rigour);
 
   std::string path;
+  Pins pins;
   std::unique_ptr<ModelFile> file;
   std::unique_ptr<ShapeAnalysis> analysis;
 };
 
 /// An error means that the sample is wrong, or that a scratch file could not be written.
 llvm::Expected<Verification> verify(const Analysed &original, const Analysed &rewritten,
-                                    llvm::ArrayRef<Branch> branches, const VerifyOptions &options,
-                                    Staging &scratch);
+                                    const VerifyOptions &options, Staging &scratch);
 
 } // namespace tidy

@@ -99,6 +99,13 @@ llvm::SmallVector<SymbolId, 4> Scalar::symbols() const {
   return all;
 }
 
+int64_t Scalar::largestTerm() const {
+  int64_t largest = 0;
+  for (const Interval range : {rangeOf(numerator), rangeOf(denominator)})
+    largest = std::max({largest, range.high, -std::max(range.low, -INT64_MAX)});
+  return largest;
+}
+
 Scalar Scalar::storedAs(DType dtype) const {
   if (std::optional<IntegerLimits> limits = integerLimits(dtype)) {
     Expr value = integer();

@@ -24,6 +24,9 @@ public:
   llvm::SmallVector<SymbolId, 4> symbols() const;
   size_t size() const { return numerator.size() + denominator.size(); }
 
+  /// The greatest magnitude that a term of the ratio can have; `INT64_MAX` if there is none.
+  int64_t largestTerm() const;
+
   /// As ONNX's Cast.
   Scalar castTo(DType dtype) const;
   /// What is left of the exact result of an operation once it is stored in `dtype`.

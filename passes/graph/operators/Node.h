@@ -113,6 +113,8 @@ public:
   Shape broadcast(llvm::ArrayRef<Expr> a, llvm::ArrayRef<Expr> b);
   /// Notes that a size is that of a cache, which starts empty.
   void mayBeEmpty(Expr size);
+  /// Whether a formula has to hold in every run, and not only in the usual ones.
+  bool mayAssumeNothing() const;
 
   // What cannot be expressed.
 

@@ -53,6 +53,36 @@ Expr sizeOfEntry(Node &node, Expr entry, size_t axis, bool hasRemainder) {
   return node.sizeLike(entry, provablyAtMost(1, total) ? std::optional(total) : std::nullopt);
 }
 
+/// The same with no assumption. `target` is the shape as it is written.
+Expr exactSizeOfEntry(Node &node, llvm::ArrayRef<Expr> target, size_t axis) {
+  const Expr entry = target[axis];
+  const std::optional<Shape> &input = node.in(0).shape;
+  auto copiedAt = [&](size_t place) -> Expr {
+    if (node.intAttr("allowzero", 0) != 0 || (input && place >= input->size()))
+      return 0;
+    return input ? (*input)[place] : Expr::unknown();
+  };
+  auto isMultiple = [&](Expr size) {
+    return size.isValid() && floorDiv(size, entry) * entry == size;
+  };
+  if (provablyAtMost(1, entry) || (provablyAtMost(0, entry) && isMultiple(copiedAt(axis))))
+    return entry;
+
+  // Where no other size can be 0 or -1, the number of elements decides.
+  const Expr total = input ? product(*input) : Expr::unknown();
+  Shape others;
+  for (auto [place, size] : llvm::enumerate(target))
+    if (place != axis)
+      others.push_back(size == 0 ? copiedAt(place) : size);
+  if (total.isValid() && llvm::all_of(others, [](Expr size) { return provablyAtMost(1, size); }))
+    return entry * product(others) == total || node.symbols().isExpressible(entry)
+               ? floorDiv(total, product(others))
+               : sizeOfEntry(node, entry, axis, /*hasRemainder=*/false);
+  if (provablyAtMost(0, entry) && input)
+    return max(entry, isEqual(entry, 0) * copiedAt(axis));
+  return node.sizeLike(entry, provablyAtMost(1, total) ? std::optional(total) : std::nullopt);
+}
+
 void inferReshape(Node &node) {
   std::optional<Shape> target = node.sizesOrAttr(1, "shape");
   if (!target)
@@ -60,6 +90,7 @@ void inferReshape(Node &node) {
   const std::optional<Shape> &input = node.in(0).shape;
   Shape others;
   const bool hasRemainder = llvm::is_contained(*target, Expr(-1));
+  const Shape written = *target;
   Expr *inferred = nullptr;
   for (auto [axis, size] : llvm::enumerate(*target)) {
     if (size == -1 && !inferred) {
@@ -71,7 +102,8 @@ void inferReshape(Node &node) {
     if (size == 0 && node.intAttr("allowzero", 0) == 0)
       size = input ? node.dim(0, static_cast<int64_t>(axis)) : Expr::unknown();
     else if (!size.isConstant())
-      size = sizeOfEntry(node, size, axis, hasRemainder);
+      size = node.mayAssumeNothing() ? exactSizeOfEntry(node, written, axis)
+                                     : sizeOfEntry(node, size, axis, hasRemainder);
     others.push_back(size);
   }
 

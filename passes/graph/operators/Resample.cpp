@@ -28,9 +28,15 @@ std::optional<std::pair<int64_t, int64_t>> asFraction(double scale) {
 }
 
 /// The product is rounded to float32 before it is truncated: 10 * 0.7f is 7.
-Expr scaled(Expr dim, const Scalar &scale) {
+Expr scaled(Node &node, Expr dim, const Scalar &scale) {
   if (scale.number() == 1.0)
     return dim;
+  // Past these sizes float32 rounds the product, or takes a fraction for another.
+  const bool isWhole = scale.integer().isConstant();
+  if (const int64_t largest = rangeOf(isWhole ? dim * scale.integer() : dim).high;
+      node.mayAssumeNothing() && !dim.isConstant() && largest > 1 << (isWhole ? 24 : 18) &&
+      node.symbols().isExpressible(dim))
+    return Expr::unknown();
   if (auto fraction =
           scale.number() && !dim.isConstant() ? asFraction(*scale.number()) : std::nullopt)
     return floorDiv(dim * fraction->first, fraction->second);
@@ -51,7 +57,7 @@ void resizeByScales(Node &node, Shape &shape, llvm::ArrayRef<int64_t> axes, size
     requireOnePerAxis(node, *count, axes.size(), "scale");
   for (auto [index, axis] : llvm::enumerate(axes)) {
     Scalar scale = scales.at(static_cast<int64_t>(index));
-    Expr size = scaled(shape[axis], scale);
+    Expr size = scaled(node, shape[axis], scale);
     if (!size.isValid())
       size = scale.number() ? node.sizeLike(shape[axis]) : node.sizeFromValues(input);
     shape[axis] = size;
@@ -108,7 +114,7 @@ void inferUpsample(Node &node) {
                                    : llvm::ArrayRef<int64_t>());
     requireOnePerAxis(node, scales.size(), shape.size(), "scale");
     for (auto [dim, scale] : llvm::zip(shape, scales))
-      dim = scaled(dim, Scalar::ofReal(scale));
+      dim = scaled(node, dim, Scalar::ofReal(scale));
   }
   node.out().shape = shape;
 }

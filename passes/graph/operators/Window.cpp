@@ -148,8 +148,16 @@ Expr pooledSize(const Node &node, Expr dim, const Window &window) {
   // ONNX Runtime rounds towards zero, so a window that overhangs by less than a stride counts.
   if (node.intAttr("ceil_mode", 0) == 0 && room.isConstant())
     return truncDiv(room, window.stride) + 1;
-  if (node.intAttr("ceil_mode", 0) == 0)
-    return window.stride == 1 ? room + 1 : max(placements(room, window.stride), 1);
+  if (node.intAttr("ceil_mode", 0) == 0 && window.stride == 1)
+    return room + 1;
+  if (node.intAttr("ceil_mode", 0) == 0) {
+    // One that overhangs by more gives an empty result. An empty axis is an error.
+    const Expr leastRoom = room - dim + std::max<int64_t>(rangeOf(dim).low, 1);
+    const bool mayBeEmpty =
+        node.mayAssumeNothing() && !provablyAtMost(1 - window.stride, leastRoom);
+    return max(placements(room, window.stride),
+               mayBeEmpty ? min(ceilDiv(room, window.stride) + 1, 1) : 1);
+  }
   // A last window that would start in the padding is dropped.
   return min(ceilDiv(room, window.stride) + 1, ceilDiv(dim + window.padBefore, window.stride));
 }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::array<llvm::StringRef, 2> branchNames = {"then_branch", "else_branch"};
 
-Obstacle blameOrigins(Step &step, Expr size) {
+Obstacle blameOrigins(PadStep &step, Expr size) {
   Obstacle obstacle{
       step.source,
       refusalAt(step.source, "stays a branch, and gives a size that differs between its sides")};
@@ -19,7 +19,7 @@ Obstacle blameOrigins(Step &step, Expr size) {
 }
 
 /// A branch's results with the shapes of the If's, and after them each size that only it knows.
-Wires conformed(Step &step, llvm::ArrayRef<Padded> results, Shape &openSizes) {
+Wires conformed(PadStep &step, llvm::ArrayRef<Padded> results, Shape &openSizes) {
   Wires wires;
   Wires lengths;
   openSizes.clear();
@@ -50,7 +50,7 @@ Wires conformed(Step &step, llvm::ArrayRef<Padded> results, Shape &openSizes) {
   return wires;
 }
 
-void giveAll(Step &step, llvm::ArrayRef<Wire> wires, const Shape &openSizes) {
+void giveAll(PadStep &step, llvm::ArrayRef<Wire> wires, const Shape &openSizes) {
   for (auto [size, length] : llvm::zip(openSizes, wires.take_back(openSizes.size())))
     step.define(size, length);
   for (auto [output, wire] : llvm::enumerate(wires.drop_back(openSizes.size()))) {
@@ -61,7 +61,7 @@ void giveAll(Step &step, llvm::ArrayRef<Wire> wires, const Shape &openSizes) {
   }
 }
 
-void selectBetween(Step &step, Wire condition) {
+void selectBetween(PadStep &step, Wire condition) {
   std::array<Wires, 2> sides;
   Shape openSizes;
   for (size_t side : {0, 1}) {
@@ -81,15 +81,25 @@ void selectBetween(Step &step, Wire condition) {
   giveAll(step, selected, openSizes);
 }
 
-void keepBranches(Step &step) {
+void keepBranches(PadStep &step) {
   llvm::SmallVector<Builder::Subgraph, 2> branches;
   Shape openSizes;
-  for (llvm::StringRef name : branchNames)
-    branches.push_back(
-        {name, step.builder.subgraph({}, [&](llvm::ArrayRef<Wire>) {
-           return conformed(step, step.inlineGraph(step.source.findSubgraph(name), {}, step.guard),
+  const bool reportsExcess = step.bounds().hasPending();
+  bool hasBound = false;
+  for (llvm::StringRef name : branchNames) {
+    auto fill = [&](llvm::ArrayRef<Wire>) {
+      Wires results;
+      const Wire isExceeded = step.bounds().inside([&] {
+        results = conformed(step, step.inlineGraph(step.source.findSubgraph(name), {}, step.guard),
                             openSizes);
-         })});
+      });
+      hasBound |= bool(isExceeded);
+      if (reportsExcess)
+        results.push_back(isExceeded ? isExceeded : step.builder.scalar(DType::Bool, 0));
+      return results;
+    };
+    branches.push_back({name, step.builder.subgraph({}, fill)});
+  }
   llvm::SmallVector<Fact> facts;
   for (size_t output = 0; output < step.source.getNumResults(); ++output) {
     Fact &fact = facts.emplace_back(step.result(output));
@@ -99,11 +109,15 @@ void keepBranches(Step &step) {
         size = step.capacities.of(size);
   }
   facts.append(openSizes.size(), {.dtype = DType::Int64, .shape = Shape(), .dependence = {true}});
-  giveAll(step, step.builder.copyAs(step.source, step.exact(0).reshape({}), facts, branches),
-          openSizes);
+  facts.append(reportsExcess, {.dtype = DType::Bool, .shape = Shape(), .dependence = {true}});
+  const Wires results =
+      step.builder.copyAs(step.source, step.exact(0).reshape({}), facts, branches);
+  if (hasBound)
+    step.bounds().addFromSubgraph(results.back());
+  giveAll(step, llvm::ArrayRef(results).drop_back(reportsExcess), openSizes);
 }
 
-void padIf(Step &step) {
+void padIf(PadStep &step) {
   const Expr known = step.in(0).uniform().integer();
   for (size_t side : {0, 1}) {
     // The original fails wherever it takes a branch that cannot run with these sizes.
@@ -117,7 +131,6 @@ void padIf(Step &step) {
     return;
   }
   const Wire condition = step.exact(0).reshape({});
-  step.watch(condition);
   const Dependence &steering = step.in(0).dependence;
   if (step.isLeftAlone() ||
       !(steering.onData || steering.isConstant() || step.capacities.varies(steering.causes)))

@@ -8,18 +8,18 @@ namespace tidy {
 namespace {
 
 /// With `gap` inputs between the two matrices.
-std::string matrixRelation(const Step &step, size_t gap) {
+std::string matrixRelation(const PadStep &step, size_t gap) {
   const bool hasRows = step.shape(0).size() > 1;
   const bool hasColumns = step.shape(1 + gap).size() > 1;
   return fmt::format("{}, {}{} -> ... {} {}", hasRows ? "... m k" : "k", gap > 0 ? "*, *, " : "",
                      hasColumns ? "... k n" : "k", hasRows ? "m" : "", hasColumns ? "n" : "");
 }
 
-void padMatMul(Step &step) { relateAndFinish(step, matrixRelation(step, 0)); }
+void padMatMul(PadStep &step) { relateAndFinish(step, matrixRelation(step, 0)); }
 
 /// Integers have no NaN, so one operand at its zero point is enough.
 Rewrite quantizedMatMul(size_t gap) {
-  return [=](Step &step) {
+  return [=](PadStep &step) {
     Relation relation(step, matrixRelation(step, gap));
     if (step.has(2) && step.in(2).count() != 1)
       step.requireUnpadded(relation.operands[0], relation.operands[0].allAxes());
@@ -29,7 +29,7 @@ Rewrite quantizedMatMul(size_t gap) {
   };
 }
 
-void padGemm(Step &step) {
+void padGemm(PadStep &step) {
   constexpr std::array biases = {"", "n", "m n"};
   relateAndFinish(step,
                   fmt::format("{}, {}, {} -> m n", step.intAttr("transA", 0) ? "k m" : "m k",
@@ -37,7 +37,7 @@ void padGemm(Step &step) {
                               biases[step.has(2) ? std::min<size_t>(step.shape(2).size(), 2) : 0]));
 }
 
-void padFusedMatMul(Step &step) {
+void padFusedMatMul(PadStep &step) {
   if (step.intAttr("transBatchA", 0) != 0 || step.intAttr("transBatchB", 0) != 0)
     step.fail("transposes its batch axes, for which there is no rule for padding");
   relateAndFinish(step, fmt::format("... {}, ... {} -> ... m n",
@@ -45,7 +45,7 @@ void padFusedMatMul(Step &step) {
                                     step.intAttr("transB", 0) ? "n k" : "k n"));
 }
 
-void padEinsum(Step &step) {
+void padEinsum(PadStep &step) {
   std::string equation = step.textAttr("equation").str();
   llvm::erase(equation, ' ');
   if (!llvm::StringRef(equation).contains("->")) {
@@ -77,7 +77,7 @@ void addContractRules(PadRules &rules) {
             runtimeDomain);
   rules.add("CDist", {related("m _, n _ -> m n")}, runtimeDomain);
   // One scale spans the whole input, and always covers 0.
-  rules.add("DynamicQuantizeMatMul", {[](Step &step) {
+  rules.add("DynamicQuantizeMatMul", {[](PadStep &step) {
               Relation relation(step, "... _ -> ... _");
               relation.operands[0] = step.defused(relation.operands[0], 0);
               relation.finish();

@@ -5,10 +5,29 @@
 namespace tidy {
 namespace {
 
-void padElementwise(Step &step) { relateAndFinish(step, elementwise(step)); }
+void padElementwise(PadStep &step) { relateAndFinish(step, elementwise(step)); }
+
+bool isMaskValue(Wire operand) {
+  return isReal(operand.dtype()) && std::abs(operand.number().value_or(0)) >= 1e4;
+}
+
+/// A caller pads an attention mask with zeros, which the model turns into a number such as -1e38.
+/// A quantiser would stretch its ranges to that, so the padding is kept from getting it.
+void padMasking(PadStep &step) {
+  Relation relation(step, elementwise(step));
+  auto &operands = relation.operands;
+  const bool selects = step.source.is("Where");
+  for (size_t input = selects; input < operands.size(); ++input) {
+    if (!operands[input].wire || !isMaskValue(operands[input].wire))
+      continue;
+    Padded &cause = operands[selects ? 0 : 1 - input];
+    cause = cause.filled(cause.allAxes(), input == 2 ? 1 : 0);
+  }
+  relation.finish();
+}
 
 /// An integer division stops the program on 0, and on the lowest integer divided by -1.
-void padDivision(Step &step) {
+void padDivision(PadStep &step) {
   Relation relation(step, elementwise(step));
   const auto &divisors = step.in(1).values;
   const bool isPositive = divisors && llvm::all_of(*divisors, [](const Scalar &divisor) {
@@ -22,7 +41,7 @@ void padDivision(Step &step) {
 }
 
 /// A cast to the same type goes: ONNX Runtime cannot load one in float16 beside a declared type.
-void padCast(Step &step) {
+void padCast(PadStep &step) {
   const Padded input = step.operand(0);
   if (input.wire.dtype() == step.result().dtype && input.wire.dtype() != DType::Unknown)
     return step.give(input);
@@ -32,14 +51,14 @@ void padCast(Step &step) {
 }
 
 /// Only the type of its second input matters.
-void padCastLike(Step &step) {
+void padCastLike(PadStep &step) {
   if (step.in(0).dtype == DType::String || step.result().dtype == DType::Unknown ||
       step.hasAttr("saturate") || step.hasAttr("round_mode"))
     step.fail("is more than a plain cast of numbers");
   step.give(step.operand(0).with(step.operand(0).wire.cast(step.result().dtype)));
 }
 
-void padQuantization(Step &step) {
+void padQuantization(PadStep &step) {
   const Padded input = step.operand(0);
   if (step.in(1).count() != 1)
     step.requireUnpadded(input,
@@ -48,7 +67,7 @@ void padQuantization(Step &step) {
 }
 
 /// Each row of the first input gives one row of each output.
-void padRows(Step &step) {
+void padRows(PadStep &step) {
   const Padded input = step.operand(0);
   step.requireUnpadded(input, axesFrom(input.rank() > 1 ? 1 : 0, input.rank()));
   for (auto [output, wire] : llvm::enumerate(step.copy(input.wire)))
@@ -56,18 +75,18 @@ void padRows(Step &step) {
 }
 
 /// It fails on NaN.
-void padBinarizer(Step &step) {
+void padBinarizer(PadStep &step) {
   const Padded input = step.defused(step.operand(0), 0);
   step.give(input.with(step.copy(input.wire).front()));
 }
 
-void padOneHotEncoder(Step &step) {
+void padOneHotEncoder(PadStep &step) {
   if (step.intAttr("zeros", 1) == 0)
     step.fail("fails on an unknown category, which padding may hold");
   relateAndFinish(step, "... -> ... _");
 }
 
-void padTranspose(Step &step) {
+void padTranspose(PadStep &step) {
   const Padded input = step.operand(0);
   Integers order = llvm::to_vector<4>(llvm::reverse(input.allAxes()));
   if (step.lengthOfAttr("perm") > 0)
@@ -82,16 +101,17 @@ void addElementwiseRules(PadRules &rules) {
   rules.add("Abs Acos Acosh Add And Asin Asinh Atan Atanh BitCast BitShift BitwiseAnd BitwiseNot "
             "BitwiseOr BitwiseXor Ceil Celu Clip Cos Cosh Dropout Elu Equal Erf Exp Floor Gelu "
             "Greater GreaterOrEqual HardSigmoid HardSwish IsInf IsNaN LeakyRelu Less LessOrEqual "
-            "Log Max Mean Min Mish Mul Neg Not Or Pow PRelu Reciprocal RegexFullMatch Relu Round "
+            "Log Max Mean Min Mish Neg Not Or Pow PRelu Reciprocal RegexFullMatch Relu Round "
             "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt StringConcat Sub Sum Swish "
-            "Tan Tanh ThresholdedRelu Where Xor "
+            "Tan Tanh ThresholdedRelu Xor "
             "Bernoulli RandomNormalLike RandomUniformLike",
             {padElementwise});
+  rules.add("Mul Where", {padMasking});
   rules.add("Div Mod", {.rewrite = padDivision, .guardsInputs = true});
   rules.add("Cast", {.rewrite = padCast, .use = PadRule::Always, .guardsInputs = true});
   rules.add("CastLike", {.rewrite = padCastLike, .use = PadRule::Always});
   rules.add("Identity",
-            {.rewrite = [](Step &step) { step.give(step.operand(0)); }, .use = PadRule::Always});
+            {.rewrite = [](PadStep &step) { step.give(step.operand(0)); }, .use = PadRule::Always});
   rules.add("Transpose", {padTranspose});
   rules.add("Trilu", {related("... M N -> ... M N")});
   rules.add("EyeLike", {related("M N -> M N")});

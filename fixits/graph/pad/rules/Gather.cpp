@@ -7,7 +7,8 @@ namespace tidy {
 namespace {
 
 /// Indices into the axes from `first` on: one axis, or one for each place of their own last axis.
-Padded resolved(const Step &step, const Padded &data, Padded indices, size_t first, size_t count) {
+Padded resolved(const PadStep &step, const Padded &data, Padded indices, size_t first,
+                size_t count) {
   const auto &known = step.in(1).values;
   const bool isForward = known && llvm::all_of(*known, [](const Scalar &index) {
                            return provablyAtMost(0, index.integer());
@@ -26,9 +27,18 @@ Padded resolved(const Step &step, const Padded &data, Padded indices, size_t fir
           perAxis(data.wire.shape()) - 1));
 }
 
-void padGather(Step &step) {
+/// Packed. An index that is not real reads the first element, which a free axis may not have.
+Padded readable(const PadStep &step, Padded data, llvm::ArrayRef<int64_t> axes) {
+  data = data.packed(axes);
+  if (step.guard || step.operand(1).isPadded())
+    for (int64_t axis : axes)
+      data = data.relaid(axis, {data.axes[axis].size(), max(data.axes[axis].capacity(), 1)});
+  return data;
+}
+
+void padGather(PadStep &step) {
   const size_t axis = step.axisIn(step.intAttr("axis", 0), step.shape(0).size());
-  const Padded data = step.operand(0).packed(axis);
+  const Padded data = readable(step, step.operand(0), static_cast<int64_t>(axis));
   const Padded indices = step.defused(resolved(step, data, step.operand(1), axis, 1), 0);
   Axes layout = data.axes;
   layout.insert(layout.erase(layout.begin() + axis), indices.axes.begin(), indices.axes.end());
@@ -49,16 +59,17 @@ void matchPositions(Padded &data, Padded &indices, size_t axis) {
   }
 }
 
-void padGatherElements(Step &step) {
+void padGatherElements(PadStep &step) {
   Padded data = step.operand(0);
   Padded indices = step.operand(1);
   const size_t axis = step.axisIn(step.intAttr("axis", 0), data.rank());
   matchPositions(data, indices, axis);
+  data = readable(step, data, static_cast<int64_t>(axis));
   indices = step.defused(resolved(step, data, indices, axis, 1), 0);
   step.give(indices.with(step.copy({data.wire, indices.wire}).front()));
 }
 
-size_t depthOf(const Step &step) {
+size_t depthOf(const PadStep &step) {
   const std::optional<int64_t> depth = step.dim(1, -1).constant();
   if (!depth || *depth < 1)
     step.fail("has indices whose last axis is not a positive number");
@@ -67,7 +78,7 @@ size_t depthOf(const Step &step) {
 
 /// For `x[mask]`, whose indices are those of every element in turn: lays `data` out as the mask is,
 /// and returns it with those axes merged into that of the indices.
-std::optional<Padded> selectInPlace(const Step &step, Padded &data, const Padded &indices) {
+std::optional<Padded> selectInPlace(const PadStep &step, Padded &data, const Padded &indices) {
   auto transpose = step.source.getOperand(1).getDefiningOp<ir::NodeOp>();
   auto nonZero = transpose && transpose.is("Transpose")
                      ? transpose.getOperand(0).getDefiningOp<ir::NodeOp>()
@@ -87,7 +98,7 @@ std::optional<Padded> selectInPlace(const Step &step, Padded &data, const Padded
   return Padded{data.wire.reshape(capacitiesOf(layout)), layout};
 }
 
-void padGatherNd(Step &step) {
+void padGatherNd(PadStep &step) {
   Padded data = step.operand(0);
   Padded indices = step.operand(1);
   if (std::optional<Padded> selected = selectInPlace(step, data, indices))
@@ -96,7 +107,7 @@ void padGatherNd(Step &step) {
   const size_t depth = depthOf(step);
   for (size_t axis = 0; axis < first; ++axis)
     alignAxes(step, {{&data, axis}, {&indices, axis}}, step.resultShape()[axis], false);
-  data = data.packed(axesFrom(first, first + depth));
+  data = readable(step, data, axesFrom(first, first + depth));
   indices = step.defused(resolved(step, data, indices, first, depth), 0);
   Axes layout(llvm::drop_end(indices.axes));
   llvm::append_range(layout, llvm::drop_begin(data.axes, first + depth));
@@ -104,7 +115,7 @@ void padGatherNd(Step &step) {
 }
 
 /// Updates that are not real go to a spare row, which is then dropped.
-void scatter(Step &step, const Padded &data, const Padded &indices, Wire updates, size_t axis,
+void scatter(PadStep &step, const Padded &data, const Padded &indices, Wire updates, size_t axis,
              const Operand &spare) {
   const Wire isReal = indices.mask(indices.allAxes()) & step.guard;
   if (!isReal)
@@ -117,7 +128,7 @@ void scatter(Step &step, const Padded &data, const Padded &indices, Wire updates
       step.copy({data.wire.resize(axis, room + 1), places, updates}).front().slice(axis, 0, room)));
 }
 
-void padScatterElements(Step &step) {
+void padScatterElements(PadStep &step) {
   Padded data = step.operand(0);
   Padded indices = step.operand(1);
   Padded updates = step.operand(2);
@@ -130,7 +141,7 @@ void padScatterElements(Step &step) {
           data.wire.dim(axis));
 }
 
-void padScatterNd(Step &step) {
+void padScatterNd(PadStep &step) {
   Padded data = step.operand(0);
   Padded indices = step.operand(1);
   Padded updates = step.operand(2);
@@ -154,7 +165,7 @@ void padScatterNd(Step &step) {
           step.builder.sizes(spare));
 }
 
-void padOneHot(Step &step) {
+void padOneHot(PadStep &step) {
   const Padded indices = step.operand(0);
   const size_t axis = step.axisIn(step.intAttr("axis", -1), indices.rank() + 1);
   const Expr depth = step.resultShape()[axis];
@@ -170,7 +181,7 @@ void padOneHot(Step &step) {
 }
 
 /// The indices, flattened, pick from the last axis.
-void padFeatureExtractor(Step &step) {
+void padFeatureExtractor(PadStep &step) {
   Padded data = step.operand(0);
   if (data.rank() == 1)
     data = reshaped(step, data, {1, data.axes.front().size()});

@@ -6,7 +6,7 @@
 namespace tidy {
 namespace {
 
-void padSizeQuery(Step &step) {
+void padSizeQuery(PadStep &step) {
   const Fact &result = step.result();
   if (!result.values)
     step.fail("reads a shape whose rank depends on a size that varies");
@@ -17,7 +17,7 @@ void padSizeQuery(Step &step) {
   step.give(Padded::exact(step.builder.sizes(sizes).reshape(step.resultShape())));
 }
 
-void padConstantOfShape(Step &step) {
+void padConstantOfShape(PadStep &step) {
   Axes layout;
   for (auto [axis, size] : llvm::enumerate(step.resultShape())) {
     if (!step.knows(size))
@@ -28,7 +28,7 @@ void padConstantOfShape(Step &step) {
   step.give(step.builder.shaped(step.copy(step.builder.sizes(room)).front(), room), layout);
 }
 
-void padRange(Step &step) {
+void padRange(PadStep &step) {
   const Expr count = step.resultShape().front();
   const Wire start = step.exact(0).reshape({});
   const Wire delta = step.exact(2).reshape({});

@@ -22,7 +22,7 @@ struct Collection {
 
 class LoopRewrite {
 public:
-  explicit LoopRewrite(Step &step)
+  explicit LoopRewrite(PadStep &step)
       : step(step), builder(step.builder), body(step.source.findSubgraph("body")),
         carriedCount(std::max<size_t>(step.inputCount(), 2) - 2) {}
 
@@ -56,10 +56,17 @@ public:
       const Wire starts = step.has(1) ? step.exact(1).reshape({}) : builder.scalar(DType::Bool, 1);
       initial.append({limit ? starts & (limit > 0) : starts, builder.size(0)});
     }
+    Wire isExceeded;
     const Wires results =
         builder.emitLoop(steps.capacity(), initial, [&](Wire trip, llvm::ArrayRef<Wire> before) {
-          return runTrip(state, steps, trip, before);
+          Wires next;
+          isExceeded = step.bounds().inside([&] { next = runTrip(state, steps, trip, before); });
+          if (isExceeded)
+            next.push_back(isExceeded);
+          return next;
         });
+    if (isExceeded)
+      step.bounds().addFromSubgraph(results.back());
     // A loop that its bound cut short counts one trip more, which shows that the bound was too
     // small.
     if (findsOut)
@@ -191,7 +198,7 @@ private:
     }
   }
 
-  Step &step;
+  PadStep &step;
   Builder &builder;
   ir::GraphOp body;
   size_t carriedCount;
@@ -205,7 +212,7 @@ private:
 } // namespace
 
 void addLoopRules(PadRules &rules) {
-  rules.add("Loop", {[](Step &step) { LoopRewrite(step).run(); }, PadRule::UnlessLeftAlone});
+  rules.add("Loop", {[](PadStep &step) { LoopRewrite(step).run(); }, PadRule::UnlessLeftAlone});
 }
 
 } // namespace tidy

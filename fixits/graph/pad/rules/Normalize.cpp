@@ -5,16 +5,28 @@
 namespace tidy {
 namespace {
 
-/// The lowest float would not do: it ties with a row that the model itself has masked with it.
-void padSoftmax(Step &step) {
+/// No constant is below every score: a model may mask a whole row with the lowest float. Below the
+/// row's own greatest score, a small step is enough.
+Wire belowEveryScore(const Padded &scores, llvm::ArrayRef<int64_t> axes) {
+  if (!scores.isPadded(axes))
+    return scores.wire;
+  const Wire filled = scores.filledWithFirst(axes).wire;
+  return filled - filled.reduce("ReduceMax", axes, true) +
+         where(scores.mask(axes), 0, vanishingOffset(filled));
+}
+
+void padSoftmax(PadStep &step) {
   const Padded input = step.operand(0);
   const bool flattens = step.opset() < 13;
   const size_t axis = step.axisIn(step.intAttr("axis", flattens ? 1 : -1), input.rank());
   const Integers axes = axesFrom(axis, flattens ? input.rank() : axis + 1);
-  // Hardmax gives a tie to the first place, which has to be a real one.
-  const Padded ordered = step.source.is("Hardmax") ? input.packed(axes) : input;
-  Padded result = ordered.with(step.copy(ordered.filled(axes, input.wire.lowest()).wire).front());
-  // With no real element, the whole row is NaN.
+  if (step.source.is("Hardmax")) {
+    // A tie goes to the first place, which has to be a real one.
+    const Padded ordered = input.packed(axes).filledWithFirst(axes);
+    return step.give(ordered.with(step.copy(ordered.wire).front()));
+  }
+  Padded result = input.with(step.copy(belowEveryScore(input, axes)).front());
+  // With no real element, the padding shares the whole weight.
   if (step.source.is("Softmax") && axes.size() == 1 && provablyAtMost(1, input.axes[axis].size()))
     result.zeroAlong = axis;
   step.give(result);
@@ -24,7 +36,7 @@ struct Standardized {
   Wire value, mean, inverseDeviation;
 };
 
-Standardized standardize(const Step &step, const Padded &input, llvm::ArrayRef<int64_t> axes,
+Standardized standardize(const PadStep &step, const Padded &input, llvm::ArrayRef<int64_t> axes,
                          bool centres) {
   Wire value = input.wire.widened();
   const Wire mean = centres ? meanOver(input, axes) : Wire();
@@ -35,7 +47,7 @@ Standardized standardize(const Step &step, const Padded &input, llvm::ArrayRef<i
   return {(value * inverse).cast(input.wire.dtype()), mean, inverse};
 }
 
-void padLayerNorm(Step &step) {
+void padLayerNorm(PadStep &step) {
   const size_t rank = step.shape(0).size();
   const Integers axes = axesFrom(step.axisIn(step.intAttr("axis", -1), rank), rank);
   const Relation relation(step, "..., ..., ... -> ...");
@@ -58,7 +70,7 @@ void padLayerNorm(Step &step) {
                 llvm::ArrayRef<Axis>(input.axes).drop_back(axes.size()), output);
 }
 
-void padInstanceNorm(Step &step) {
+void padInstanceNorm(PadStep &step) {
   const Padded input = step.operand(0);
   const Integers axes = axesFrom(2, input.rank());
   step.requireUnpadded(input, 1);
@@ -69,19 +81,19 @@ void padInstanceNorm(Step &step) {
                  step.exact(2).along(1, input.rank())));
 }
 
-void padBatchNorm(Step &step) {
+void padBatchNorm(PadStep &step) {
   if (step.intAttr("training_mode", 0) != 0 || step.source.getNumResults() > 1)
     step.fail("is in training mode, where it takes statistics over the padding too");
   relateAndFinish(step, "n c ..., c, c, c, c -> n c ...");
 }
 
-void padLpNorm(Step &step) {
+void padLpNorm(PadStep &step) {
   const Padded input = step.operand(0);
   const int64_t axis = step.axisIn(step.intAttr("axis", -1), input.rank());
   step.give(input.with(step.copy(input.filled(axis, 0).wire).front()));
 }
 
-void padLocalResponse(Step &step) {
+void padLocalResponse(PadStep &step) {
   const Padded input = step.operand(0).packed(size_t{1});
   step.give(input.with(step.copy(input.filled(1, 0).wire).front()));
 }

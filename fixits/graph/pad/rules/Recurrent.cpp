@@ -6,7 +6,7 @@ namespace tidy {
 namespace {
 
 /// Given the lengths, a layer stops there, and its backward direction starts there.
-void padRecurrentLayer(Step &step) {
+void padRecurrentLayer(PadStep &step) {
   Relation relation(step, step.intAttr("layout", 0) == 0
                               ? "T b _, *, *, *, b, _ b _, _ b _ -> T _ b _, _ b _, _ b _"
                               : "b T _, *, *, *, b, b _ _, b _ _ -> b T _ _, b _ _, b _ _");
@@ -26,7 +26,7 @@ void padRecurrentLayer(Step &step) {
   relation.finish();
 }
 
-void padReverseSequence(Step &step) {
+void padReverseSequence(PadStep &step) {
   Relation relation(step, step.intAttr("time_axis", 0) == 0 ? "T b ..., b -> T b ..."
                                                             : "b T ..., b -> b T ...");
   relation.operands[1] = step.defused(relation.operands[1], 1);

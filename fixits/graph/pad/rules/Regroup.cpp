@@ -13,7 +13,7 @@ std::optional<Expr> exactQuotient(Expr a, Expr b) {
 }
 
 /// Takes an axis of the given size off one end of the factors, if that moves no element.
-std::optional<Axis> takeAxis(const Step &step, Factors &factors, Expr size, bool fromFront) {
+std::optional<Axis> takeAxis(const PadStep &step, Factors &factors, Expr size, bool fromFront) {
   Factors rest = factors;
   Factors taken;
   auto take = [&](Factor factor) { taken.insert(fromFront ? taken.end() : taken.begin(), factor); };
@@ -41,7 +41,7 @@ std::optional<Axis> takeAxis(const Step &step, Factors &factors, Expr size, bool
   return Axis(taken);
 }
 
-void padReshape(Step &step) {
+void padReshape(PadStep &step) {
   Shape sizes = step.resultShape();
   // One size that has no formula is what the others leave.
   auto isOpen = [&](Expr size) { return !step.knows(size); };
@@ -70,7 +70,7 @@ void padReshape(Step &step) {
   step.give(reshaped(step, step.operand(0), sizes));
 }
 
-void padConcat(Step &step) {
+void padConcat(PadStep &step) {
   std::vector<Padded> parts;
   for (size_t input = 0; input < step.inputCount(); ++input)
     if (step.shape(input) != Shape{0})
@@ -79,7 +79,7 @@ void padConcat(Step &step) {
   step.give(joined(step, parts, step.axisIn(step.intAttr("axis"), sizes.size()), sizes));
 }
 
-void padExpand(Step &step) {
+void padExpand(PadStep &step) {
   const Shape &sizes = step.resultShape();
   Padded input = step.operand(0);
   input.axes.insert(input.axes.begin(), sizes.size() - input.rank(), Axis::full(1));
@@ -95,7 +95,7 @@ void padExpand(Step &step) {
 }
 
 /// The copies become an outer factor, so nothing has to close the gaps between them.
-void padTile(Step &step) {
+void padTile(PadStep &step) {
   const Padded input = step.operand(0);
   const std::optional<Shape> repeats = step.sizes(1);
   if (!repeats)
@@ -112,7 +112,7 @@ void padTile(Step &step) {
 }
 
 /// tf2onnx puts the batch where the channels are, and then the operator is written out.
-void padBlocks(Step &step) {
+void padBlocks(PadStep &step) {
   const Padded input = step.operand(0);
   if (!input.isPadded(1))
     return relateAndFinish(step, "n _ H W -> n _ _ _");
@@ -134,7 +134,7 @@ void padBlocks(Step &step) {
 
 } // namespace
 
-Padded reshaped(const Step &step, const Padded &tensor, const Shape &sizes) {
+Padded reshaped(const PadStep &step, const Padded &tensor, const Shape &sizes) {
   auto roomFor = [&](Expr size) { return step.axisOf(size); };
   if (llvm::is_contained(sizes, Expr(0))) {
     const Axes layout = llvm::map_to_vector<4>(sizes, roomFor);
@@ -178,7 +178,7 @@ Padded reshaped(const Step &step, const Padded &tensor, const Shape &sizes) {
   return {wire.reshape(capacitiesOf(front)), front};
 }
 
-Padded joined(const Step &step, std::vector<Padded> parts, size_t axis, const Shape &sizes) {
+Padded joined(const PadStep &step, std::vector<Padded> parts, size_t axis, const Shape &sizes) {
   Padded first = parts.front();
   llvm::erase_if(parts, [&](const Padded &part) { return part.axes[axis].size() == 0; });
   if (parts.empty())

@@ -7,7 +7,7 @@ namespace {
 
 class Resizer {
 public:
-  explicit Resizer(Step &step)
+  explicit Resizer(PadStep &step)
       : step(step), input(step.operand(0)), sizes(step.resultShape()), scales(input.rank()),
         mode(step.textAttr("mode", "nearest")),
         coordinates(step.textAttr("coordinate_transformation_mode", "half_pixel")),
@@ -31,8 +31,12 @@ public:
       if (step.intAttr("antialias", 0) != 0 || (mode != "nearest" && !isReal(input.wire.dtype())))
         step.fail(
             "antialiases or interpolates integers at coordinates that depend on the real size");
-      for (int64_t axis : changed)
-        input = interpolate(axis);
+      for (int64_t axis : input.allAxes()) {
+        if (llvm::is_contained(changed, axis) || (mode != "nearest" && isInterpolated(axis))) {
+          input = input.packed(static_cast<size_t>(axis));
+          input = interpolate(axis);
+        }
+      }
     }
     step.give(copiedIfUnchanged(original, changed));
   }
@@ -59,7 +63,18 @@ private:
 
   Wire lengthOf(Expr size) const { return step.builder.size(size).cast(DType::Float32); }
 
+  /// ONNX Runtime interpolates along an axis of the image even at a scale of 1. There a neighbour
+  /// has the weight 0, which matters if it is infinite or NaN.
+  bool isInterpolated(int64_t axis) const {
+    if (input.rank() < 4)
+      return true;
+    const bool hasChannelsLast = input.rank() == 4 && scales[1] != 1.0;
+    return hasChannelsLast ? axis == 1 || axis == 2 : axis >= 2;
+  }
+
   Wire scaleOf(int64_t axis) const {
+    if (scales[axis] == 1.0)
+      return step.builder.scalar(DType::Float32, 1);
     return hasSizes ? lengthOf(sizes[axis]) / lengthOf(input.axes[axis].size())
                     : step.exact(2).element(llvm::find(listed, axis) - listed.begin());
   }
@@ -75,9 +90,10 @@ private:
             (coordinates == "pytorch_half_pixel" && *scales[axis] >= 2));
   }
 
-  /// ONNX Runtime copies the input where a small scale, once rounded down, changes no size.
+  /// ONNX Runtime copies the input where no size changes, as with a small scale once it is rounded.
   Padded copiedIfUnchanged(Padded original, llvm::ArrayRef<int64_t> changed) const {
-    if (hasSizes || !original.isPadded(changed) || llvm::any_of(changed, [&](int64_t axis) {
+    if ((hasSizes && mode == "nearest") || !original.isPadded(changed) ||
+        llvm::any_of(changed, [&](int64_t axis) {
           return scales[axis] && (*scales[axis] < 1 || *scales[axis] >= 1.5);
         }))
       return input;
@@ -90,15 +106,18 @@ private:
   }
 
   Padded keepOperator(llvm::ArrayRef<int64_t> changed) {
-    // A runtime also reads a neighbour whose weight is 0, along any of the last axes.
+    Integers repeated;
     for (int64_t axis : input.allAxes()) {
       const bool readsPastEnd = mode == "nearest"
                                     ? llvm::is_contained(changed, axis) &&
                                           (coordinates != "asymmetric" || rounding != "floor")
-                                    : axis > 0 || input.rank() < 4;
+                                    : !changed.empty() && isInterpolated(axis);
       if (readsPastEnd && input.isPadded(axis))
-        input = input.stretched(axis, {input.axes[axis].size(), input.axes[axis].capacity()});
+        input = input.filledWithLast(repeated.emplace_back(axis));
     }
+    // The original has no neighbour past its edge, where 0 times an infinite copy would be NaN.
+    if (mode == "linear" && !repeated.empty() && isReal(input.wire.dtype()))
+      input = input.with(where(input.mask(repeated) | input.wire.isFinite(), input.wire, 0));
     Wires inputs = {input.wire};
     if (hasSizes) {
       const Shape wanted = llvm::map_to_vector<4>(listed, [&](int64_t axis) {
@@ -156,12 +175,17 @@ private:
   Padded interpolate(int64_t axis) const {
     const Axis &from = input.axes[axis];
     const Axis to =
-        scales[axis] && *scales[axis] > 0 && *scales[axis] < INT32_MAX &&
+        scales[axis] == 1.0 ? from
+        : scales[axis] && *scales[axis] > 0 && *scales[axis] < INT32_MAX &&
                 from.capacity().isConstant()
             ? Axis(sizes[axis], static_cast<int64_t>(static_cast<float>(*scales[axis]) *
                                                      static_cast<float>(from.capacity().offset)))
             : step.axisOf(sizes[axis]);
-    const Wire x = coordinatesOf(axis, to.capacity());
+    Wire x = scales[axis] == 1.0 ? step.builder.iota(to.capacity()).cast(DType::Float32)
+                                 : coordinatesOf(axis, to.capacity());
+    const Wire last = lengthOf(from.size() - 1);
+    if (mode == "linear")
+      x = max(min(x, last), 0);
     auto read = [&](Wire place) {
       return input.moved(axis, min(place.cast(DType::Int64), from.size() - 1), to);
     };
@@ -177,6 +201,9 @@ private:
     for (int offset = 1 - reach; offset <= reach; ++offset) {
       const Wire place = x.apply("Floor") + offset;
       Wire weight = weightAt(x - place);
+      // At the far edge both taps read one element, and share its weight.
+      if (mode == "linear")
+        weight = where(x < last, weight, 0.5);
       if (excludesOutside)
         weight = where((place > -1) & (place < from.size()), weight, 0);
       tap = read(place);
@@ -186,7 +213,7 @@ private:
     return tap.with((excludesOutside ? sum / spread(total) : sum).cast(input.wire.dtype()));
   }
 
-  Step &step;
+  PadStep &step;
   Padded input;
   const Shape &sizes;
   /// Where the scale is a number.
@@ -198,7 +225,7 @@ private:
 
 /// A NaN among the coordinates would become an index.
 Rewrite readingAt(llvm::StringRef text) {
-  return [=](Step &step) {
+  return [=](PadStep &step) {
     Relation relation(step, text);
     for (Padded &coordinates : llvm::drop_begin(relation.operands))
       coordinates = step.defused(coordinates, 0);
@@ -209,7 +236,7 @@ Rewrite readingAt(llvm::StringRef text) {
 } // namespace
 
 void addResampleRules(PadRules &rules) {
-  rules.add("Resize", {.rewrite = [](Step &step) { Resizer(step).run(); }, .readsSizes = true});
+  rules.add("Resize", {.rewrite = [](PadStep &step) { Resizer(step).run(); }, .readsSizes = true});
   rules.add("GridSample", {readingAt("n c _ _, n h w _ -> n c h w")});
   rules.add("RoiAlign", {.rewrite = readingAt("N c _ _, r _, r -> r c _ _"), .guardsInputs = true});
 }

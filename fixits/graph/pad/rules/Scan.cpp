@@ -6,12 +6,12 @@
 namespace tidy {
 namespace {
 
-int64_t listEntry(const Step &step, llvm::StringRef name, size_t index) {
+int64_t listEntry(const PadStep &step, llvm::StringRef name, size_t index) {
   return std::cmp_less(index, step.lengthOfAttr(name)) ? (*step.intsAttr(name))[index] : 0;
 }
 
 /// Whatever runs backwards is reversed outside, so that every scan starts on real elements.
-void padScan(Step &step) {
+void padScan(PadStep &step) {
   Builder &builder = step.builder;
   ir::GraphOp body = step.source.findSubgraph("body");
   const size_t carried = step.inputCount() - step.intAttr("num_scan_inputs");
@@ -40,15 +40,20 @@ void padScan(Step &step) {
   }
   const size_t stateCount = state.initial.size();
   std::vector<Padded> elements;
+  Wire isExceeded;
   ir::GraphOp graph = builder.subgraph(facts, [&](llvm::ArrayRef<Wire> before) {
     const Wire isReal = steps.isFull() ? Wire() : before.back();
     std::vector<Padded> arguments = state.enter(before);
     for (auto [wire, sequence] : llvm::zip(before.drop_front(stateCount), sequences))
       arguments.push_back({wire, Axes(llvm::drop_begin(sequence.axes))});
-    const std::vector<Padded> yielded = step.inlineGraph(body, arguments, step.guard & isReal);
+    std::vector<Padded> yielded;
+    isExceeded = step.bounds().inside(
+        [&] { yielded = step.inlineGraph(body, arguments, step.guard & isReal); });
     Wires next = state.advance(before, llvm::ArrayRef(yielded).take_front(carried), isReal);
     for (const Padded &element : llvm::drop_begin(yielded, carried))
       next.push_back(elements.emplace_back(element.packed(element.allAxes())).wire);
+    if (isExceeded)
+      next.push_back(isExceeded);
     return next;
   });
 
@@ -57,6 +62,8 @@ void padScan(Step &step) {
     element.axes.insert(element.axes.begin(), steps);
     facts.push_back({.dtype = element.wire.dtype(), .shape = capacitiesOf(element.axes)});
   }
+  if (isExceeded)
+    facts.push_back({.dtype = DType::Bool, .shape = Shape{steps.capacity()}});
   for (Fact &fact : facts)
     fact = {.dtype = fact.dtype, .shape = fact.shape, .dependence = {.onData = true}};
   const Wires results = builder.copyAs(step.source, inputs, facts, {{"body", graph}},
@@ -65,6 +72,8 @@ void padScan(Step &step) {
                                         Attribute::without("scan_input_directions"),
                                         Attribute::without("scan_output_axes"),
                                         Attribute::without("scan_output_directions")});
+  if (isExceeded)
+    step.bounds().addFromSubgraph(results.back());
   state.leave(results);
   for (auto [index, element] : llvm::enumerate(elements)) {
     Padded stacked = element.with(results[stateCount + index]);

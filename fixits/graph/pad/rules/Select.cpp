@@ -1,6 +1,7 @@
 // Operators that keep the elements that pass a test. All elements stay where they are, and the test
 // becomes the mask of the axis.
 
+#include "fixits/graph/pad/NotANumber.h"
 #include "fixits/graph/pad/Rules.h"
 
 namespace tidy {
@@ -10,7 +11,7 @@ Wire isNonZero(Wire tensor) {
   return tensor.dtype() == DType::Bool ? tensor : tensor.cast(DType::Bool);
 }
 
-void padNonZero(Step &step) {
+void padNonZero(PadStep &step) {
   Padded input = step.operand(0);
   if (input.rank() == 0)
     input = Padded::exact(input.wire.reshape({1}));
@@ -25,7 +26,7 @@ void padNonZero(Step &step) {
   giveSelected(step, Padded::exact(concatenate(rows, 0)), 1, mask);
 }
 
-void padCompress(Step &step) {
+void padCompress(PadStep &step) {
   Padded input = step.operand(0);
   if (!step.hasAttr("axis"))
     input = reshaped(step, input, {product(input.sizes())});
@@ -57,8 +58,22 @@ Wire scattered(Wire places, Wire values) {
                               {values.literal(0).expand(values.shape()), places, values});
 }
 
+/// ONNX Runtime looks each element up in a sorted tree, where NaN seems equal to the least so far.
+/// If NaN comes first, it seems equal to everything.
+Wire withNaNAsItsMatch(const PadStep &step, Wire vector) {
+  if (!vector.dim(0).isConstant())
+    step.fail("compares floats along an axis that is neither pinned nor padded");
+  const int64_t count = vector.dim(0).offset;
+  const Wire first = vector.resize(0, 1);
+  Wire least = where(vector.isNumber(), vector, first);
+  for (int64_t reach = 1; reach < count; reach *= 2)
+    least =
+        min(least, concatenate({least.slice(0, 0, reach), least.slice(0, 0, count - reach)}, 0));
+  return where(first.isNumber(), where(vector.isNumber(), vector, least), 0);
+}
+
 /// Sorts the slices, one column at a time, and marks each that differs from the one before it.
-void padUnique(Step &step) {
+void padUnique(PadStep &step) {
   constexpr int64_t maxColumns = 64;
   Padded input = step.operand(0);
   if (!step.hasAttr("axis"))
@@ -73,10 +88,15 @@ void padUnique(Step &step) {
   if (!columns.isConstant() || columns.offset > maxColumns)
     step.fail("compares slices of more than {} elements", maxColumns);
   others.push_back(static_cast<int64_t>(axis));
-  const Wire keys = input.filled(others.back(), input.wire.highest())
-                        .wire.transpose(others)
-                        .reshape({columns, all.capacity()});
-  auto column = [&](int64_t index) { return sortable(keys.gather(0, step.builder.size(index))); };
+  const Wire keys = sortable(input.wire.transpose(others).reshape({columns, all.capacity()}));
+  const bool matchesNaN =
+      columns == 1 && mayHoldNaN(step.builder.analysis(), step.source.getOperand(0));
+  if (!matchesNaN)
+    step.requireNoNaN(0, "cast it to integers first");
+  auto column = [&](int64_t index) {
+    const Wire key = keys.gather(0, step.builder.size(index));
+    return Padded{matchesNaN ? withNaNAsItsMatch(step, key) : key, {all}}.filledWithCeiling(0).wire;
+  };
 
   const Wire places = step.builder.iota(all.capacity());
   Wire order = places;
@@ -114,12 +134,12 @@ void padUnique(Step &step) {
 
 } // namespace
 
-Axis selectedAxis(const Step &step, Expr count, Wire mask) {
+Axis selectedAxis(const PadStep &step, Expr count, Wire mask) {
   step.define(count, mask.cast(DType::Int64).reduce("ReduceSum", 0, false));
   return {count, mask.dim(0), mask};
 }
 
-void giveSelected(Step &step, Padded candidates, size_t axis, Wire mask) {
+void giveSelected(PadStep &step, Padded candidates, size_t axis, Wire mask) {
   const Expr count = step.resultShape()[axis];
   candidates.axes[axis] = selectedAxis(step, count, mask);
   // A `--bound` below the number of candidates is worth the move.

@@ -12,7 +12,7 @@ ir::NodeOp producerOf(mlir::Value value, llvm::StringRef type) {
 }
 
 /// One element of a sequence whose length is a number.
-Padded elementOf(const Step &step, mlir::Value sequence, size_t index) {
+Padded elementOf(const PadStep &step, mlir::Value sequence, size_t index) {
   while (auto insert = producerOf(sequence, "SequenceInsert")) {
     const NodeView view(step.builder.extension, insert);
     const int64_t length = view.in(0).length.offset;
@@ -42,7 +42,7 @@ Padded elementOf(const Step &step, mlir::Value sequence, size_t index) {
                   *items[index].shape);
 }
 
-void padSequenceAt(Step &step) {
+void padSequenceAt(PadStep &step) {
   const Expr place = step.in(1).uniform().integer();
   if (step.in(0).items && place.isConstant())
     return step.give(elementOf(step, step.source.getOperand(0),
@@ -64,7 +64,7 @@ void padSequenceAt(Step &step) {
                      sizes));
 }
 
-void padConcatFromSequence(Step &step) {
+void padConcatFromSequence(PadStep &step) {
   const Shape &sizes = step.resultShape();
   const size_t axis = step.axisIn(step.intAttr("axis"), sizes.size());
   const bool stacks = step.intAttr("new_axis", 0) != 0;
@@ -84,7 +84,7 @@ void padConcatFromSequence(Step &step) {
   step.give(joined(step, parts, axis, sizes));
 }
 
-void padSequenceLength(Step &step) {
+void padSequenceLength(PadStep &step) {
   step.give(Padded::exact(step.builder.size(step.in(0).length)));
 }
 

@@ -6,14 +6,14 @@ namespace tidy {
 namespace {
 
 /// The part of an axis that starts at a position which the graph computes.
-Padded gatheredFrom(const Step &step, const Padded &tensor, size_t axis, Wire start, Wire stride,
+Padded gatheredFrom(const PadStep &step, const Padded &tensor, size_t axis, Wire start, Wire stride,
                     Expr size) {
   const Axis result(size, step.capacities.within(size, tensor.axes[axis].capacity()));
   return tensor.packed(axis).moved(axis, step.builder.iota(result.capacity()) * stride + start,
                                    result);
 }
 
-Padded sliceOne(Step &step, const Padded &tensor, size_t index, size_t axis) {
+Padded sliceOne(PadStep &step, const Padded &tensor, size_t index, size_t axis) {
   const Expr size = step.resultShape()[axis];
   const Expr length = tensor.axes[axis].size();
   const Expr first = step.in(1).at(static_cast<int64_t>(index)).integer();
@@ -48,7 +48,7 @@ Padded sliceOne(Step &step, const Padded &tensor, size_t index, size_t axis) {
   return gatheredFrom(step, tensor, axis, start, step.builder.size(by), size);
 }
 
-void padSlice(Step &step) {
+void padSlice(PadStep &step) {
   Padded tensor = step.operand(0);
   std::optional<Integers> axes = step.integersOrAttr(3, "axes");
   if (!axes || !step.in(1).count())
@@ -60,7 +60,7 @@ void padSlice(Step &step) {
   step.give(tensor);
 }
 
-void padSplit(Step &step) {
+void padSplit(PadStep &step) {
   const Padded input = step.operand(0);
   const size_t axis = step.axisIn(step.intAttr("axis", 0), input.rank());
   if (input.axes[axis].isFull() && (!step.has(1) || step.in(1).dependence.isConstant())) {
@@ -95,7 +95,7 @@ Wire sourceOfPad(llvm::StringRef mode, Wire places, Expr length, Expr before, Ex
   return min(phase, period - phase) + cropped;
 }
 
-void padPad(Step &step) {
+void padPad(PadStep &step) {
   Padded tensor = step.operand(0);
   const std::optional<Shape> pads = step.sizes(1);
   const std::optional<Integers> listed = step.has(3) ? step.integers(3) : tensor.allAxes();
@@ -137,7 +137,7 @@ void padPad(Step &step) {
 
 } // namespace
 
-Padded sliced(const Step &step, const Padded &tensor, size_t axis, Expr start, Expr size) {
+Padded sliced(const PadStep &step, const Padded &tensor, size_t axis, Expr start, Expr size) {
   const Expr room = tensor.axes[axis].capacity() - start;
   if (step.capacities.varies(start) || !provablyAtMost(1, room))
     return gatheredFrom(step, tensor, axis, step.builder.size(start), step.builder.size(1), size);

@@ -12,7 +12,7 @@ struct Boxes {
   Wire area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
 };
 
-Boxes cornersOf(const Step &step, Wire boxes) {
+Boxes cornersOf(const PadStep &step, Wire boxes) {
   auto column = [&](int64_t index) {
     return boxes.slice(2, index, 1).reshape({boxes.dim(0), 1, boxes.dim(1)});
   };
@@ -40,7 +40,7 @@ Wire overlaps(const Boxes &boxes, Wire isPicked, Wire threshold) {
   return (shared > 0) & (shared / (boxes.area() + picked(boxes.area()) - shared) > threshold);
 }
 
-void padSuppression(Step &step) {
+void padSuppression(PadStep &step) {
   Builder &builder = step.builder;
   Padded boxes = step.operand(0);
   Padded scores = step.operand(1);
@@ -57,14 +57,16 @@ void padSuppression(Step &step) {
   Wire isCandidate = builder.scalar(DType::Bool, 1) & scores.mask(scores.allAxes());
   if (step.has(4))
     isCandidate = isCandidate & (scores.wire > step.exact(4).reshape({}));
+  else
+    step.requireNoNaN(1, "give it a `score_threshold`, or select the scores by a comparison first");
+  const Wire floor = floorOf(scores.wire, isCandidate, 2);
   const Boxes corners = cornersOf(step, boxes.wire);
   const Wire places = builder.iota(shape[2]);
   const Wires picks = builder.emitLoop(
       trips, isCandidate.expand(shape), [&](Wire trip, llvm::ArrayRef<Wire> state) {
         const Wire isLeft = state.front();
-        const Wire best =
-            where(isLeft, scores.wire, scores.wire.lowest()).reduce("ReduceMax", 2, true);
-        // The first of the best, which is a real box even if its score is -inf.
+        const Wire best = where(isLeft, scores.wire, floor).reduce("ReduceMax", 2, true);
+        // The first of the best, which is a real box even if its score is the floor.
         const Wire index =
             where(isLeft & ~(scores.wire < best), places, shape[2]).reduce("ReduceMin", 2, true);
         const Wire isPicked = equal(places, index);

@@ -14,11 +14,11 @@ struct Window {
   int64_t span() const { return (kernel - 1) * dilation + 1; }
 };
 
-int64_t entryOf(const Step &step, llvm::StringRef name, size_t index, int64_t fallback) {
+int64_t entryOf(const PadStep &step, llvm::StringRef name, size_t index, int64_t fallback) {
   return std::cmp_less(index, step.lengthOfAttr(name)) ? (*step.intsAttr(name))[index] : fallback;
 }
 
-Window windowOf(const Step &step, size_t index, Expr kernel, Expr size) {
+Window windowOf(const PadStep &step, size_t index, Expr kernel, Expr size) {
   if (!kernel.isConstant())
     step.fail("has a kernel whose size is not a number");
   Window window{kernel.offset, entryOf(step, "strides", index, 1),
@@ -39,14 +39,14 @@ Window windowOf(const Step &step, size_t index, Expr kernel, Expr size) {
 }
 
 /// ONNX Runtime also places a window on an axis that is shorter than it by less than a stride.
-bool reachesPastEnd(const Step &step, const Window &window, Expr size) {
+bool reachesPastEnd(const PadStep &step, const Window &window, Expr size) {
   return window.after != 0 || step.intAttr("ceil_mode", 0) != 0 ||
          (window.stride > 1 && step.source.getOpType().ends_with("Pool") &&
           !provablyAtMost(window.span(), size + window.before));
 }
 
 /// For each place of the window, the number by which AveragePool divides along one axis.
-Wire tapsOf(const Step &step, const Window &window, Expr size, Expr places) {
+Wire tapsOf(const PadStep &step, const Window &window, Expr size, Expr places) {
   const bool countsPads = step.intAttr("count_include_pad", 0) != 0;
   const Wire start = step.builder.iota(places) * window.stride - window.before;
   const Wire end = min(start + window.span(), countsPads ? size + window.after : size);
@@ -56,20 +56,40 @@ Wire tapsOf(const Step &step, const Window &window, Expr size, Expr places) {
 }
 
 /// MaxPool numbers the places of the flattened input, padding included.
-Wire realIndices(const Step &step, Wire places, Axes axes) {
+Wire realIndices(const PadStep &step, Wire places, Axes axes) {
   if (step.intAttr("storage_order", 0) != 0)
     std::reverse(axes.begin() + 2, axes.end());
   Wire indices = places.literal(0);
   Expr stride = 1;
   for (const Axis &axis : llvm::reverse(axes)) {
-    indices = indices + places % axis.capacity() * stride;
-    places = places / axis.capacity();
+    const Expr room = max(axis.capacity(), 1);
+    indices = indices + places % room * stride;
+    places = places / room;
     stride = stride * axis.size();
   }
   return indices;
 }
 
-void slide(Step &step, const Shape &kernel, const Operand &fill) {
+/// For MaxPool: each place outside the real ones repeats the nearest that the same windows see.
+/// `offset` places come before the first real one.
+Padded repeatedForMaximum(const Padded &input, size_t axis, Expr offset, const Axis &result,
+                          int64_t dilation) {
+  if (offset == 0 && dilation == 1 && result == input.axes[axis])
+    return input.filledWithLast(axis);
+  const Expr size = input.axes[axis].size();
+  const Wire places = input.wire.builder->iota(result.capacity()) - offset;
+  const Wire sources = places - (max(places - size + 1, 0) + (dilation - 1)) / dilation * dilation;
+  const Padded repeated = input.moved(axis, sources, result);
+  if (provablyAtMost(dilation, size))
+    return repeated;
+  // A window that steps over the whole axis gives the lowest number in ONNX Runtime.
+  return repeated.with(where(((sources > -1) | (places < 0)).along(axis, input.rank()),
+                             repeated.wire, input.wire.lowest()));
+}
+
+/// `fill` is the operator's own padding value, which MaxPool does not need.
+void slide(PadStep &step, const Shape &kernel, const Operand &fill) {
+  const bool isMaximum = step.source.is("MaxPool");
   Padded input = step.operand(0);
   const size_t count = input.rank() - 2;
   // A pool passes its channels through, and a convolution sums over them.
@@ -92,8 +112,12 @@ void slide(Step &step, const Shape &kernel, const Operand &fill) {
     if (!window.before.isConstant() || !window.after.isConstant()) {
       const Expr room =
           (ceilDiv(axis.capacity(), window.stride) - 1) * window.stride + window.span();
-      input = input.placed(index + 2, window.before, Axis::full(room), fill.like(input.wire));
+      input = isMaximum
+                  ? repeatedForMaximum(input, index + 2, window.before, Axis::full(room), 1)
+                  : input.placed(index + 2, window.before, Axis::full(room), fill.like(input.wire));
       used.before = used.after = 0;
+    } else if (reachesPastEnd(step, window, axis.size()) && isMaximum && !axis.isFull()) {
+      input = repeatedForMaximum(input, index + 2, 0, axis, window.dilation);
     } else if (reachesPastEnd(step, window, axis.size())) {
       exposed.push_back(static_cast<int64_t>(index) + 2);
     }
@@ -124,21 +148,20 @@ void slide(Step &step, const Shape &kernel, const Operand &fill) {
 }
 
 Rewrite convolution(size_t weights, std::optional<size_t> zeroPoint = std::nullopt) {
-  return [=](Step &step) {
+  return [=](PadStep &step) {
     slide(step, Shape(llvm::drop_begin(step.shape(weights), 2)),
           zeroPoint && step.has(*zeroPoint) ? Operand(step.exact(*zeroPoint).reshape({}))
                                             : Operand(0));
   };
 }
 
-void padPool(Step &step) {
+void padPool(PadStep &step) {
 
   const llvm::ArrayRef<int64_t> kernel = *step.intsAttr("kernel_shape");
-  slide(step, Shape(kernel.begin(), kernel.end()),
-        step.source.is("MaxPool") ? Operand(step.operand(0).wire.lowest()) : Operand(0));
+  slide(step, Shape(kernel.begin(), kernel.end()), 0);
 }
 
-void padConvTranspose(Step &step) {
+void padConvTranspose(PadStep &step) {
   const Integers spatial = axesFrom(2, step.shape(0).size());
   const Padded input = step.operand(0).packed(spatial);
   step.requireUnpadded(input, step.lengthOfAttr("output_shape") > 0 ? axesFrom(1, input.rank())
@@ -146,7 +169,7 @@ void padConvTranspose(Step &step) {
   step.give(step.copy(input.filled(spatial, 0).wire).front(), input.axes.front());
 }
 
-void padDft(Step &step) {
+void padDft(PadStep &step) {
   const Padded input = step.operand(0);
   const std::optional<Integers> axes =
       step.has(2) ? step.integers(2) : Integers{step.intAttr("axis", step.opset() < 20 ? 1 : -2)};
@@ -163,7 +186,7 @@ void padDft(Step &step) {
 }
 
 /// ONNX's own inference has the wrong default for `onesided`, and would reject the declared shape.
-void padStft(Step &step) {
+void padStft(PadStep &step) {
   Relation(step, step.shape(0).size() == 2 ? "b T -> b _ _ _" : "b T _ -> b _ _ _")
       .finish({{"onesided", step.intAttr("onesided", 1)}});
 }

@@ -1,20 +1,21 @@
 #include "fixits/graph/pad/Lowering.h"
+#include "fixits/graph/pad/NotANumber.h"
 
 namespace tidy {
 
-Step::Step(Lowering &lowering, ir::NodeOp source, Wire guard)
+PadStep::PadStep(Lowering &lowering, ir::NodeOp source, Wire guard)
     : NodeView(lowering.builder.extension, source), builder(lowering.builder),
       capacities(lowering.capacities), guard(guard), lowering(lowering) {}
 
-Padded Step::lookUp(mlir::Value value) const { return lowering.lookUp(value); }
+Padded PadStep::lookUp(mlir::Value value) const { return lowering.lookUp(value); }
 
-Padded Step::operand(size_t input) const {
+Padded PadStep::operand(size_t input) const {
   if (!has(input))
     fail("lacks input {}", input);
   return lookUp(source.getOperand(input));
 }
 
-Wire Step::exact(size_t input) const {
+Wire PadStep::exact(size_t input) const {
   if (!has(input))
     return {};
   const Padded tensor = operand(input);
@@ -23,26 +24,26 @@ Wire Step::exact(size_t input) const {
   return tensor.wire;
 }
 
-void Step::requireUnpadded(const Padded &tensor, llvm::ArrayRef<int64_t> axes) const {
+void PadStep::requireUnpadded(const Padded &tensor, llvm::ArrayRef<int64_t> axes) const {
   for (int64_t axis : axes)
     if (!tensor.axes[axis].isFull())
       fail("works along axis {}, of the size `{}`, in a way that no mask keeps padding out of",
            axis, tensor.axes[axis].size().str());
 }
 
-Padded Step::defused(const Padded &tensor, const Operand &harmless) const {
+Padded PadStep::defused(const Padded &tensor, const Operand &harmless) const {
   const Wire isRead = tensor.mask(tensor.allAxes()) & guard;
   return isRead ? tensor.with(where(isRead, tensor.wire, harmless)) : tensor;
 }
 
-Wires Step::copy(llvm::ArrayRef<Wire> leading, llvm::ArrayRef<Attribute> changes) const {
+Wires PadStep::copy(llvm::ArrayRef<Wire> leading, llvm::ArrayRef<Attribute> changes) const {
   Wires inputs(leading);
   while (inputs.size() < inputCount())
     inputs.push_back(exact(inputs.size()));
   return builder.copy(source, inputs, changes);
 }
 
-void Step::give(Padded tensor, size_t output) {
+void PadStep::give(Padded tensor, size_t output) {
   if (!isUsed(output))
     return;
   const Fact &fact = result(output);
@@ -70,7 +71,7 @@ void Step::give(Padded tensor, size_t output) {
   lowering.record(source.getResult(output), std::move(tensor));
 }
 
-void Step::give(Wire wire, llvm::ArrayRef<Axis> leading, size_t output) {
+void PadStep::give(Wire wire, llvm::ArrayRef<Axis> leading, size_t output) {
   if (!isUsed(output))
     return;
   Padded tensor{wire, Axes(leading)};
@@ -84,17 +85,17 @@ void Step::give(Wire wire, llvm::ArrayRef<Axis> leading, size_t output) {
   give(std::move(tensor), output);
 }
 
-void Step::giveJoined(Padded tensor, size_t output) {
+void PadStep::giveJoined(Padded tensor, size_t output) {
   lowering.record(source.getResult(output), std::move(tensor));
 }
 
-void Step::lowerGraph(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire isTaken) {
+void PadStep::lowerGraph(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments, Wire isTaken) {
   lowering.lower(graph, arguments, isTaken);
   builder.workFor(source);
 }
 
-std::vector<Padded> Step::inlineGraph(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments,
-                                      Wire isTaken) {
+std::vector<Padded> PadStep::inlineGraph(ir::GraphOp graph, llvm::ArrayRef<Padded> arguments,
+                                         Wire isTaken) {
   lowerGraph(graph, arguments, isTaken);
   std::vector<Padded> results;
   for (mlir::Value value : graph.getYielded())
@@ -102,8 +103,18 @@ std::vector<Padded> Step::inlineGraph(ir::GraphOp graph, llvm::ArrayRef<Padded> 
   return results;
 }
 
-bool Step::isLeftAlone() const { return lowering.leftAlone.contains(source); }
+bool PadStep::isLeftAlone() const { return lowering.leftAlone.contains(source); }
 
-void Step::watch(Wire condition) { lowering.watched.push_back({source, condition, guard}); }
+void PadStep::requireNoNaN(size_t input, llvm::StringRef remedy) {
+  if (!mayHoldNaN(builder.analysis(), source.getOperand(input)))
+    return;
+  if (!lowering.allowsUnsafe)
+    fail("has no defined result if `{}` holds NaN, so a rewrite might give another than the "
+         "runtime does; {}, or pass `--unsafe-fixes`",
+         ir::nameOf(source.getOperand(input)), remedy);
+  lowering.takenToHoldNoNaN.push_back(source.getLabel().str());
+}
+
+BoundWatch &PadStep::bounds() const { return lowering.bounds; }
 
 } // namespace tidy

@@ -2,16 +2,16 @@
 // A rule that cannot keep the answer calls `fail`.
 #pragma once
 
-#include "fixits/graph/pad/Capacities.h"
+#include "fixits/graph/pad/BoundWatch.h"
 #include "fixits/graph/pad/Layout.h"
 
 namespace tidy {
 
 class Lowering;
 
-class Step : public NodeView {
+class PadStep : public NodeView {
 public:
-  Step(Lowering &lowering, ir::NodeOp source, Wire guard);
+  PadStep(Lowering &lowering, ir::NodeOp source, Wire guard);
 
   /// What any value of the original graph has become. Throws if that could not be made static.
   Padded lookUp(mlir::Value value) const;
@@ -46,8 +46,11 @@ public:
                                   Wire isTaken);
   /// Whether this node's control flow is to stay as it is.
   bool isLeftAlone() const;
-  /// Asks the verification to see a scalar condition both true and false.
-  void watch(Wire condition);
+  /// For an operator whose result on NaN is the runtime's accident, which no rewrite could keep.
+  /// Fails unless the input is known to hold none, or the user has allowed what is unsafe.
+  void requireNoNaN(size_t input, llvm::StringRef remedy);
+  /// Whether a `--bound` may be exceeded, which a new subgraph has to pass out as a result.
+  BoundWatch &bounds() const;
 
   Builder &builder;
   Capacities &capacities;

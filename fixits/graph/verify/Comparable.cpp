@@ -1,0 +1,80 @@
+#include "fixits/graph/verify/Comparable.h"
+
+#include "fixits/graph/adapt/Adapt.h"
+#include "fixits/graph/build/Finish.h"
+#include "onnx_import/Authoring.h"
+#include "onnx_import/Schema.h"
+
+#include "mlir/IR/Builders.h"
+
+#include <cfloat>
+
+namespace tidy {
+namespace {
+
+bool holdFixed(ir::NodeOp node) {
+  const bool isNormal = node.is("RandomNormal") || node.is("RandomNormalLike");
+  if (!isNormal && !node.is("RandomUniform") && !node.is("RandomUniformLike"))
+    return false;
+  auto valueOf = [&](llvm::StringRef name, double fallback) {
+    const ir::NodeAttr attribute = node.findAttr(name);
+    const auto real =
+        dyn_cast_if_present<mlir::FloatAttr>(attribute ? attribute.getValue() : nullptr);
+    return real ? real.getValueAsDouble() : fallback;
+  };
+  const double value = isNormal ? valueOf("mean", 0) + valueOf("scale", 1) / 2
+                                : (valueOf("low", 0) + valueOf("high", 1)) / 2;
+  // A scale of 0 aborts ONNX Runtime, and the least one is lost in rounding.
+  mlir::Builder builder(node.getContext());
+  llvm::SmallVector<mlir::Attribute> attributes = {
+      makeAttribute(isNormal ? "mean" : "low", builder.getF32FloatAttr(static_cast<float>(value))),
+      makeAttribute(isNormal ? "scale" : "high",
+                    builder.getF32FloatAttr(isNormal ? FLT_MIN : static_cast<float>(value)))};
+  for (llvm::StringRef name : {"dtype", "shape"})
+    if (ir::NodeAttr kept = node.findAttr(name))
+      attributes.push_back(kept);
+  node.setAttrsAttr(builder.getArrayAttr(attributes));
+  return true;
+}
+
+/// Narrows each normal and uniform distribution to one value. False if the model has none.
+bool holdRandomNumbersFixed(ir::ModelOp model) {
+  bool isRandom = false;
+  model.walk([&](ir::NodeOp node) { isRandom |= holdFixed(node); });
+  return isRandom;
+}
+
+/// False if some node has no older form.
+bool convertToRunnableOpset(ModelFile &file, int64_t opset) try {
+  Pins none;
+  auto analysis = llvm::expectedToOptional(ShapeAnalysis::run(file, none, Rigour::Exact));
+  if (analysis) {
+    decompose(file, **analysis, opset,
+              [](ir::NodeOp node) { return isNewerThan(node, newestRuntimeOpset); });
+    analysis = llvm::expectedToOptional(ShapeAnalysis::run(file, none, Rigour::Exact));
+  }
+  if (!analysis)
+    return false;
+  convertOpset(file, **analysis, opset, newestRuntimeOpset);
+  nameAndDeclare((*analysis)->graph, **analysis);
+  return true;
+} catch (const Refusal &) {
+  return false;
+}
+
+} // namespace
+
+std::vector<std::string> makeComparable(ModelFile &file) {
+  std::vector<std::string> untested;
+  if (holdRandomNumbersFixed(file.model()))
+    untested.emplace_back("random numbers, which were held at one value in both models");
+  if (const int64_t opset = importedOpset(file.model()); opset > newestRuntimeOpset &&
+                                                         opset <= newestOpset("") &&
+                                                         convertToRunnableOpset(file, opset))
+    untested.push_back(
+        fmt::format("opset {}, which ONNX Runtime lacks; both models ran converted to {}", opset,
+                    newestRuntimeOpset));
+  return untested;
+}
+
+} // namespace tidy
