@@ -303,8 +303,12 @@ Heat Interpreter::heatOnEntry(const Scope &function) {
       ownerName.starts_with("Random"))
     return {};
   const Framework maker = frameworkOfModel(instance);
-  // A class with no base may be any framework's.
-  if (maker == Framework::None ? !program.isMain() && owner->node->children.size() == 1
+  // A class with no base may be any framework's, and is told by what it uses.
+  auto isOwnName = [&](const Node &node) {
+    return node.is(Kind::Name) && frameworkOf(program.pathOf(node)) == framework;
+  };
+  if (maker == Framework::None ? !program.isMain() && owner->node->children.size() == 1 &&
+                                     !findWithin(*function.node, isOwnName)
                                : maker != framework)
     return {};
   Heat heat{.level = Heat::Step, .cause = function.node, .isInModel = true};

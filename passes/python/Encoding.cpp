@@ -55,25 +55,32 @@ const llvm::StringMap<std::string> &iconvNames() {
 
 /// For the names in Python's `encodings` package that iconv lacks, or gives another meaning.
 std::string iconvSpellingOf(StringRef name) {
-  const bool isCodePage = llvm::all_of(name, llvm::isDigit);
+  // As `850`, `ibm858` and `csWindows1252`.
+  const StringRef number = name.drop_while(llvm::isAlpha).ltrim('0');
+  const bool isCodePage = !number.empty() && llvm::all_of(number, llvm::isDigit) &&
+                          llvm::is_contained({"", "cp", "ms", "ibm", "csibm", "ccsid", "cswindows"},
+                                             name.take_while(llvm::isAlpha));
   return llvm::StringSwitch<std::string>(name)
       .StartsWith("utf8", "utf8")
-      .Cases("u8", "utf", "cp65001", "utf8")
+      .Cases("u8", "utf", "csutf8", "cp65001", "utf8")
       .Case("646", "ascii")
       .Cases("latin", "8859", "iso8859", "charmap", "latin1")
       // Emacs adds the kind of line end.
       .Cases("latin1unix", "latin1dos", "latin1mac", "isolatin1", "isolatin1unix", "iso88591unix",
              "iso88591dos", "latin1")
       // In iconv's Shift JIS, a backslash is a yen sign.
-      .Cases("shiftjis", "sjis", "csshiftjis", "ms932", "mskanji", "windows31j", "cp932")
+      .Cases("shiftjis", "sjis", "csshiftjis", "mskanji", "windows31j", "cp932")
       .Cases("shiftjis2004", "sjis2004", "sjisx0213", "shiftjisx0213")
       .Cases("eucjis2004", "jisx0213", "eucjisx0213")
       .Case("ujis", "eucjp")
       .Cases("iso2022jp2004", "iso2022jpext", "iso2022jp3")
-      .Cases("korean", "ksc5601", "ksc56011987", "ksx1001", "ms949", "cp949")
-      .Cases("chinese", "gb231280", "gb23121980", "eucgb2312cn", "gbk")
+      .Cases("korean", "ksc5601", "ksc56011987", "ksc56011989", "csksc56011987", "isoir149",
+             "ksx1001", "cp949")
+      .Cases("chinese", "gb231280", "gb23121980", "eucgb2312cn", "csiso58gb231280", "isoir58",
+             "csgbk", "gbk")
       .Case("gb180302000", "gb18030")
-      .Cases("big5tw", "ms950", "cp950")
+      .Case("big5tw", "big5")
+      .Cases("950", "cp950", "ms950", "big52003")
       .Case("hkscs", "big5hkscs")
       .Case("l9", "latin9")
       .Case("thai", "iso885911")
@@ -82,7 +89,7 @@ std::string iconvSpellingOf(StringRef name) {
       .Case("macromanian", "macromania")
       // These have one byte to a character, so Latin-1 keeps the code and the bytes as they are.
       .Cases("cp720", "cp1006", "macfarsi", "palmos", "latin1")
-      .Default(isCodePage ? "cp" + name.str() : name.str());
+      .Default(isCodePage ? "cp" + number.str() : name.str());
 }
 
 /// Leaves in `rest` whatever follows the first character that does not convert.

@@ -68,6 +68,7 @@ FOLLOWED = {
     "import of all": model("torch.nonzero(x)", "from common import *"),
     "passed on": model("x.nonzero()", "from common import nn", "nn.Module"),
     "lightning": model("x.nonzero()", "import lightning as L", "L.LightningModule"),
+    "no base beside jax": model("torch.nonzero(x)", "import torch, jax\njax.devices()", ""),
     "mock": "import torch\nfrom unittest import mock\nfor x in a: model(x).nonzero()",
 }
 
