@@ -118,9 +118,7 @@ Fix rewriteWrite(Draft &draft, const TorchCall &write, const Expr *mask) {
   const source::Code &targetCode = draft.codeOf(target);
   const source::Code &maskCode = draft.codeOf(mask);
   const source::Code &valueCode = draft.codeOf(value);
-  source::proveMask(draft, targetCode, maskCode, /*isIndex=*/true);
-  for (const source::Code *part : {&targetCode, &maskCode, &valueCode})
-    source::proveRepeatable(draft, *part);
+  source::proveMaskedWrite(draft, targetCode, maskCode, valueCode);
   std::string condition = draft.text(mask);
   if (!targetCode.value.hasShapeOf(maskCode.value))
     condition = fmt::format("{}.unsqueeze(-1).expand_as({}).reshape_as({})", draft.operand(mask),

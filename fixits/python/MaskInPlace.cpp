@@ -121,9 +121,7 @@ Fix rewriteWrite(Draft &draft, const Node &place) {
   const source::Code &targetCode = draft.codeOf(target);
   const source::Code &maskCode = draft.codeOf(mask);
   const source::Code &valueCode = draft.codeOf(value);
-  source::proveMask(draft, targetCode, maskCode, /*isIndex=*/true);
-  for (const source::Code *part : {&targetCode, &maskCode, &valueCode})
-    source::proveRepeatable(draft, *part);
+  source::proveMaskedWrite(draft, targetCode, maskCode, valueCode);
   const bool hasShapeOfMask = targetCode.value.hasShapeOf(maskCode.value);
   const std::string condition =
       hasShapeOfMask ? mask.text.str()

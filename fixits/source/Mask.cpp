@@ -14,6 +14,12 @@ void proveMask(Proof &proof, const Code &tensor, const Code &mask, bool isIndex)
           : "");
 }
 
+void proveMaskedWrite(Proof &proof, const Code &target, const Code &mask, const Code &value) {
+  proveMask(proof, target, mask, /*isIndex=*/true);
+  for (const Code *part : {&target, &mask, &value})
+    proveRepeatable(proof, *part);
+}
+
 void proveFill(Proof &proof, const Code &target, const Code &mask, const Code &number) {
   proof.settle(Precondition::SameElements);
   // Both forms treat an integer out of range alike, but an index lets a float become infinite.

@@ -68,9 +68,8 @@ std::vector<std::string> makeComparable(ModelFile &file) {
   std::vector<std::string> untested;
   if (holdRandomNumbersFixed(file.model()))
     untested.emplace_back("random numbers, which were held at one value in both models");
-  if (const int64_t opset = importedOpset(file.model()); opset > newestRuntimeOpset &&
-                                                         opset <= newestOpset("") &&
-                                                         convertToRunnableOpset(file, opset))
+  if (const int64_t opset = importedOpset(file.model());
+      opset > newestRuntimeOpset && opset <= newestOpset("") && convertToRunnableOpset(file, opset))
     untested.push_back(
         fmt::format("opset {}, which ONNX Runtime lacks; both models ran converted to {}", opset,
                     newestRuntimeOpset));
