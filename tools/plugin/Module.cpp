@@ -129,8 +129,10 @@ public:
   }
 };
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): clang-tidy finds a plugin this way.
 const clang::tidy::ClangTidyModuleRegistry::Add<Module>
     registration("tensor-module", "Finds what slows libtorch code on an accelerator.");
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 } // namespace
 } // namespace tidy::cxx

@@ -90,7 +90,7 @@ private:
     Values values;
     for (auto [argument, input] :
          llvm::zip(body->getGraph().getArguments(),
-                   llvm::make_filter_range(inputs, [](Wire w) { return bool(w); })))
+                   llvm::make_filter_range(inputs, [](Wire w) { return static_cast<bool>(w); })))
       values[argument] = input;
     const Wires named = inlineBody(body->getGraph(), values);
     Wires results;

@@ -4,7 +4,8 @@ namespace tidy {
 namespace {
 
 bool isSelected(const Axis &axis) {
-  return llvm::any_of(axis.factors, [](const Factor &factor) { return bool(factor.mask); });
+  return llvm::any_of(axis.factors,
+                      [](const Factor &factor) { return static_cast<bool>(factor.mask); });
 }
 
 /// A tensor with one axis for each factor, or 1 in its place, as a vector over the whole axis.
@@ -167,7 +168,7 @@ Padded Padded::filledWithFirst(llvm::ArrayRef<int64_t> along) const {
 }
 
 Padded Padded::filledWithLast(size_t axis) const {
-  const Padded source = packed(axis);
+  Padded source = packed(axis);
   if (source.axes[axis].isFull())
     return source;
   const Wire last = wire.builder->sizes(axes[axis].size() - 1);

@@ -43,6 +43,7 @@ struct Axes : llvm::SmallVector<Axis, 4> {
   using SmallVector::SmallVector;
   Axes(SmallVector all) : SmallVector(std::move(all)) {}
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): these add the check.
   const Axis &operator[](size_t axis) const {
     if (axis >= size())
       throw Conflict{fmt::format("has no axis {} in a tensor of rank {}", axis, size())};
@@ -50,6 +51,7 @@ struct Axes : llvm::SmallVector<Axis, 4> {
   }
   Axis &operator[](size_t axis) { return const_cast<Axis &>(std::as_const(*this)[axis]); }
   const Axis &front() const { return (*this)[0]; }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 };
 
 /// The padding may hold anything.

@@ -10,8 +10,10 @@
 namespace tidy {
 namespace {
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): an empty polynomial allocates nothing.
 const Polynomial overflowTag;
 const Polynomial unknownTag;
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 bool isNewer(const Atom *a, const Atom *b) { return a->id > b->id; }
 

@@ -93,7 +93,7 @@ void keepBranches(PadStep &step) {
         results = conformed(step, step.inlineGraph(step.source.findSubgraph(name), {}, step.guard),
                             openSizes);
       });
-      hasBound |= bool(isExceeded);
+      hasBound = hasBound || isExceeded;
       if (reportsExcess)
         results.push_back(isExceeded ? isExceeded : step.builder.scalar(DType::Bool, 0));
       return results;

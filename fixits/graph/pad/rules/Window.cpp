@@ -79,7 +79,7 @@ Padded repeatedForMaximum(const Padded &input, size_t axis, Expr offset, const A
   const Expr size = input.axes[axis].size();
   const Wire places = input.wire.builder->iota(result.capacity()) - offset;
   const Wire sources = places - (max(places - size + 1, 0) + (dilation - 1)) / dilation * dilation;
-  const Padded repeated = input.moved(axis, sources, result);
+  Padded repeated = input.moved(axis, sources, result);
   if (provablyAtMost(dilation, size))
     return repeated;
   // A window that steps over the whole axis gives the lowest number in ONNX Runtime.
