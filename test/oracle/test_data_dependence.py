@@ -323,6 +323,12 @@ def test_no_bound_is_made_up(case, tmp_path):
         rewrite.require("data-dependent-shape" in rewrite.rules, "the size is not reported")
 
 
+@each_case([case("if", "float[2,2] x, int64 i, bool c", branch("r = CumSum(x, i)", "r = Neg(x)"),
+                 values={"i": between(0, 3)})])  # fmt: skip
+def test_untaken_branch_may_have_a_bad_axis(case, tmp_path):
+    Rewrite(case, tmp_path).assert_equal()
+
+
 @each_case([case("if", "float[3] x, bool c", branch("r = RandomNormalLike(x)", "r = Neg(x)"))])
 def test_random_branch_is_not_made_unconditional(case, tmp_path):
     rewrite = Rewrite(case, tmp_path)

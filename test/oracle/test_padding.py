@@ -218,6 +218,10 @@ WINDOW = [
     window("AveragePool", f"kernel_shape=[4], strides=[3], {SAME[1]}", 11),
     window("AveragePool", "kernel_shape=[2], dilations=[2], pads=[1,1]", 19),
     case("average-pool-2d", IMAGE, "y = AveragePool<kernel_shape=[3,3], pads=[1,1,1,1]>(x)", 9),
+    window("AveragePool", "kernel_shape=[3], strides=[2], count_include_pad=1", 11, 17, 19),
+    window("AveragePool", f"kernel_shape=[2], strides=[5], {SAME[0]}", 19, may_refuse=True),
+    case("dilation-skips-the-axis", SIGNAL,
+         "y, i = MaxPool<kernel_shape=[2], pads=[1,1], dilations=[3]>(x)", may_refuse=True),
     window("LpPool", "kernel_shape=[3], pads=[1,1], strides=[2]"),
     case("stft", "float[1,n,1] x", "y = STFT(x, $2, $rand[4]); z = ReduceMean<axes=[1]>(y)", 17,
          pad={"n": 13}, least={"n": 4}),
@@ -254,6 +258,10 @@ RESIZE = [
     resize("linear", "half_pixel", 0.5, more=", antialias=1", least={"n": 2}, may_refuse=True),
     *(case(f"{mode}-to-fixed-sizes", IMAGE, f'y = Resize<mode="{mode}">(x, "", "", $[1,2,4,7])',
            may_refuse=True) for mode in MODES),
+    *(case(f"nearest-near-a-tie-{way}", "float[1,1,1,n] x",
+           f'y = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="{way}">'
+           '(x, "", "", $[1,1,1,224])', pad={"n": 26}, sizes=({"n": 12}, {"n": 13}, {"n": 23}))
+      for way in ("round_prefer_floor", "round_prefer_ceil")),
     case("crop", IMAGE,
          'y = Resize<mode="linear", coordinate_transformation_mode="tf_crop_and_resize">'
          '(x, $[0,0,0.2,0.1,1,1,0.9,0.8], "", $[1,2,3,3])', may_refuse=True),

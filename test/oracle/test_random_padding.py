@@ -18,6 +18,8 @@ LISTED_SEEDS = range(150)
 REFUSALS = {
     "NonMaxSuppression has no defined result": [3, 22, 52, 82],
     "MaxPool gives indices, and has SAME padding": [4],
+    "MaxPool gives indices, and has a dilation": [123],
+    "SAME padding and a stride well above its kernel": [121],
     "Squeeze gives no tensor of a known rank": [8, 42, 48, 71, 79, 99, 113],
     "GridSample works along axis": [10, 23, 35, 60, 77, 78],
     "If has branches whose results differ in rank": [11, 19, 58, 87, 128],

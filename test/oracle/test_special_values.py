@@ -49,10 +49,12 @@ KEPT = [
          case("softmax", ROWS, "a = Softmax<axis=0>(x); b = LogSoftmax<axis=0>(x)"),
          case("softmax-then-pad", ROWS, "p = Softmax<axis=0>(x); y = Pad(p, $[0,0,2,0])"),
          case("attention", "float[1,2,n,2] x", "y = Attention<is_causal=1>(x, x, x)", 23),
-         *(resize(mode, coordinates, scale) for mode in MODES for scale in (1.0, 3.0)
+         *(resize(mode, coordinates, scale) for mode in MODES for scale in (1.0, 1.5, 3.0)
            for coordinates in ("half_pixel", "asymmetric", "align_corners")),
          *(case(f"{mode}-to-sizes", IMAGE, f'y = Resize<mode="{mode}">(x, "", "", $[1,2,4,3])')
            for mode in MODES)),
+    case("attention-keys", "float[1,1,n,1] q, float[1,1,n,1] key",
+         "y = Attention<is_causal=1>(q, key, q)", 23, 25, values={"key": one_of(-np.inf, 1, 2)}),
     case("nms", BOXES, "y = NonMaxSuppression(boxes, scores, $[4], $[0.3], $[-1.5])",
          values={"boxes": odd_corners, "scores": ANY}),
 ]

@@ -54,15 +54,17 @@ Wire isShownBy(Wire mask, const NodeView &node) {
   return ~(node.opset() < 25 ? isInfinite | equal(mask, mask.lowest()) : isInfinite);
 }
 
-/// A softmax over the keys that are seen, and zeros for a query that sees none.
-Wire weightsOf(Wire scores, Wire isSeen) {
+/// A softmax over the keys that are seen, and zeros for a query that sees none. With
+/// `hidesFinitely`, as in ONNX Runtime before opset 25, a hidden key outweighs a score of -inf.
+Wire weightsOf(Wire scores, Wire isSeen, bool hidesFinitely) {
   auto softmax = [](Wire logits) { return logits.builder->emit("Softmax", logits, {{"axis", 3}}); };
   if (!isSeen)
     return softmax(scores);
   const Wire least = scores.reduce("ReduceMin", 3, true);
-  const Wire shifted = scores - where(isSeen, scores, least).reduce("ReduceMax", 3, true);
+  const Wire top = where(isSeen, scores, least).reduce("ReduceMax", 3, true);
+  const Wire shifted = scores - (hidesFinitely ? where(top.isFinite(), top, 0) : top);
   // A hidden score that is NaN or +inf spoils its row all the same.
-  const Wire hidden = scores.apply("Relu") * 0 + vanishingOffset(scores);
+  const Wire hidden = where(scores.isFinite(), vanishingOffset(scores), scores);
   const int64_t last = isSeen.rank() - 1;
   const Wire seesAny = isSeen.cast(DType::Float32).reduce("ReduceMax", last, true) > 0;
   return where(seesAny, softmax(where(isSeen, shifted, hidden)), 0);
@@ -105,7 +107,9 @@ Wires defineAttention(NodeView &node, llvm::ArrayRef<Wire> inputs) {
 
   const DType precision =
       dtypeFromCode(node.intAttr("softmax_precision", static_cast<int64_t>(scores.dtype())));
-  const Wire weights = weightsOf(scores.cast(precision), isSeen).cast(value.dtype());
+  const bool hidesFinitely =
+      node.opset() < 25 && (!node.has(Mask) || inputs[Mask].dtype() == DType::Bool);
+  const Wire weights = weightsOf(scores.cast(precision), isSeen, hidesFinitely).cast(value.dtype());
   Wire result = builder.emit("MatMul", {weights, repeatedForGroups(value, query.dim(1))});
   if (inputs[Query].rank() == 3)
     result = result.transpose({0, 2, 1, 3}).reshape(node.resultShape());

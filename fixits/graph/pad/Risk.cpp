@@ -40,6 +40,12 @@ llvm::StringRef riskOfRunning(const PadStep &step, const PadRule *rule) {
     return input > 0 && step.has(input) && isIntegral(step.in(input).dtype) &&
            !step.in(input).dependence.isConstant();
   });
+  // A bad axis or ratio makes these fail, though it changes no size.
+  if (llvm::is_contained(llvm::split("CumProd CumSum DFT Dropout", ' '), step.source.getOpType()) &&
+      llvm::any_of(llvm::seq<size_t>(1, std::max<size_t>(step.inputCount(), 1)), [&](size_t input) {
+        return step.has(input) && !step.in(input).dependence.isConstant();
+      }))
+    return "fails on some values of an input that is not constant";
   const bool isContainer = step.source.getOpType().contains("Sequence");
   if (!known ||
       (!rule && !isContainer && (mayReadIndices || !step.source.getCanonicalDomain().empty())))

@@ -94,7 +94,7 @@ private:
   Padded copiedIfUnchanged(Padded original, llvm::ArrayRef<int64_t> changed) const {
     if ((hasSizes && mode == "nearest") || !original.isPadded(changed) ||
         llvm::any_of(changed, [&](int64_t axis) {
-          return scales[axis] && (*scales[axis] < 1 || *scales[axis] >= 1.5);
+          return scales[axis] && (*scales[axis] < 1 || *scales[axis] >= 2);
         }))
       return input;
     Wire isUnchanged;
@@ -158,9 +158,16 @@ private:
   }
 
   Wire nearestTo(Wire x) const {
-    if (rounding == "floor" || rounding == "round_prefer_ceil")
-      return (rounding == "floor" ? x : x + 0.5).apply("Floor");
-    return (rounding == "ceil" ? x : x - 0.5).apply("Ceil");
+    if (coordinates == "half_pixel_symmetric")
+      step.fail("picks the nearest element at coordinates that a runtime works out in float64");
+    if (rounding == "floor" || rounding == "ceil")
+      return x.apply(rounding == "floor" ? "Floor" : "Ceil");
+    // ONNX Runtime takes what is this close to a half for a tie.
+    constexpr double slack = 1e-6;
+    const Wire below = x.apply("Floor");
+    const Wire pastHalf = x - below - 0.5;
+    const Wire goesUp = rounding == "round_prefer_ceil" ? ~(pastHalf < -slack) : pastHalf > slack;
+    return below + goesUp.cast(x.dtype());
   }
 
   Wire weightAt(Wire offset) const {

@@ -27,6 +27,9 @@ Window windowOf(const PadStep &step, size_t index, Expr kernel, Expr size) {
   if (mode.starts_with("SAME")) {
     if (window.dilation > 1)
       step.fail("has both SAME padding and a dilation, on which runtimes disagree");
+    // The total padding may then be negative, and a runtime may crop for that, or fail.
+    if (window.stride - window.span() > (step.source.getOpType().ends_with("Pool") ? 1 : 2))
+      step.fail("has SAME padding and a stride well above its kernel, on which runtimes disagree");
     const Expr total =
         max((ceilDiv(size, window.stride) - 1) * window.stride + window.span() - size, 0);
     window.before = floorDiv(total + (mode == "SAME_LOWER" ? 1 : 0), 2);
@@ -48,6 +51,9 @@ bool reachesPastEnd(const PadStep &step, const Window &window, Expr size) {
 /// For each place of the window, the number by which AveragePool divides along one axis.
 Wire tapsOf(const PadStep &step, const Window &window, Expr size, Expr places) {
   const bool countsPads = step.intAttr("count_include_pad", 0) != 0;
+  // ONNX Runtime's older kernel counts even what hangs over the padding.
+  if (countsPads && step.opset() < 19 && step.intAttr("ceil_mode", 0) == 0)
+    return step.builder.size(window.kernel).expand({places});
   const Wire start = step.builder.iota(places) * window.stride - window.before;
   const Wire end = min(start + window.span(), countsPads ? size + window.after : size);
   const Wire skipped =
@@ -108,6 +114,9 @@ void slide(PadStep &step, const Shape &kernel, const Operand &fill) {
   for (size_t index = 0; index < count; ++index) {
     const Axis &axis = original[index + 2];
     const Window window = windows.emplace_back(windowOf(step, index, kernel[index], axis.size()));
+    if (step.isUsed(1) && !axis.isFull() && window.dilation > 1 &&
+        !provablyAtMost(window.dilation, axis.size()))
+      step.fail("gives indices, and has a dilation that may step over the whole axis");
     Window &used = fixed.emplace_back(window);
     if (!window.before.isConstant() || !window.after.isConstant()) {
       const Expr room =
