@@ -17,6 +17,7 @@ add_library(TidyGraphPasses STATIC
   graph/operators/Decoding.cpp
   graph/operators/Demands.cpp
   graph/operators/Elementwise.cpp
+  graph/operators/Forms.cpp
   graph/operators/Generate.cpp
   graph/operators/Index.cpp
   graph/operators/Loop.cpp
@@ -35,6 +36,7 @@ add_library(TidyGraphPasses STATIC
   graph/operators/SparseAttention.cpp
   graph/operators/Tabular.cpp
   graph/operators/Window.cpp
+  graph/operators/Words.cpp
   graph/operators/Work.cpp
   graph/cost/Measure.cpp
   graph/cost/Sparsity.cpp
@@ -47,6 +49,7 @@ add_library(TidyGraphPasses STATIC
   graph/Inliner.cpp
   graph/Inputs.cpp
   graph/KnownForms.cpp
+  graph/LoadTime.cpp
   graph/Node.cpp
   graph/Pins.cpp
   graph/Provenance.cpp

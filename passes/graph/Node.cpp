@@ -2,6 +2,7 @@
 
 #include "onnx_import/Schema.h"
 #include "passes/graph/Extremes.h"
+#include "passes/graph/LoadTime.h"
 #include "passes/graph/Walker.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -88,6 +89,10 @@ Expr Node::dim(size_t input, int64_t axis) const {
   return shape(input)[axisIn(axis, shape(input).size())];
 }
 
+bool Node::isInferredOnLoad(size_t input) const {
+  return has(input) && isShapeKnownOnLoad(walker.analysis, op->getOperand(input));
+}
+
 size_t Node::axisIn(int64_t axis, size_t rank) const {
   const auto signedRank = static_cast<int64_t>(rank);
   if (axis < -signedRank || axis >= signedRank)
@@ -155,6 +160,17 @@ std::vector<double> Node::floatsAttr(llvm::StringRef name) const {
 llvm::StringRef Node::textAttr(llvm::StringRef name, llvm::StringRef fallback) const {
   auto value = attributeOf<mlir::StringAttr>(*this, op, name);
   return value ? value.getValue() : fallback;
+}
+
+llvm::SmallVector<llvm::StringRef> Node::textsAttr(llvm::StringRef name) const {
+  if (auto single = dyn_cast_if_present<mlir::StringAttr>(valueOf(op, name)))
+    return {single.getValue()};
+  llvm::SmallVector<llvm::StringRef> texts;
+  if (auto list = dyn_cast_if_present<mlir::ArrayAttr>(valueOf(op, name)))
+    for (mlir::Attribute element : list)
+      if (auto text = dyn_cast<mlir::StringAttr>(element))
+        texts.push_back(text.getValue());
+  return texts;
 }
 
 int64_t Node::lengthOfAttr(llvm::StringRef name) const {

@@ -63,8 +63,7 @@ void Walker::run(std::vector<Fact> inputs) {
     try {
       settle(fact, nullptr, {});
     } catch (const Conflict &conflict) {
-      noteConflict(nullptr,
-                   fmt::format("the input `{}` {}", ir::nameOf(argument), conflict.message));
+      noteConflict(nullptr, fmt::format("the input `{}`", ir::nameOf(argument)), conflict);
       fact = missing;
     }
   }
@@ -155,7 +154,7 @@ void Walker::visit(ir::NodeOp op) {
       if (!name.empty())
         settle(fact, op, inputs);
   } catch (const Conflict &conflict) {
-    noteConflict(op, op.getQualifiedType() + " " + conflict.message);
+    noteConflict(op, op.getQualifiedType(), conflict);
     for (Fact &fact : outputs) {
       DType dtype = fact.dtype;
       fact = invalidFact(op);
@@ -232,6 +231,8 @@ void Walker::applyRule(ir::NodeOp op, Node &node, Operands inputs,
     inferTypesFromSchema(node, *schema);
   if (rule->types)
     rule->types(node);
+  for (const Inference &check : rule->forms)
+    check(node);
   for (auto [index, input] : llvm::enumerate(inputs)) {
     if (!input || rule->takesAnything)
       continue;
@@ -449,15 +450,18 @@ void Walker::noteDemand(llvm::ArrayRef<std::pair<Expr, Expr>> pairs, mlir::Opera
   demands.push_back(std::move(demand));
 }
 
-void Walker::noteConflict(ir::NodeOp op, std::string message) {
+void Walker::noteConflict(ir::NodeOp op, llvm::StringRef subject, const Conflict &conflict) {
+  std::string message = fmt::format("{} {}", subject, conflict.message);
   if (tentativeConflict) {
     if (tentativeConflict->empty())
       *tentativeConflict = std::move(message);
   } else if (!op || conflicted.insert(op).second) {
     analysis.defects.push_back(
         {op, std::move(message),
-         "export the model again, or repair the edit that changed this part of it",
-         /*involvesShapes=*/true});
+         conflict.remedy.empty()
+             ? "export the model again, or repair the edit that changed this part of it"
+             : conflict.remedy,
+         conflict.involvesShapes});
   }
 }
 

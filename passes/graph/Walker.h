@@ -79,7 +79,7 @@ private:
   void noteTie(Expr a, Expr b, mlir::Operation *op);
   /// The node runs only if the sizes in one of the pairs are equal.
   void noteDemand(llvm::ArrayRef<std::pair<Expr, Expr>> pairs, mlir::Operation *op);
-  void noteConflict(ir::NodeOp op, std::string message);
+  void noteConflict(ir::NodeOp op, llvm::StringRef subject, const Conflict &conflict);
   Fact invalidFact(mlir::Operation *op);
   void store(mlir::Value value, Fact fact);
 

@@ -41,7 +41,37 @@ void setResults(Node &node, const Heads &query, Heads key, Heads value, Expr tot
   node.out(3).shape = {query.batch, query.count, query.length, total};
 }
 
+/// A mask fits the last axes of the scores, as far as both are numbers. Along the first
+/// `repeated` axes of the scores, a size of 1 will do.
+void expectMaskSizes(const Node &node, size_t input, llvm::ArrayRef<Expr> scores, size_t repeated) {
+  const Shape &mask = node.shape(input);
+  for (size_t back = 1; back <= std::min(mask.size(), scores.size()); ++back) {
+    const Expr size = mask[mask.size() - back];
+    const Expr wanted = scores[scores.size() - back];
+    if (size.isConstant() && wanted.isConstant() && size != wanted &&
+        (size != 1 || scores.size() - back >= repeated))
+      node.failWith(
+          "size the mask for the queries and for all the keys, those in the cache included",
+          "needs {} along axis {} of {}, which is {}", wanted.offset, mask.size() - back,
+          node.nameOfInput(input), textOf(mask));
+  }
+}
+
+/// The mask and the bias of ONNX Runtime's own operators. `scores` is [batch, heads, queries,
+/// keys].
+void expectMaskAndBias(const Node &node, size_t mask, size_t bias, llvm::ArrayRef<Expr> scores) {
+  if (node.has(mask) && node.shape(mask).size() == 3)
+    expectMaskSizes(node, mask, {scores[0], scores[2], scores[3]}, /*repeated=*/0);
+  if (node.has(bias))
+    expectMaskSizes(node, bias, scores, /*repeated=*/2);
+}
+
 void inferAttention(Node &node) {
+  for (size_t input : {0, 1, 2})
+    if (node.shape(input).size() == 3 && node.in(input).count() != 0)
+      expectMultiple(node, node.dim(input, 2),
+                     node.positiveAttr(input == 0 ? "q_num_heads" : "kv_num_heads"),
+                     "the width of " + node.nameOfInput(input));
   const Heads key = headsOf(node, 1, "kv_num_heads");
   setResults(node, headsOf(node, 0, "q_num_heads"), key, headsOf(node, 2, "kv_num_heads"),
              cachedLength(node, 4, 2) + key.length, node.shape(0).size() == 4);
@@ -67,18 +97,28 @@ void demandOfAttention(Node &node) {
   const Expr cached = node.has(4) ? node.dim(4, 2) : 0;
   expectShape(node, 4, {key.batch, key.count, cached, key.size});
   expectShape(node, 5, {value.batch, value.count, cached, value.size});
-  if (!hasKernel)
+  if (!hasKernel) {
+    // From opset 24 on, the definition pads or crops the mask to the number of keys.
+    Shape scores = {query.batch, query.count, query.length,
+                    node.opset() < 24 ? cached + key.length : anySize()};
+    std::ranges::replace(scores, Expr(1), anySize());
+    if (node.has(3))
+      expectMaskSizes(node, 3, scores, scores.size());
     return;
+  }
+  if (node.has(4) && node.has(6))
+    node.failAtAnySize("keep the cache either in `past_key` and `past_value`, or in `K` and `V`",
+                       "has both `past_key` and `nonpad_kv_seqlen`");
   expectShape(node, 6, query.batch);
   if (!node.has(3))
     return;
   // From opset 24 on, a mask that is short of keys is padded.
-  Shape mask = node.shapeOfAtLeast(3, 1);
-  mask.back() = cached + key.length;
-  expectWithin(node, 3, mask);
-  expectStretch(
-      node, 3,
-      {query.batch, query.count, query.length, node.opset() < 24 ? mask.back() : anySize()});
+  const Expr total = cached + key.length;
+  if (const Expr given = node.shapeOfAtLeast(3, 1).back();
+      node.opset() < 24 || provablyAtMost(total, given))
+    expectMaskSizes(node, 3, total, /*repeated=*/1);
+  expectStretch(node, 3,
+                {query.batch, query.count, query.length, node.opset() < 24 ? total : anySize()});
 }
 
 /// `cosines` is the first of the two tables. Each position is one of their rows.
@@ -101,6 +141,13 @@ void expectRotaryTables(Node &node, size_t positions, size_t cosines) {
   if (!isOffset)
     expectShape(node, positions, {batch, length});
   expectUpTo(node, positions, node.shapeOfRank(cosines, 2)[0] - (isOffset ? length : 1));
+}
+
+void demandOfRotaryEmbedding(Node &node) {
+  if (node.shape(0).size() == 3 && node.intAttr("num_heads", 0) < 1)
+    node.failWith("set `num_heads`, or give the heads an axis of their own",
+                  "needs a positive `num_heads` for an input of rank 3");
+  expectRotaryTables(node, 3, 1);
 }
 
 void inferFlexAttention(Node &node) {
@@ -139,6 +186,16 @@ void demandOfMultiHeadAttention(Node &node) {
   const Heads value{query.batch, query.count, key.length, headsOf(node, 2, "num_heads").size};
   expectShape(node, 1, isSplit ? key.split() : key.merged());
   expectShape(node, 2, isSplit ? value.split() : value.merged());
+  // In a cache that is written in place, a further input says how many keys there are.
+  const Expr total = !node.has(6)             ? key.length
+                     : node.has(8) || isSplit ? anySize()
+                                              : node.dim(6, 2) + key.length;
+  expectMaskAndBias(node, 4, 5, {query.batch, query.count, query.length, total});
+  // A padding mask may also cover just the new keys.
+  if (node.has(4) && node.shape(4).size() == 2)
+    expectMaskSizes(
+        node, 4, {query.batch, areEqual(node.dim(4, 1), key.length) == false ? total : anySize()},
+        /*repeated=*/0);
   if (!node.has(6))
     return;
   const Expr cached = node.dim(6, 2);
@@ -216,7 +273,7 @@ Expr projectedValueWidth(const Node &node) {
 }
 
 /// Attention that projects its input with one matrix, and keeps keys and values in one cache.
-OperatorRule projectingAttention(size_t mask, size_t cache, Inference types = {}) {
+OperatorRule projectingAttention(size_t mask, size_t cache, size_t bias, Inference types = {}) {
   auto shapes = [=](Node &node) {
     const Shape &input = node.shapeOfRank(0, 3);
     const Expr hidden = projectedValueWidth(node);
@@ -229,10 +286,12 @@ OperatorRule projectingAttention(size_t mask, size_t cache, Inference types = {}
   auto demands = [=](Node &node) {
     relate(node, "_ _ d, d w, w");
     const int64_t heads = node.positiveAttr("num_heads");
-    if (node.has(mask) && node.shape(mask).size() == 2 &&
-        node.intAttr("past_present_share_buffer", 0) == 0)
-      expectStretch(node, mask,
-                    {node.dim(0, 0), (node.has(cache) ? node.dim(cache, 3) : 0) + node.dim(0, 1)});
+    if (node.intAttr("past_present_share_buffer", 0) == 0) {
+      const Expr total = (node.has(cache) ? node.dim(cache, 3) : 0) + node.dim(0, 1);
+      if (node.has(mask) && node.shape(mask).size() == 2)
+        expectStretch(node, mask, {node.dim(0, 0), total});
+      expectMaskAndBias(node, mask, bias, {node.dim(0, 0), heads, node.dim(0, 1), total});
+    }
     expectShape(node, cache,
                 {2, node.dim(0, 0), heads, anySize(), floorDiv(projectedValueWidth(node), heads)});
   };
@@ -279,9 +338,8 @@ void inferPackedMultiHeadAttention(Node &node) {
 void addAttention(Registry &registry) {
   registry.add(onnxDomain, "Attention", {.shapes = inferAttention, .demands = demandOfAttention});
   registry.add("ai.onnx.preview", "FlexAttention", {inferFlexAttention});
-  registry.add(onnxDomain, "RotaryEmbedding", {.shapes = keepShape, .demands = [](Node &node) {
-                                                 expectRotaryTables(node, 3, 1);
-                                               }});
+  registry.add(onnxDomain, "RotaryEmbedding",
+               {.shapes = keepShape, .demands = demandOfRotaryEmbedding});
 
   registry.add(ortDomain, "RotaryEmbedding", {.shapes = keepShape, .demands = [](Node &node) {
                                                 if (node.intAttr("is_packed_batching", 0) == 0)
@@ -292,8 +350,9 @@ void addAttention(Registry &registry) {
   registry.add(ortDomain, "GemmaRotaryEmbedding",
                {signature("..., b h s d -> b h s d, b h s d"), typesAre({1, 1})});
   registry.add(ortDomain, "RMSNormRotary", {inferNormalisedRotary, typeNormalisedRotary});
-  registry.add(ortDomain, "Attention DecoderMaskedSelfAttention", projectingAttention(3, 4));
-  registry.add(ortDomain, "QAttention", projectingAttention(5, 8, typesAre({2, 2})));
+  registry.add(ortDomain, "Attention", projectingAttention(3, 4, 5));
+  registry.add(ortDomain, "DecoderMaskedSelfAttention", projectingAttention(3, 4, SIZE_MAX));
+  registry.add(ortDomain, "QAttention", projectingAttention(5, 8, SIZE_MAX, typesAre({2, 2})));
   registry.add(ortDomain, "QOrderedAttention",
                {signature("b s _, *, *, *, *, *, *, _ v -> b s v")});
   registry.add(ortDomain, "MultiHeadAttention",

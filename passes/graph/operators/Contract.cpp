@@ -138,6 +138,9 @@ public:
       auto found = labels.find(term.front());
       if (found == labels.end())
         node.fail("has `{}` in its result but in no input", term.take_front());
+      if (term.drop_front().contains(term.front()))
+        node.failAtAnySize("name each axis of the result once", "has `{}` twice in its result",
+                           term.take_front());
       shape.push_back(found->second.size);
       term = term.drop_front();
     }

@@ -62,7 +62,10 @@ Inference singleValues(std::vector<size_t> inputs) {
 
 void expectMultiple(const Node &node, Expr size, Expr unit, llvm::StringRef what) {
   if (size.isConstant() && unit.isConstant() && unit.offset > 0 && size.offset % unit.offset != 0)
-    node.fail("needs a multiple of {} for {}, not {}", unit.offset, what, size.offset);
+    node.failWith(
+        fmt::format("bring {} to a multiple of {}, or correct the attribute that asks for it", what,
+                    unit.offset),
+        "needs a multiple of {} for {}, not {}", unit.offset, what, size.offset);
 }
 
 void expectWithin(const Node &node, size_t input, llvm::ArrayRef<Expr> limit, size_t except) {

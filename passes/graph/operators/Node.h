@@ -12,6 +12,10 @@ class Walker;
 /// A proof that a node cannot run. The message continues a sentence that starts with the operator.
 struct Conflict {
   std::string message;
+  /// The next step, if there is a better one than to export the model again.
+  std::string remedy;
+  /// False where no sizes would let the node run.
+  bool involvesShapes = true;
 };
 
 /// A form of an operator that its rule does not cover. The message continues "it has".
@@ -46,6 +50,19 @@ public:
   [[noreturn]] void fail(fmt::format_string<Args...> pattern, Args &&...args) const {
     throw Conflict{fmt::format(pattern, std::forward<Args>(args)...)};
   }
+  /// The same, with a next step.
+  template <typename... Args>
+  [[noreturn]] void failWith(llvm::StringRef remedy, fmt::format_string<Args...> pattern,
+                             Args &&...args) const {
+    throw Conflict{fmt::format(pattern, std::forward<Args>(args)...), remedy.str()};
+  }
+  /// The same, for a fault in the node itself.
+  template <typename... Args>
+  [[noreturn]] void failAtAnySize(llvm::StringRef remedy, fmt::format_string<Args...> pattern,
+                                  Args &&...args) const {
+    throw Conflict{fmt::format(pattern, std::forward<Args>(args)...), remedy.str(),
+                   /*involvesShapes=*/false};
+  }
 
   // Inputs and outputs.
 
@@ -63,6 +80,8 @@ public:
   const Shape &shapeOfAtLeast(size_t input, size_t rank) const;
   /// Counts from the end if negative.
   Expr dim(size_t input, int64_t axis) const;
+  /// Whether ONNX's own inference is sure to know the shape too; see `LoadTime.h`.
+  bool isInferredOnLoad(size_t input) const;
   size_t axisIn(int64_t axis, size_t rank) const;
   /// Each of them once, in the order given.
   Integers axesIn(llvm::ArrayRef<int64_t> axes, size_t rank) const;
@@ -81,6 +100,8 @@ public:
   /// A single float counts as a list of one.
   std::vector<double> floatsAttr(llvm::StringRef name) const;
   llvm::StringRef textAttr(llvm::StringRef name, llvm::StringRef fallback = "") const;
+  /// A single string counts as a list of one.
+  llvm::SmallVector<llvm::StringRef> textsAttr(llvm::StringRef name) const;
   /// The length of a list of any kind; 0 if it is not there.
   int64_t lengthOfAttr(llvm::StringRef name) const;
   /// A tensor attribute's fact, or a type attribute's kind and element type.

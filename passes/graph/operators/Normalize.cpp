@@ -1,6 +1,6 @@
 // Operators that mix the elements along an axis and keep the shape.
 
-#include "passes/graph/operators/Registry.h"
+#include "passes/graph/operators/Demands.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -10,7 +10,8 @@ namespace {
 void inferSoftmax(Node &node) {
   keepShape(node);
   // Before opset 13 the input is flattened at the axis, and runtimes differ on the default of 1.
-  if (node.opset() >= 13)
+  if (node.opset() >= 13 ||
+      (node.opset() >= 11 && node.hasAttr("axis") && !hasNothingToCompute(node)))
     node.axisIn(node.intAttr("axis", -1), node.shape(0).size());
 }
 

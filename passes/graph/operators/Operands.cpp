@@ -43,6 +43,8 @@ void demandOfScatterNd(Node &node) {
 void demandOfTensorScatter(Node &node) {
   Shape update = node.shapeOfAtLeast(0, 2);
   const size_t axis = node.axisIn(node.intAttr("axis", -2), update.size());
+  if (axis == 0)
+    node.failWith("set `axis` to that of the sequence", "writes along axis 0, which is the batch");
   expectWithin(node, 1, update);
   if (node.textAttr("mode", "linear") == "linear")
     expectUpTo(node, 2, update[axis] - node.shape(1)[axis]);
@@ -164,6 +166,10 @@ void describeScales(Registry &registry) {
   registry.setDemands(onnxDomain, "BatchNormalization", demandOfBatchNorm);
   registry.setDemands(onnxDomain, "InstanceNormalization", signature("_ c _ ..., c, c"));
   registry.setDemands(onnxDomain, "GroupNormalization", demandOfGroupNorm);
+  registry.setDemands(onnxDomain, "LpNormalization", [](Node &node) {
+    if (node.hasAttr("axis"))
+      node.axisIn(node.intAttr("axis"), node.shape(0).size());
+  });
   registry.setDemands(onnxDomain,
                       "LayerNormalization RMSNormalization SimplifiedLayerNormalization",
                       demandOfLayerNorm);
@@ -224,6 +230,40 @@ void demandOfDeformConv(Node &node) {
   expectShape(node, 2, samples);
 }
 
+void demandOfConvTranspose(Node &node) {
+  expectKernelShape(node, 1);
+  expectShape(node, 2, (*node.out().shape)[1]);
+  expectMultiple(node, node.dim(1, 0), node.intAttr("group", 1), "its input channels");
+  // ONNX Runtime also takes an `output_shape` that starts with the batch and the channels.
+  const int64_t axes = std::ssize(node.shape(0)) - 2;
+  const int64_t given = node.lengthOfAttr("output_shape");
+  if (given != 0 && given != axes && given != axes + 2)
+    node.failWith("give one size for each spatial axis",
+                  "has {} in `output_shape` where its input needs {}", counted(given, "value"),
+                  axes);
+  if (node.opset() < 11 || node.lengthOfAttr("output_padding") == 0)
+    return;
+  for (auto [axis, extra] : llvm::enumerate(*node.intsAttr("output_padding"))) {
+    int64_t limit = 1;
+    for (llvm::StringRef name : {"strides", "dilations"})
+      if (node.lengthOfAttr(name) > 0)
+        limit = std::max(limit, (*node.intsAttr(name))[axis]);
+    if (extra >= limit)
+      node.failAtAnySize("keep it below the stride or the dilation, and add the rest with a Pad",
+                         "has {} in `output_padding`, which must be below {}", extra, limit);
+  }
+}
+
+void demandOfResize(Node &node) {
+  if (node.textAttr("coordinate_transformation_mode") != "tf_crop_and_resize" || !node.has(1))
+    return;
+  const int64_t rank = std::ssize(node.shape(0));
+  const int64_t count = node.in(1).count().value_or(0);
+  if (count != 0 && count != 2 * rank && !node.hasAttr("axes"))
+    node.failWith("give it a start for each axis, and then an end for each",
+                  "has {} in `roi` where its input needs {}", counted(count, "value"), 2 * rank);
+}
+
 void demandOfAffineGrid(Node &node) {
   if (const std::optional<Shape> &grid = node.out().shape)
     expectShape(node, 0, {grid->front(), grid->back(), grid->back() + 1});
@@ -243,17 +283,14 @@ void describeImages(Registry &registry) {
   for (llvm::StringRef domain : {onnxDomain, ortDomain})
     registry.setDemands(domain, "QLinearConv", demandOfQuantizedConv);
   registry.setDemands(onnxDomain, "DeformConv", demandOfDeformConv);
-  registry.setDemands(onnxDomain, "ConvTranspose", [](Node &node) {
-    expectKernelShape(node, 1);
-    expectShape(node, 2, (*node.out().shape)[1]);
-  });
-  registry.setDemands(onnxDomain, "DepthToSpace", [](Node &node) {
-    expectMultiple(node, node.dim(0, 1),
-                   Expr(node.intAttr("blocksize")) * node.intAttr("blocksize"), "its channels");
-  });
-  registry.setDemands(onnxDomain, "SpaceToDepth", [](Node &node) {
-    expectMultiple(node, node.dim(0, 2), node.intAttr("blocksize"), "its height");
-    expectMultiple(node, node.dim(0, 3), node.intAttr("blocksize"), "its width");
+  registry.setDemands(onnxDomain, "ConvTranspose", demandOfConvTranspose);
+  registry.setDemands(onnxDomain, "Resize", demandOfResize);
+  registry.setDemands(onnxDomain, "MaxRoiPool", [](Node &node) {
+    expectShape(node, 1, {anySize(), 5});
+    if (node.lengthOfAttr("pooled_shape") != 2 && node.isInferredOnLoad(0) &&
+        node.isInferredOnLoad(1))
+      node.failAtAnySize("give it a height and a width", "has {} in `pooled_shape`, but needs 2",
+                         counted(node.lengthOfAttr("pooled_shape"), "value"));
   });
   registry.setDemands(onnxDomain, "AffineGrid", demandOfAffineGrid);
   registry.setDemands(onnxDomain, "GridSample", demandOfGridSample);
@@ -265,6 +302,44 @@ void describeImages(Registry &registry) {
 void demandOfLists(Node &node) {
   for (size_t input = 1; input < node.inputCount(); ++input)
     expectShape(node, input, anySize());
+}
+
+void demandOfPad(Node &node) {
+  expectCount(node, 2, 1);
+  expectShape(node, 3, anySize());
+  // Before opset 19, the specification's own example reflects more than the axis holds.
+  if (node.opset() < 19 || node.textAttr("mode") != "reflect")
+    return;
+  const std::optional<Integers> pads = node.integers(1);
+  const std::optional<Integers> axes =
+      node.has(3) ? node.integers(3) : llvm::to_vector<4>(llvm::seq<int64_t>(node.shape(0).size()));
+  if (!pads || !axes || pads->size() != 2 * axes->size())
+    return;
+  for (auto [index, pad] : llvm::enumerate(*pads)) {
+    const int64_t axis = (*axes)[index % axes->size()];
+    if (const std::optional<int64_t> size = node.dim(0, axis).constant(); size && pad >= *size)
+      node.failWith(
+          "pad by less than the axis is long, in several steps if need be, or use another `mode`",
+          "reflects {} along axis {}, whose size of {} allows {}", counted(pad, "element"), axis,
+          *size, *size - 1);
+  }
+}
+
+void expectRealOrComplex(const Node &node) {
+  if (const std::optional<int64_t> parts = node.dim(0, -1).constant(); parts > 2)
+    node.failWith("add a last axis of size 1 to a real signal, with Unsqueeze",
+                  "needs a last axis of size 1 (real) or 2 (complex), not {}", *parts);
+}
+
+void demandOfDft(Node &node) {
+  // ONNX Runtime takes a matrix as a batch of real signals.
+  const int64_t rank = std::ssize(node.shape(0));
+  if (rank <= 2)
+    return;
+  expectRealOrComplex(node);
+  if (const int64_t axis = node.intAttr("axis", 1); axis == -1 || axis == rank - 1)
+    node.failWith("set `axis` to that of the signal",
+                  "transforms its last axis, which holds the real and imaginary parts");
 }
 
 void describeParameters(Registry &registry) {
@@ -281,6 +356,8 @@ void describeParameters(Registry &registry) {
   registry.setDemands(onnxDomain, "MelWeightMatrix", singleValues({0, 1, 2, 3, 4}));
   registry.setDemands(onnxDomain, "STFT", [](Node &node) {
     singleValues({1, 3})(node);
+    if (node.shape(0).size() == 3)
+      expectRealOrComplex(node);
     if (node.has(3) && node.in(3).uniform().integer().isValid())
       expectShape(node, 2, node.in(3).uniform().integer());
   });
@@ -290,13 +367,45 @@ void describeParameters(Registry &registry) {
       "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin "
       "ReduceProd ReduceSum ReduceSumSquare Reshape Slice Split Squeeze Tile",
       demandOfLists);
-  registry.setDemands(onnxDomain, "Pad", [](Node &node) {
-    expectCount(node, 2, 1);
-    expectShape(node, 3, anySize());
-  });
+  registry.setDemands(onnxDomain, "Pad", demandOfPad);
+  registry.setDemands(onnxDomain, "DFT", demandOfDft);
   registry.setDemands(onnxDomain, "OneHot", [](Node &node) {
     expectCount(node, 1, 1);
     expectShape(node, 2, Expr(2));
+  });
+}
+
+/// The length of each row of a table, if that is a number.
+std::optional<int64_t> featureCount(const Node &node) {
+  const Shape &table = node.shape(0);
+  return table.empty() || table.size() > 2 ? std::nullopt : table.back().constant();
+}
+
+/// One of the lists has an entry for each feature.
+Inference listOfFeatures(std::vector<llvm::StringRef> names, bool mayBeShared) {
+  return [names = std::move(names), mayBeShared](Node &node) {
+    const std::optional<int64_t> features = featureCount(node);
+    for (llvm::StringRef name : names)
+      if (const int64_t length = node.lengthOfAttr(name);
+          features && length > (mayBeShared ? 1 : 0) && length != *features)
+        node.failWith("give it one for each column of its input", "has {} in `{}` for {}",
+                      counted(length, "value"), name, counted(*features, "column"));
+  };
+}
+
+void describeTables(Registry &registry) {
+  registry.setDemands(mlDomain, "Scaler",
+                      listOfFeatures({"scale", "offset"}, /*mayBeShared=*/true));
+  registry.setDemands(
+      mlDomain, "ZipMap",
+      listOfFeatures({"classlabels_int64s", "classlabels_strings"}, /*mayBeShared=*/false));
+  registry.setDemands(mlDomain, "LinearRegressor", [](Node &node) {
+    const int64_t given = node.lengthOfAttr("coefficients");
+    const Expr needed = Expr(featureCount(node).value_or(0)) * node.intAttr("targets", 1);
+    if (needed.isConstant() && given < needed.offset)
+      node.failWith("give each target one for each column of its input",
+                    "has {} where its input needs {}", counted(given, "coefficient"),
+                    needed.offset);
   });
 }
 
@@ -307,6 +416,7 @@ void describeOperands(Registry &registry) {
   describeScales(registry);
   describeImages(registry);
   describeParameters(registry);
+  describeTables(registry);
 }
 
 } // namespace tidy

@@ -26,6 +26,8 @@ Registry::Registry() {
     addFamily(*this);
   }
   describeOperands(*this);
+  describeWords(*this);
+  describeForms(*this);
   describeWork(*this);
 }
 
@@ -67,6 +69,11 @@ void Registry::setWork(llvm::StringRef domain, llvm::StringRef names, const Work
 void Registry::setDemands(llvm::StringRef domain, llvm::StringRef names, const Inference &demands) {
   for (llvm::StringRef name : llvm::split(names, ' '))
     added(domain, name).demands = demands;
+}
+
+void Registry::addForm(llvm::StringRef domain, llvm::StringRef names, const Inference &check) {
+  for (llvm::StringRef name : llvm::split(names, ' '))
+    added(domain, name).forms.push_back(check);
 }
 
 void keepShape(Node &node) { node.out().shape = node.shape(0); }

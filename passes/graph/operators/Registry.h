@@ -58,6 +58,8 @@ struct OperatorRule {
   Work work;
   /// Checks the sizes that the operator needs but that do not decide its results; see `Demands.h`.
   Inference demands;
+  /// Checks of the attributes, and of which inputs are given. They run first, and need no ranks.
+  std::vector<Inference> forms;
 };
 
 class Registry {
@@ -73,6 +75,7 @@ public:
   /// For operators that have been added.
   void setWork(llvm::StringRef domain, llvm::StringRef names, const Work &work);
   void setDemands(llvm::StringRef domain, llvm::StringRef names, const Inference &demands);
+  void addForm(llvm::StringRef domain, llvm::StringRef names, const Inference &check);
 
 private:
   OperatorRule &added(llvm::StringRef domain, llvm::StringRef name);
@@ -132,6 +135,10 @@ void addWindow(Registry &registry);
 
 /// Sets what the operators demand of the operands that do not decide their results.
 void describeOperands(Registry &registry);
+/// Sets the words that string attributes may hold.
+void describeWords(Registry &registry);
+/// Sets the ranges of numbers, and which attributes and inputs go together.
+void describeForms(Registry &registry);
 /// Sets the cost of the operators that differ from their family.
 void describeWork(Registry &registry);
 

@@ -1,6 +1,6 @@
 // Operators that move elements without changing them: axes are merged, split, joined or repeated.
 
-#include "passes/graph/operators/Registry.h"
+#include "passes/graph/operators/Demands.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -107,6 +107,10 @@ void inferReshape(Node &node) {
     others.push_back(size);
   }
 
+  if (inferred && input && llvm::is_contained(others, Expr(0)) &&
+      provablyAtMost(1, product(*input)))
+    node.failWith("set `allowzero` to 0, so that a 0 copies the input's size",
+                  "has both 0 and -1 in its shape, with `allowzero` = 1");
   if (inferred) {
     *inferred = input ? remainingSize(node, *input, others) : Expr::unknown();
   } else if (input) {
@@ -239,6 +243,12 @@ Shape equalParts(Node &node, Expr total) {
   const auto count = static_cast<int64_t>(node.outputCount());
   if (count == 0)
     node.fail("has no outputs");
+  // The kernel would cut equal parts, as it did before opset 18.
+  if (node.opset() >= 18 && !node.hasAttr("num_outputs") && !node.has(1) && total.isConstant() &&
+      node.isInferredOnLoad(0))
+    node.failAtAnySize(fmt::format("set `num_outputs` to {}", count),
+                       "has neither the input `split` nor `num_outputs`, and needs one at opset {}",
+                       node.opset());
   if (!node.hasAttr("num_outputs") && total.isConstant() && total.offset % count != 0)
     node.fail("cannot cut an axis of size {} into {} equal parts", total.offset, count);
   if (!node.hasAttr("num_outputs"))
@@ -309,6 +319,7 @@ void inferTile(Node &node) {
 void inferDepthToSpace(Node &node) {
   const Shape &input = node.shapeOfRank(0, 4);
   Expr block = node.positiveAttr("blocksize");
+  expectMultiple(node, input[1], block * block, "its channels");
   node.out().shape = {input[0], floorDiv(input[1], block * block), input[2] * block,
                       input[3] * block};
 }
@@ -316,6 +327,8 @@ void inferDepthToSpace(Node &node) {
 void inferSpaceToDepth(Node &node) {
   const Shape &input = node.shapeOfRank(0, 4);
   Expr block = node.positiveAttr("blocksize");
+  expectMultiple(node, input[2], block, "its height");
+  expectMultiple(node, input[3], block, "its width");
   node.out().shape = {input[0], input[1] * block * block, floorDiv(input[2], block),
                       floorDiv(input[3], block)};
 }

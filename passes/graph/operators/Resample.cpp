@@ -125,10 +125,8 @@ void inferResize(Node &node) {
   Shape shape = node.shape(0);
   if (isGiven(node, 3))
     resizeToSizes(node, shape, resizedAxes(node));
-  else if (isGiven(node, 2))
-    resizeByScales(node, shape, resizedAxes(node), 2);
   else
-    node.fail("has neither scales nor sizes");
+    resizeByScales(node, shape, resizedAxes(node), 2);
   node.out().shape = shape;
 }
 
