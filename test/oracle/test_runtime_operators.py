@@ -7,7 +7,7 @@ from declarations import dim_options, wipe_declared_types
 from grader import Demand, assert_shapes
 from onnx import helper, numpy_helper
 from onnxruntime import GraphOptimizationLevel, OrtDevice, OrtValue, SparseTensor, quantization
-from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, get_all_opkernel_def
 from programs import write
 from runtime import open_session, run_all
 from runtime_models import (
@@ -85,7 +85,12 @@ def op_types(model):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_single_node(name, tmp_path):
-    assert_resolved(MODELS[name], tmp_path)
+    try:
+        assert_resolved(MODELS[name], tmp_path)
+    except Fail as error:
+        if "not yet supported on this hardware platform" not in str(error):
+            raise
+        pytest.skip("ONNX Runtime runs this operator only on other processors")
 
 
 @pytest.mark.parametrize("name", SIZED_BY_DATA)
