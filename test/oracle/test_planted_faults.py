@@ -8,6 +8,7 @@ figure: run it with `pytest -s`.
 import os
 import random
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,8 @@ PLANTS_ALL = os.environ.get("TENSOR_TIDY_PLANT") == "all"
 
 # Each file in fixits/graph/pad/rules, a table of cases for it, and those that are always tried.
 FAMILIES = {
-    "Branch": (data.BRANCHES, "if-masks-inside-18"),
-    "Contract": (padding.CONTRACT, "matmul-13"),
+    "Branch": (data.BRANCHES, "if-masks-inside-18 if-untaken-is-out-of-range-18"),
+    "Contract": (padding.CONTRACT, "matmul-13 attention-float-mask-25"),
     "Elementwise": (padding.ELEMENTWISE, "int-div-18"),
     "Gather": (padding.INDEX, "gather-last-18"),
     "Generate": (padding.SIZE_AS_VALUE, "ones-21"),
@@ -38,7 +39,7 @@ FAMILIES = {
     "Select": (data.SELECTIONS, "mask-sum-18"),
     "Sequence": (data.SEQUENCES, "joined-18"),
     "Slice": (padding.SLICE + padding.PAD, "constant-21"),
-    "Suppress": ([], "nms-threshold-18"),
+    "Suppress": ([], "nms-threshold-18 nms-of-a-selection-18"),
     "Window": (padding.WINDOW, "Conv-pads=[1,1]-22 MaxPool-kernel_shape=[3],pads=[1,1]-22"),
 }
 CASES = {name: made for table, _ in FAMILIES.values() for each in table for name, made in each}
@@ -105,7 +106,7 @@ def is_wrong(rewrite, model):
 def verdict_on(rewrite, model):
     onnx.save(model, rewrite.path)
     command = [BIN / "tensor-tidy-opt", rewrite.source, "--verify", rewrite.path]
-    result = call([*command, *rewrite.case.arguments()])
+    result = call([*command, *replace(rewrite.case, bound={}).arguments()])
     assert result.code == 0, result.output
     return result.stdout.strip()
 
@@ -150,7 +151,7 @@ def test_every_planted_fault_is_caught(family, tmp_path):
             else:
                 caught[site[0].split()[0]] += 1
     print(f"\n{family}: caught {caught.total()} of {caught.total() + len(missed)}: {dict(caught)}")
-    assert not missed
+    assert not missed, str(missed)
     assert not unverified
     assert caught
 

@@ -77,13 +77,15 @@ Difference compare(const Array &original, const Array &padded, double tolerance)
   return difference;
 }
 
-bool countFits(const std::string &output, const Arrays &original, const Arrays &padded) {
+bool countFits(const std::string &output, const Arrays &original, const Arrays &padded,
+               llvm::function_ref<bool(size_t axis)> mayFollowData) {
   const Array *count = addedOutput(output + "_count", original, padded);
   if (!count)
     return true;
   size_t matched = 0;
-  for (int64_t size : original.at(output).shape)
-    matched += matched < count->count() && count->at(matched) == static_cast<double>(size);
+  for (auto [axis, size] : llvm::enumerate(original.at(output).shape))
+    matched += mayFollowData(axis) && matched < count->count() &&
+               count->at(matched) == static_cast<double>(size);
   // A loop that never ran gives an empty tensor of any shape.
   auto isZero = [&](size_t index) { return count->at(index) == 0; };
   return matched == count->count() ||

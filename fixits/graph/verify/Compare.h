@@ -20,8 +20,9 @@ struct Difference {
 /// else is exact.
 Difference compare(const Array &original, const Array &padded, double tolerance);
 
-/// Whether an output's count, if it has one, lists some of the original's sizes in their order.
-bool countFits(const std::string &output, const Arrays &original, const Arrays &padded);
+/// Whether an output's count, if it has one, lists the sizes that data decides, in their order.
+bool countFits(const std::string &output, const Arrays &original, const Arrays &padded,
+               llvm::function_ref<bool(size_t axis)> mayFollowData);
 
 /// Whether the static model says that a `--bound` was too small, so that its results mean nothing.
 bool exceedsBound(const Arrays &original, const Arrays &padded);

@@ -2,6 +2,7 @@
 
 #include "fixits/graph/verify/Compare.h"
 #include "fixits/graph/verify/Divergence.h"
+#include "fixits/graph/verify/Hardships.h"
 
 #include "llvm/Support/Regex.h"
 
@@ -33,14 +34,18 @@ Refusal runtimeFailure(llvm::StringRef prefix, llvm::StringRef message, llvm::St
 /// The real size of an axis is its count, its formula in the lengths, or else its whole size.
 std::string Comparison::sizeFault(const std::string &output, const Lengths &lengths,
                                   const Arrays &wanted, const Arrays &got) const {
-  if (!countFits(output, wanted, got))
-    return "has a count that is not its real size";
   const auto yielded = ir::GraphOp(original.graph).getYielded();
   const auto value =
       llvm::find_if(yielded, [&](mlir::Value each) { return ir::nameOf(each) == output; });
   const Fact *fact = value == yielded.end() ? nullptr : original.factOf(*value);
   const Array &truth = wanted.at(output);
   std::vector<int64_t> real = got.at(output).shape;
+  auto mayFollowData = [&](size_t axis) {
+    return !fact || !fact->shape || axis >= fact->shape->size() ||
+           !original.symbols.isExpressible((*fact->shape)[axis]);
+  };
+  if (!countFits(output, wanted, got, mayFollowData))
+    return "has a count that is not its real size";
   // Elements of less than a byte come as a vector of bytes.
   if (!fact || !fact->shape || fact->shape->size() != real.size())
     return "";
@@ -70,9 +75,11 @@ std::optional<double> Comparison::driftAt(Arrays inputs, const std::string &name
                                           const Array &output, llvm::ArrayRef<size_t> elements) {
   double drift = 0;
   for (size_t period : {2, 3}) {
-    for (Array &array : llvm::make_second_range(inputs))
-      for (size_t index = 0; array.dtype == DType::Float32 && index < array.count(); ++index)
-        array.set(index, array.at(index) * (index % period == 0 ? 1 + 0x1p-22 : 1 - 0x1p-22));
+    // A mask's numbers are exact, and the last digit of its lowest float would outweigh all data.
+    for (auto &[input, array] : inputs)
+      if (array.dtype == DType::Float32 && !isNamedAsMask(input))
+        for (size_t index = 0; index < array.count(); ++index)
+          array.set(index, array.at(index) * (index % period == 0 ? 1 + 0x1p-22 : 1 - 0x1p-22));
     std::optional<Arrays> again = llvm::expectedToOptional(before.run(inputs));
     if (!again || (*again)[name].shape != output.shape)
       return std::nullopt;

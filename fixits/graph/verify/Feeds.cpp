@@ -105,7 +105,7 @@ void Feeds::findUses(mlir::Value value, Input &input) const {
             dyn_cast_if_present<mlir::IntegerAttr>(axis ? axis.getValue() : nullptr);
         const Expr length =
             (*other->shape)[llvm::mod(number ? number.getInt() : 0, std::ssize(*other->shape))];
-        input.limit = std::min(input.limit, length.constant().value_or(1));
+        input.tables.push_back(original->symbols.isExpressible(length) ? length : 1);
       } else if (type == "Equal" || type.starts_with("Less") || type.starts_with("Greater")) {
         if (std::optional<double> number = other ? other->uniform().number() : std::nullopt;
             number && std::abs(*number) < 1e9)
@@ -146,8 +146,8 @@ Array Feeds::generate(const Input &input, const Lengths &lengths, unsigned recip
   const DType dtype = input.fact->dtype;
   const std::vector<int64_t> shape = shapeAt(*input.fact, lengths);
   std::mt19937_64 random(llvm::xxh3_64bits(input.name) + seed);
-  auto below = [&](int64_t limit) {
-    return static_cast<double>(random() % std::max<int64_t>(limit, 1));
+  auto below = [&](int64_t end) {
+    return static_cast<double>(random() % std::max<int64_t>(end, 1));
   };
   Array array = Array::of(dtype, shape);
   if (dtype == DType::String) {
@@ -163,6 +163,10 @@ Array Feeds::generate(const Input &input, const Lengths &lengths, unsigned recip
   for (const InputDimension &dimension : original->dimensions)
     if (dimension.cause && !dimension.isBatch())
       shortest = std::min(shortest, lengths.at(*dimension.size.symbol()));
+  int64_t limit = INT64_MAX;
+  for (int64_t length : shapeAt({.shape = input.tables}, lengths))
+    limit = std::min(limit, length);
+
   auto real = [&] {
     constexpr std::array<std::pair<double, double>, 6> spreads = {
         {{0, 1}, {2, 1}, {-2, 1}, {0, 10}, {0, 0.1}, {0, 1}}};
@@ -179,15 +183,15 @@ Array Feeds::generate(const Input &input, const Lengths &lengths, unsigned recip
       return seed % 3 != 2 || below(4) > 0;
     if (name.find("len") != std::string::npos && shortest != INT64_MAX)
       return static_cast<double>(shortest);
-    if (dtype == DType::Bool || input.limit != INT64_MAX)
-      return below(std::min(input.limit, integerLimits(dtype)->highest + (dtype == DType::Bool)));
+    if (dtype == DType::Bool || limit != INT64_MAX)
+      return below(std::min(limit, integerLimits(dtype)->highest + (dtype == DType::Bool)));
     return (1 + below(dtype == DType::UInt8 ? 255 : 7)) *
            (seed % 4 == 3 && isSetting && integerLimits(dtype)->lowest < 0 ? -1 : 1);
   };
   for (size_t index = 0; index < array.count(); ++index) {
     double value = isReal(dtype) ? real() : integer();
     if (!input.comparedWith.empty() && recipe == 0 &&
-        (isSetting ? seed % 4 != 3 : !isReal(dtype) && input.limit == INT64_MAX && below(4) == 0))
+        (isSetting ? seed % 4 != 3 : !isReal(dtype) && limit == INT64_MAX && below(4) == 0))
       value = input.comparedWith[seed / 4 % input.comparedWith.size()] + (seed % 4 == 1) -
               (seed % 4 == 2);
     if (const auto &pinned = input.fact->values; pinned && input.fact->dependence.isConstant())

@@ -31,8 +31,8 @@ private:
   struct Input {
     std::string name;
     const Fact *fact;
-    /// The length of the shortest table that it indexes.
-    int64_t limit = INT64_MAX;
+    /// The lengths of the tables that it indexes.
+    Shape tables;
     std::vector<double> comparedWith;
   };
 

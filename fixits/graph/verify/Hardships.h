@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fixits/graph/verify/Array.h"
-#include "passes/graph/ShapeAnalysis.h"
+#include "fixits/graph/verify/Lengths.h"
 
 namespace tidy {
 
@@ -14,7 +14,8 @@ struct HardInputs {
 };
 
 /// Variants of inputs that work. Those that would change no input of this model are left out.
-std::vector<HardInputs> hardVariantsOf(const Arrays &inputs, const ShapeAnalysis &model);
+std::vector<HardInputs> hardVariantsOf(const Arrays &inputs, const Lengths &lengths,
+                                       const ShapeAnalysis &model);
 
 inline bool isNamedAsMask(llvm::StringRef input) { return input.contains_insensitive("mask"); }
 

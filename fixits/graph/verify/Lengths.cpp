@@ -16,11 +16,14 @@ Lengths chooseLengths(const ShapeAnalysis &analysis, Goal goal, unsigned attempt
     const SymbolId symbol = *dimension.size.symbol();
     const int64_t most = dimension.paddedTo;
     const bool isOdd = lengths.size() % 2 == (goal == Goal::Mixed);
-    const int64_t wanted = goal == Goal::Full         ? most
-                           : goal == Goal::Shortest   ? rangeOf(dimension.size).low
-                           : goal == Goal::AlmostFull ? most - 1
-                           : goal == Goal::Middle     ? most / 2 + 1
-                                                      : (isOdd ? most / 4 + 1 : most - most / 8);
+    const int64_t wanted = goal == Goal::Full       ? most
+                           : goal == Goal::Shortest ? rangeOf(dimension.size).low
+                           : goal == Goal::AlmostShortest
+                               ? std::min(rangeOf(dimension.size).low + 1, most)
+                           : goal == Goal::BelowMiddle ? most / 2
+                           : goal == Goal::AlmostFull  ? most - 1
+                           : goal == Goal::Middle      ? most / 2 + 1
+                                                       : (isOdd ? most / 4 + 1 : most - most / 8);
     const int64_t multiple = multiples[attempt];
     if (sampled.contains(symbol) && (goal == Goal::Sampled || most == 0))
       lengths[symbol] = std::min(sampled.at(symbol), most > 0 ? most : INT64_MAX);

@@ -10,7 +10,17 @@ namespace tidy {
 /// A size for each free or padded dimension, by its symbol.
 using Lengths = std::map<SymbolId, int64_t>;
 
-enum class Goal : uint8_t { Full, Sampled, Shortest, AlmostFull, Middle, Mixed, MixedOtherWay };
+enum class Goal : uint8_t {
+  Full,
+  Sampled,
+  Shortest,
+  AlmostFull,
+  Middle,
+  Mixed,
+  MixedOtherWay,
+  BelowMiddle,
+  AlmostShortest
+};
 inline constexpr unsigned attemptCount = 8;
 
 /// Later attempts round to what strides and patches may demand. A free dimension keeps the size

@@ -12,7 +12,7 @@
 namespace tidy {
 namespace {
 
-/// Further runs in search of a branch's other side, or of an output that is not empty.
+/// Further runs in search of other paths through the model, or of an output that is not empty.
 constexpr unsigned maxSearches = 24;
 /// A fault in a rewrite would look like a tie in most runs.
 constexpr size_t maxTies = 2;
@@ -119,7 +119,7 @@ private:
     std::string errorAtFull;
     unsigned seed = 0;
     for (Goal goal : {Goal::Full, Goal::Sampled, Goal::Shortest, Goal::AlmostFull, Goal::Middle,
-                      Goal::Mixed, Goal::MixedOtherWay}) {
+                      Goal::Mixed, Goal::MixedOtherWay, Goal::BelowMiddle, Goal::AlmostShortest}) {
       bool ran = goal == Goal::Sampled && !hasSample;
       for (unsigned attempt = 0; attempt < attemptCount && !ran; ++attempt) {
         const Lengths lengths = lengthsFor(goal, attempt);
@@ -189,11 +189,14 @@ private:
   }
 
   bool isThorough() const {
-    const bool hasSelections = !original.analysis->causes(Cause::Data).empty();
-    return tally[Outcome::Equal] >= (hasSelections ? 8U : 3U) &&
+    // Where data decides what runs or is kept, a fault may show on one path at one size only.
+    const bool dataDecides = !original.analysis->causes(Cause::Data).empty() ||
+                             llvm::any_of(original.analysis->nodes, [](ir::NodeOp node) {
+                               return node->getNumRegions() > 0;
+                             });
+    return !dataDecides && tally[Outcome::Equal] >= 3 &&
            llvm::all_of(outputNames(),
-                        [&](const std::string &name) { return meaningful.contains(name); }) &&
-           isTaken.all();
+                        [&](const std::string &name) { return meaningful.contains(name); });
   }
 
   void search() {
@@ -262,7 +265,7 @@ private:
     for (const Lengths &edge : edgesOfFreeSizes(*original.analysis, lengths))
       runOnce(edge, feeds.make(edge, recipe, 0, hasSample), describe(edge));
     for (const HardInputs &hard :
-         hardVariantsOf(feeds.make(lengths, recipe, 0, hasSample), *original.analysis))
+         hardVariantsOf(feeds.make(lengths, recipe, 0, hasSample), lengths, *original.analysis))
       if (!keepsDataFinite || !hasNonFinite(hard.inputs))
         runOnce(lengths, hard.inputs,
                 fmt::format("{} with {}", describe(lengths), hard.description));
