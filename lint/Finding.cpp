@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
 
 namespace tidy {
 namespace {
@@ -34,22 +35,38 @@ std::string withoutNumbers(llvm::StringRef name) {
   return validUtf8(result);
 }
 
+std::string wordsOf(llvm::StringRef code) {
+  code.consume_front("\xEF\xBB\xBF");
+  llvm::SmallVector<llvm::StringRef> words;
+  llvm::SplitString(code, words);
+  return validUtf8(llvm::join(words, " "));
+}
+
 } // namespace
 
+std::string nodePlace(llvm::StringRef op, llvm::StringRef name) {
+  return validUtf8(op) + " " + withoutNumbers(name);
+}
+
+std::string codePlace(llvm::StringRef scope, llvm::StringRef text, size_t begin, size_t end) {
+  constexpr size_t maxSpelledOut = 160;
+  const size_t start = text.take_front(begin).find_last_of("\r\n") + 1;
+  std::string code = wordsOf(text.slice(start, text.find_first_of("\r\n", std::max(begin, end))));
+  if (code.size() > maxSpelledOut)
+    code = fmt::format("{}... {:016x}", validUtf8(code.substr(0, maxSpelledOut)),
+                       llvm::xxh3_64bits(code));
+  return scope.empty() ? code : fmt::format("{}: {}", scope, code);
+}
+
 std::vector<std::string> stablePlacesOf(const Finding &finding) {
-  if (finding.location) {
-    llvm::StringRef line = finding.location->text;
-    line.consume_front("\xEF\xBB\xBF");
-    llvm::SmallVector<llvm::StringRef> words;
-    llvm::SplitString(line, words);
-    return {validUtf8(llvm::join(words, " "))};
-  }
+  if (const std::optional<Location> &at = finding.location)
+    return {wordsOf(at->undecoded.empty() ? at->text : at->undecoded)};
   if (!finding.subject.empty() || finding.nodes.empty())
     return {finding.subject + withoutNumbers(finding.dimension)};
   std::vector<std::string> places;
   places.reserve(finding.nodes.size());
   for (const std::string &node : finding.nodes)
-    places.push_back(validUtf8(finding.op) + " " + withoutNumbers(node));
+    places.push_back(nodePlace(finding.op, node));
   return places;
 }
 

@@ -38,6 +38,8 @@ struct Location {
   std::string text;
   /// In a notebook, from 1. The line and the column then count within that cell.
   unsigned cell = 0;
+  /// The line's own bytes, if `text` was decoded from another encoding.
+  std::string undecoded;
 };
 
 /// One link in the chain from a cause to its effect.
@@ -61,8 +63,9 @@ struct Finding {
   std::vector<std::string> nodes;
   /// The id of the free dimension that the finding is about.
   std::string dimension;
-  /// The inputs that it is about, each as `axis 2 of x` or, with no axis, by its name.
-  std::vector<std::string> inputs;
+  /// What a baseline knows it by, such as `axis 2 of x`, where `stablePlacesOf` would give the same
+  /// for another fault.
+  std::vector<std::string> places;
   /// What it is about, if that is the whole model and not its nodes: a type, say.
   std::string subject;
   std::optional<size_t> affected;
@@ -118,6 +121,11 @@ inline const std::string &pathOf(const FileReport &file, const Finding &finding)
 /// Where a finding is, in terms that survive moved lines and a new export: one for each node, and
 /// at least one. Baselines store these, so they must not change.
 std::vector<std::string> stablePlacesOf(const Finding &finding);
+/// The operator, and the node's name without the numbers that a new export would change.
+std::string nodePlace(llvm::StringRef op, llvm::StringRef name);
+/// `scope` names the definitions around the code, and `text` is the whole file's. The place is
+/// every line that the bytes from `begin` to `end` touch, however those are indented.
+std::string codePlace(llvm::StringRef scope, llvm::StringRef text, size_t begin, size_t end);
 
 /// The verdicts on the same targets, if only these findings are left.
 Verdicts verdictsFrom(Verdicts verdicts, llvm::ArrayRef<Finding> findings);

@@ -90,6 +90,7 @@ add_clang_based_library(TidyCxxPasses
   cxx/Loops.cpp
   cxx/Lower.cpp
   cxx/Program.cpp
+  cxx/Suspects.cpp
   cxx/Syntax.cpp
   cxx/Tensors.cpp
   cxx/TorchCall.cpp
@@ -103,6 +104,7 @@ target_compile_options(PythonGrammar PRIVATE -w)
 add_library(TidyPythonPasses STATIC
   python/Calls.cpp
   python/DeviceLiterals.cpp
+  python/Dispatch.cpp
   python/Document.cpp
   python/Encoding.cpp
   python/Exposure.cpp
@@ -117,17 +119,20 @@ add_library(TidyPythonPasses STATIC
   python/Magics.cpp
   python/Notebook.cpp
   python/Packages.cpp
+  python/Parameters.cpp
   python/Parse.cpp
   python/Program.cpp
   python/Scopes.cpp
   python/Simplify.cpp
   python/Statements.cpp
+  python/Suspects.cpp
   python/Syntax.cpp
   python/TensorCall.cpp
   python/Tensors.cpp
   python/Tokens.cpp
   python/TorchCalls.cpp
   python/Tracing.cpp
+  python/Unread.cpp
   python/Value.cpp)
 target_link_libraries(TidyPythonPasses PUBLIC TidySourcePasses
   PRIVATE PythonGrammar ${TREE_SITTER_LIBRARY} ${ICONV_SHARED_LIBRARY})

@@ -24,6 +24,7 @@ add_executable(tensor-tidy
   tensor-tidy/Outputs.cpp
   tensor-tidy/Progress.cpp
   tensor-tidy/Question.cpp
+  tensor-tidy/Replaceable.cpp
   tensor-tidy/RuleCommand.cpp
   tensor-tidy/ServerCommand.cpp
   tensor-tidy/ShapesCommand.cpp

@@ -4,6 +4,7 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/Lex/Lexer.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
 namespace tidy::cxx {
@@ -29,6 +30,38 @@ Location locate(const ASTContext &context, SourceRange range) {
           endsAfter ? sources.getFileOffset(end) - offset : 1, line.str()};
 }
 
+/// The innermost function around a place, with its classes and namespaces. A lambda adds no name.
+std::string scopeAround(const Program &program, SourceLocation place) {
+  const SourceManager &sources = program.context.getSourceManager();
+  const DeclContext *scope = nullptr;
+  for (const FunctionDecl *function : program.functions.definitions)
+    if (const CharSourceRange range = sources.getExpansionRange(function->getSourceRange());
+        !closureOf(function) && range.isValid() &&
+        sources.getFileID(range.getBegin()) == sources.getFileID(place) &&
+        !(place < range.getBegin()) && !(range.getEnd() < place) &&
+        (!scope || scope->Encloses(function)))
+      scope = function;
+  SmallVector<std::string> names;
+  for (; scope; scope = scope->getParent())
+    if (const auto *named = dyn_cast<NamedDecl>(scope); named && named->getDeclName())
+      // A constructor's name would hold the arguments of its template.
+      names.push_back(named->getNameAsString().substr(0, named->getNameAsString().find('<')));
+  return llvm::join(llvm::reverse(names), "::");
+}
+
+std::string baselinePlaceOf(const Program &program, SourceLocation place, SourceRange code) {
+  const SourceManager &sources = program.context.getSourceManager();
+  place = sources.getFileLoc(place);
+  const auto [file, offset] = sources.getDecomposedLoc(place);
+  auto offsetOf = [&](SourceLocation edge) {
+    const auto [other, otherOffset] = sources.getDecomposedLoc(sources.getFileLoc(edge));
+    return other == file ? otherOffset : offset;
+  };
+  return codePlace(scopeAround(program, place), sources.getBufferData(file),
+                   std::min(offset, offsetOf(code.getBegin())),
+                   std::max(offset, offsetOf(code.getEnd())));
+}
+
 StringRef describe(Origin::Kind kind) {
   switch (kind) {
   case Origin::Read:
@@ -51,7 +84,9 @@ StringRef describe(Origin::Kind kind) {
 } // namespace
 
 Diagnosis diagnosisAt(const Program &program, SourceRange range, std::string message) {
-  return {{.message = std::move(message), .location = locate(program.context, range)},
+  return {{.message = std::move(message),
+           .location = locate(program.context, range),
+           .places = {baselinePlaceOf(program, range.getBegin(), range)}},
           program.context.getSourceManager().getFileLoc(range.getBegin())};
 }
 
@@ -64,6 +99,8 @@ Diagnosis diagnosisAt(const Program &program, const Site &site, std::string mess
                             : call          ? call->location()
                                             : cast<Expr>(site.stmt)->getExprLoc();
   Diagnosis diagnosis = diagnosisAt(program, range, std::move(message));
+  diagnosis.finding.places = {
+      baselinePlaceOf(program, range.getBegin(), site.stmt->getSourceRange())};
   addHeat(diagnosis, program, site);
   return diagnosis;
 }

@@ -1,6 +1,7 @@
 // Code that was not analysed.
 
 #include "checks/cxx/Explain.h"
+#include "lint/targets/TorchSupport.h"
 
 namespace tidy::cxx {
 namespace {
@@ -38,6 +39,50 @@ std::pair<std::string, const char *> describeGap(const Gap &gap) {
   llvm_unreachable("every cause is described");
 }
 
+Situation situationOf(const Occurrence &use) {
+  const Event &event = use.event;
+  if (event.waits())
+    return Situation::HostSync;
+  if (event.kind == Event::Branch)
+    return isLoop(use.stmt) ? Situation::DataDependentLoop : Situation::DataDependentBranch;
+  return event.kind <= Event::MaskedWrite || event.origins.hasData() ? Situation::DataDependentShape
+                                                                     : Situation::DynamicShape;
+}
+
+/// One for each function that a step may reach, on the targets that would object to what it does.
+void reportDoubts(const Program &program, Diagnoses &found) {
+  using Fault = std::function<Behaviour(const Target &)>;
+  llvm::MapVector<const FunctionDecl *, std::vector<Fault>> faults;
+  for (const Occurrence &use : program.doubtfulOccurrences)
+    faults[use.heat.function].emplace_back([situation = situationOf(use)](const Target &target) {
+      return target.stack->on(situation);
+    });
+  for (const Site &site : program.doubtfulStatements)
+    if (const std::optional<TorchCall> call =
+            isa<CallExpr>(site.stmt) ? TorchCall::of(site.stmt) : std::nullopt;
+        call && site.frame->valueOf(call->expr).mayBeOnDevice())
+      faults[site.heat.function].emplace_back(
+          [name = call->name, isInPlace = call->isInPlace](const Target &target) {
+            return onTorchCall(*target.stack, name, isInPlace);
+          });
+  for (auto &[function, own] : faults) {
+    const CXXRecordDecl *closure = closureOf(function);
+    Diagnosis &diagnosis = found.emplace_back(diagnosisAt(
+        program, closure ? closure->getLocation() : function->getLocation(),
+        fmt::format("{} may run on every step, by a call that could not be followed, and would "
+                    "have findings if so",
+                    closure ? "this lambda" : fmt::format("`{}`", function->getNameAsString()))));
+    diagnosis.finding.help =
+        "if it does, call it by name to see them; if not, add `// NOLINT(tensor-unchecked-code)`";
+    diagnosis.behaviourOn = [all = std::move(own)](const Target &target) {
+      for (const Fault &fault : all)
+        if (Behaviour doubt = inDoubt(fault(target), target); doubt.effect == Effect::Unknown)
+          return doubt;
+      return Behaviour();
+    };
+  }
+}
+
 } // namespace
 
 void checkUncheckedCode(const Program &program, const Settings & /*settings*/, Diagnoses &found) {
@@ -47,6 +92,7 @@ void checkUncheckedCode(const Program &program, const Settings & /*settings*/, D
     diagnosis.finding.help = help;
     diagnosis.behaviourOn = mayHideBlocker;
   }
+  reportDoubts(program, found);
 }
 
 } // namespace tidy::cxx

@@ -30,6 +30,10 @@ void checkBakedSize(const ShapeAnalysis &analysis, Reporter &reporter) {
                                   : fmt::format("{} runs only where it is {}", node.getOpType(),
                                                 sizesText(baked.sizes))));
     finding.dimension = id;
+    for (const InputDimension &dimension : analysis.dimensions)
+      if (dimension.id == id)
+        for (const auto &[input, axis] : dimension.axes)
+          placeFault(node, fmt::format("axis {} of {}", axis, input), finding);
     explainOperands(analysis, node, finding);
     finding.help = "a size of the traced example may have become a constant; compute it from the "
                    "input's shape and export again";

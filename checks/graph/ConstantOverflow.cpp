@@ -97,6 +97,7 @@ void reportOverflow(const ShapeAnalysis &analysis, const Overflow &overflow, con
               fmt::runtime(isReal(dtype) || std::abs(overflow.value) > 0x1p53 ? "{:g}" : "{:.0f}"),
               overflow.value),
           to.name));
+  placeFault(overflow.nodes, fmt::format("{:g}", overflow.value), finding);
   finding.chain.push_back({"cause", valueText(analysis, overflow.constant)});
   finding.chain.push_back(
       {"limit",

@@ -52,6 +52,8 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
                                 {steering.operand >= 0 ? node.getOperand(steering.operand)
                                                        : node.findSubgraph("body").getYielded()[0]},
                                 finding);
+  else
+    finding.notes.emplace_back(untracedNote);
   // A loop's own state can be a scalar input, and pinning its start is no remedy.
   if (steering.role == Steering::Exit || steering.role == Steering::Decoding) {
     pinning.reset();

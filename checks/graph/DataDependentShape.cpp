@@ -69,8 +69,10 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
   explainCause(analysis, node, finding);
   explainEffect(analysis, causes, finding);
   finding.help = pinning.value_or(advice.remedy.str());
-  if (!pinning &&
-      llvm::any_of(analysis.dimensions, [](const InputDimension &d) { return d.cause; }))
+  if (reporter.isFlooded())
+    finding.notes.emplace_back(untracedNote);
+  else if (!pinning &&
+           llvm::any_of(analysis.dimensions, [](const InputDimension &d) { return d.cause; }))
     finding.notes.emplace_back("fixing the input sizes does not cure this");
   reporter.report(finding,
                   [&](const Target &target) { return onSizeFromData(*target.stack, node); });

@@ -40,7 +40,7 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
                             isRenamed ? fmt::format(" (\"{}\" in the file)", dimension.name) : ""));
   finding.dimension = dimension.id;
   for (const auto &[input, axis] : dimension.axes)
-    finding.inputs.push_back(fmt::format("axis {} of {}", axis, input));
+    finding.places.push_back(fmt::format("axis {} of {}", axis, input));
   finding.chain.push_back({"cause", placesOf(dimension)});
   explainEffect(analysis, dimension.cause, finding);
   if (!steered.empty())
@@ -79,7 +79,7 @@ void reportShapelessInput(const ShapeAnalysis &analysis, const Cause *cause, mli
       findingAt(dynamicShape, {},
                 fmt::format("the input `{}` {}", cause->label,
                             isTensor ? "declares no shape" : "is a sequence of any length"));
-  finding.inputs = {cause->label};
+  finding.places = {cause->label};
   finding.chain.push_back({"cause", valueText(analysis, input)});
   explainEffect(analysis, cause, finding);
   finding.needsValues = true;

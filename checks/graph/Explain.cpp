@@ -85,6 +85,14 @@ Finding findingAt(llvm::StringRef rule, llvm::ArrayRef<ir::NodeOp> nodes, std::s
   return finding;
 }
 
+void placeFault(llvm::ArrayRef<ir::NodeOp> nodes, llvm::StringRef fault, Finding &finding) {
+  if (nodes.empty())
+    finding.places.push_back(fault.str());
+  for (ir::NodeOp node : nodes)
+    finding.places.push_back(
+        fmt::format("{}: {}", nodePlace(node.getOpType(), node.getLabel()), fault));
+}
+
 size_t countResults(llvm::ArrayRef<ir::NodeOp> nodes) {
   size_t count = 0;
   for (ir::NodeOp node : nodes)

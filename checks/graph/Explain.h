@@ -17,6 +17,9 @@ void forEachRepeatedCause(
 /// A finding about some nodes, placed at the first of them.
 Finding findingAt(llvm::StringRef rule, llvm::ArrayRef<ir::NodeOp> nodes, std::string message);
 
+/// For a rule that can find several faults at one node: tells a baseline which this is.
+void placeFault(llvm::ArrayRef<ir::NodeOp> nodes, llvm::StringRef fault, Finding &finding);
+
 size_t countResults(llvm::ArrayRef<ir::NodeOp> nodes);
 
 /// The name that ONNX gives to an input of the node, such as `ends`, or else the tensor's own.
@@ -26,6 +29,10 @@ std::string operandName(ir::NodeOp node, int operand);
 /// small enough to pin, adds the arguments that do so, and returns the advice.
 std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis,
                                              llvm::ArrayRef<mlir::Value> values, Finding &finding);
+
+/// In its place, once the reporter is flooded.
+inline constexpr auto untracedNote =
+    "this model has too many findings to trace each to its inputs; settle the earlier ones first";
 
 /// Adds the first few tensors that the node reads.
 void explainOperands(const ShapeAnalysis &analysis, ir::NodeOp node, Finding &finding);

@@ -202,6 +202,8 @@ Finding explainViolation(const ShapeAnalysis &analysis, const Violation &violati
   Finding finding =
       findingAt(isAboutTypes(violation) ? "unsupported-dtype" : "unsupported-op", nodes, "");
   ViolationWriter(analysis, violation, nodes.front()).write(effect, finding);
+  placeFault(nodes, violation.test ? violation.test->expression : violation.constraint->message,
+             finding);
   finding.affected = countResults(nodes);
   finding.help = nextStepFor(analysis, violation, effect);
   return finding;

@@ -16,6 +16,7 @@ void checkInvalidModel(const ShapeAnalysis &analysis, Reporter &reporter) {
         nodes.push_back(defect->node);
     const Defect &first = *defects.front();
     Finding finding = findingAt("invalid-model", nodes, message.str());
+    placeFault(nodes, message, finding);
     finding.help = first.remedy;
     if (first.involvesShapes && !nodes.empty())
       explainOperands(analysis, nodes.front(), finding);

@@ -195,6 +195,7 @@ void reportUnknownTypes(const ShapeAnalysis &analysis, Reporter &reporter) {
                   fmt::format("`{}` has the element type {}, which tensor-tidy does not know",
                               ir::nameOf(value), code));
     finding.subject = "element type";
+    finding.places = {fmt::format("element type {}", code)};
     finding.help = "if the type is newer than this release, update tensor-tidy; otherwise export "
                    "the model again";
     reporter.report(finding, [](const Target &) {

@@ -71,6 +71,8 @@ std::string remedyFor(DType dtype) {
 
 void checkUnsupportedDType(const ShapeAnalysis &analysis, Reporter &reporter) {
   for (auto &[dtype, uses] : findUses(analysis, reporter.targets())) {
+    // A baseline must not depend on which targets are checked together, so exempt nodes count.
+    const std::vector<ir::NodeOp> users = uses.nodes;
     llvm::erase_if(uses.nodes, [&](ir::NodeOp node) {
       return llvm::all_of(reporter.targets(), [&](const Target &target) {
         return isExempt(ruleFor(*target.stack, dtype), node);
@@ -81,6 +83,11 @@ void checkUnsupportedDType(const ShapeAnalysis &analysis, Reporter &reporter) {
     Finding finding = findingAt("unsupported-dtype", uses.nodes,
                                 fmt::format("the model computes with {}", nameOf(dtype)));
     finding.subject = nameOf(dtype);
+    placeFault(users, finding.subject, finding);
+    ir::GraphOp graph = analysis.graph;
+    for (mlir::Value input : graph.getArguments())
+      if (uses.others.contains(input))
+        finding.places.push_back(fmt::format("input {}: {}", ir::nameOf(input), finding.subject));
     mlir::Value first = uses.first;
     auto producer = first.getDefiningOp<ir::NodeOp>();
     finding.chain.push_back({"cause", (producer ? producer.getOpType().str() + " gives "

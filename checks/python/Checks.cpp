@@ -1,6 +1,7 @@
 #include "checks/python/Checks.h"
 
 #include "checks/python/Explain.h"
+#include "passes/python/Unread.h"
 
 #include "llvm/Support/ProgramStack.h"
 
@@ -9,6 +10,9 @@
 
 namespace tidy::python {
 namespace {
+
+/// Each proof may read its whole function.
+constexpr unsigned maxFixesInScope = 500;
 
 /// The chip's stack of this name, if it has one; else the target as it is.
 Target withStack(const Target &target, StringRef stack) {
@@ -60,6 +64,7 @@ public:
         isEditable(document.isEditable()) {
     if (use.gap)
       gaps.push_back(*use.gap);
+    llvm::append_range(gaps, findUnreadCode(programs.front()));
     for (const Program &program : programs)
       llvm::append_range(gaps, program.gaps);
   }
@@ -99,6 +104,8 @@ private:
     FileReport report;
     Reporter reporter(targets, report);
     for (Diagnosis &diagnosis : file.found) {
+      if (diagnosis.suspect)
+        weakenToDoubt(file.program, diagnosis);
       Finding &finding = diagnosis.finding;
       // Two frameworks may share a helper or a loop.
       if (llvm::all_of(targets,
@@ -107,10 +114,23 @@ private:
                        }) ||
           finders.try_emplace({diagnosis.offset, finding.rule}, &file).first->second != &file)
         continue;
-      if (diagnosis.makeFix && file.uses(Framework::Torch) && !reporter.isFlooded())
-        finding.fix = withinWhatIsKnown(diagnosis.makeFix());
-      if (!repeats(finding, report.findings))
-        reporter.report(finding, diagnosis.behaviourOn);
+      if (diagnosis.suspect && llvm::count_if(targets, [&](const Target &target) {
+                                 return diagnosis.behaviourOn(target).effect == Effect::Unknown &&
+                                        doubted.emplace(diagnosis.suspect, target.name).second;
+                               }) == 0)
+        continue;
+      if (diagnosis.makeFix && file.uses(Framework::Torch))
+        finding.fix = ++fixesTried[diagnosis.scope] <= maxFixesInScope
+                          ? withinWhatIsKnown(diagnosis.makeFix())
+                          : Fix::refused(fmt::format(
+                                "only the first {} findings in one function are tried; fix or "
+                                "suppress those, or split the function",
+                                maxFixesInScope));
+      if (repeats(finding, report.findings))
+        continue;
+      if (finding.location->text.empty())
+        finding.location->text = document.lineAt(diagnosis.offset);
+      reporter.report(finding, diagnosis.behaviourOn);
     }
     return report;
   }
@@ -132,6 +152,9 @@ private:
   const std::deque<Program> programs;
   std::vector<Gap> gaps;
   const bool isEditable;
+  llvm::DenseMap<const Scope *, unsigned> fixesTried;
+  /// A function is named once for a target.
+  std::set<std::pair<const Scope *, std::string>> doubted;
   /// The first to have found a rule's fault at an offset.
   std::map<std::pair<unsigned, std::string>, const Examination *> finders;
 };
@@ -154,6 +177,8 @@ llvm::Error checkDocument(const Document &document, const Configuration &configu
     return std::tie(a.location->cell, a.location->line, a.location->column) <
            std::tie(b.location->cell, b.location->line, b.location->column);
   });
+  for (Finding &finding : report.findings)
+    finding.location->undecoded = document.undecodedLine(finding.location->line);
   return llvm::Error::success();
 }
 

@@ -1,5 +1,7 @@
 #include "checks/python/Explain.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace tidy::python {
 namespace {
 
@@ -45,6 +47,21 @@ std::string describe(const Program &program, const Heat &heat) {
                        : fmt::format("in every call of `{}`", name);
 }
 
+std::string baselinePlaceOf(const Node &node, const Document &document) {
+  llvm::SmallVector<StringRef> names;
+  for (const Node *outer = node.parent; outer; outer = outer->parent)
+    if (outer->is(Kind::Function, Kind::Class))
+      names.push_back(outer->word);
+  // Of a loop or a definition, only the head.
+  const StringRef text = document.text();
+  size_t end = node.end();
+  if (const auto *body =
+          llvm::find_if(node.children, [](const Node *part) { return part->is(Kind::Block); });
+      body != node.children.end())
+    end = body == node.children.begin() ? node.begin : std::max(node.begin, body[-1]->end());
+  return codePlace(llvm::join(llvm::reverse(names), "."), text, node.begin, end);
+}
+
 } // namespace
 
 Diagnosis &Examination::report(StringRef rule, const Node &place, std::string message,
@@ -59,9 +76,10 @@ Diagnosis &Examination::report(StringRef rule, const Node &place, std::string me
   const unsigned end = place.is(Kind::Subscript) ? place.last().end() : named.end();
   return found.emplace_back(Finding{.rule = rule.str(),
                                     .message = std::move(message),
-                                    .location = program.document.locate(begin, end),
+                                    .location = program.document.positionOf(begin, end - begin),
+                                    .places = {baselinePlaceOf(place, program.document)},
                                     .help = std::move(help)},
-                            begin, std::move(behaviourOn));
+                            begin, std::move(behaviourOn), &program.scopes.around(place));
 }
 
 Diagnosis &Examination::report(StringRef rule, const Event &event, std::string message,
@@ -69,6 +87,7 @@ Diagnosis &Examination::report(StringRef rule, const Event &event, std::string m
   const bool isAtSubject = event.what == Event::Branch || event.what == Event::Print;
   Diagnosis &diagnosis = report(rule, isAtSubject ? *event.subject : *event.node,
                                 std::move(message), std::move(help), std::move(behaviourOn));
+  diagnosis.suspect = program.use.isAssumed ? &program.scopes.around(*event.node) : event.suspect;
   const Document &document = program.document;
   if (const Node *source = event.origin.at;
       source && !(event.origin.isData() &&

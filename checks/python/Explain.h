@@ -12,13 +12,16 @@ namespace tidy::python {
 
 using BehaviourOn = std::function<Behaviour(const Target &)>;
 
-/// A finding before the targets have judged it.
+/// A finding before the targets have judged it. Its line's text is added after that.
 struct Diagnosis {
   Finding finding;
   unsigned offset = 0;
   BehaviourOn behaviourOn;
+  const Scope *scope = nullptr;
   /// Worked out only for a finding that some target has.
   std::function<Fix()> makeFix;
+  /// If the fault is not known to be part of a step: the function of which that is in doubt.
+  const Scope *suspect = nullptr;
 };
 
 /// One program under examination, for one of its frameworks.
@@ -48,6 +51,8 @@ void checkLoaders(Examination &file);
 void checkMigration(Examination &file);
 void checkSupport(Examination &file);
 void reportGap(Examination &file, const Gap &gap);
+/// Turns a suspect's fault into a finding of `unchecked-code`.
+void weakenToDoubt(const Program &program, Diagnosis &diagnosis);
 
 /// Takes out what `# noqa` covers, and returns a note for each rule that one names in vain.
 std::vector<Finding> applyNoQa(std::deque<Examination> &files);

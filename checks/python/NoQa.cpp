@@ -29,7 +29,8 @@ std::vector<Finding> applyNoQa(std::deque<Examination> &files) {
            ++entry)
         // A bare `noqa` is written for what someone has seen on the line.
         if (const StringRef own = entry->second->finding.rule;
-            rule.empty() ? own != uncheckedCode : own == rule) {
+            rule.empty() ? own != uncheckedCode
+                         : own == rule || (entry->second->suspect && rule == uncheckedCode)) {
           covered.insert(entry->second);
           isUsed = true;
         }

@@ -189,6 +189,11 @@ void Draft::replace(SourceRange range, const std::string &replacement) {
         buffer.substr(sources.getFileOffset(token.getLocation()), token.getLength());
     if (token.is(tok::hash))
       refuse("a preprocessor directive is in the way");
+    // It may print its argument or turn it into a string, in this configuration or another.
+    if (token.is(tok::raw_identifier) &&
+        program.context.Idents.get(spelling).hadMacroDefinition() &&
+        !StringRef(replacement).contains(spelling))
+      risk(fmt::format("the macro `{}` is dropped, with whatever else it does", spelling));
     if (token.is(tok::comment) && !StringRef(replacement).contains(spelling))
       comments += spelling.rtrim().str() + newLineAt(span.begin);
   }

@@ -1,6 +1,32 @@
 #include "fixits/python/Draft.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace tidy::python {
+namespace {
+
+/// Whether `=` follows this field of a string, after any brackets and comments.
+bool endsInEquals(const Node &field) {
+  StringRef rest = field.up().text.substr(field.end() - field.up().begin);
+  while ((rest = rest.ltrim(" \t\f\r\n\\),")).starts_with("#"))
+    rest = rest.substr(rest.find_first_of("\r\n"));
+  return rest.starts_with("=");
+}
+
+/// How the program can see the text of this code; empty if it cannot.
+StringRef quotationAround(const Node &node) {
+  for (const Node *part = &node; part->parent; part = part->parent) {
+    if (!part->up().is(Kind::String))
+      continue;
+    if (endsInEquals(*part))
+      return "the `=` in the f-string prints this code, so the string changes with it";
+    if (part->up().text.take_while(llvm::isAlpha).contains_insensitive('t'))
+      return "a t-string keeps the text of this code, so the template changes with it";
+  }
+  return "";
+}
+
+} // namespace
 
 std::string operand(const Node &node) {
   return node.is(Kind::Name, Kind::Attribute, Kind::Call, Kind::Subscript) &&
@@ -44,6 +70,8 @@ Draft::Draft(const Program &program, const Node &anchor)
         return isUnder(program.pathOf(*decorator), "torch.jit");
       }))
     risk("TorchScript may not compile the new text");
+  if (const StringRef quotation = quotationAround(anchor); !quotation.empty())
+    risk(quotation.str());
 }
 
 std::string Draft::withoutAxes(const Node &tensor) const {
@@ -123,7 +151,7 @@ void Draft::remove(const Node &statement) {
   newLineAt(statement);
   const size_t next = document.text().find_first_not_of(" \t\r\n", statement.end());
   edits.push_back({statement.begin, static_cast<unsigned>(next - statement.begin), ""});
-  if (document.locate(next, next).cell != document.locate(statement.begin, statement.begin).cell)
+  if (document.positionOf(next).cell != document.positionOf(statement.begin).cell)
     refuse("the statements are in different cells");
 }
 

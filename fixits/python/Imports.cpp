@@ -27,8 +27,9 @@ std::string Draft::spell(StringRef module, StringRef member) {
   const StringRef alias = aliasOf(module);
   std::string best;
   for (const Scope *outer = &scope; outer; outer = outer->parent)
-    for (const auto &[name, variable] : outer->variables) {
-      if (variable.imported.empty() || !isUnder(path, variable.imported) ||
+    for (const StringRef name : outer->importedNames) {
+      const Variable &variable = outer->variables.find(name)->second;
+      if (!isUnder(path, variable.imported) ||
           (!alias.empty() && variable.imported.size() < module.size()) ||
           scope.binderOf(name) != outer || !isBoundAtAnchor(name))
         continue;

@@ -72,7 +72,7 @@ void proveTaker(Draft &draft, const Node &choice) {
   const StringRef name = call.calleeName();
   const bool isTorchs =
       isOneOf(name, {"to", "cuda"})
-          ? !definesFunction(draft.program, name)
+          ? !draft.program.scopes.functionNames.contains(name)
           : isUnder(certainPathOf(draft.program, call[0]), "torch") ||
                 (draft.codeOf(call).kind == source::Code::Call && draft.certain(call).isTensor());
   draft.settle(Precondition::TakesDevice,

@@ -3,6 +3,8 @@
 #include "fixits/source/Preconditions.h"
 #include "passes/source/Operations.h"
 
+#include <functional>
+
 namespace tidy::source {
 namespace {
 
@@ -109,6 +111,14 @@ bool survives(const Routine &routine, const Code &use, const Code &start, const 
   });
 }
 
+/// Autocast gives most functions of floats another type on some device, but none of these.
+bool mayBeAutocast(const Code &call) {
+  return call.kind == Code::Call && call.value.isTensor() &&
+         call.value.types.has(DTypes::floats()) &&
+         !isAmong(call.name, {"add", "sub", "mul", "div", "neg", "abs", "detach", "to", "cpu",
+                              "mean", "max", "min", "index"});
+}
+
 } // namespace
 
 void proveTotal(Proof &proof, const Code &addition, const Code &loop, bool isInteger) {
@@ -121,6 +131,7 @@ void proveTotal(Proof &proof, const Code &addition, const Code &loop, bool isInt
       proveTensor(proof, part[0]);
     return false;
   });
+  proveReadsCannotThrow(proof, *term);
   proof.settle(Precondition::Unobserved, doubtAboutObservers(total, addition[0][0].isPrivate));
   proof.settle(Precondition::Uncaught,
                catcherAround(addition)
@@ -136,6 +147,13 @@ void proveMovedRead(Proof &proof, const Code &assignment, const Code &guard) {
     return;
   const Code &value = assignment[0];
   proveRepeatable(proof, value);
+  proveReadsCannotThrow(proof, value);
+  const Code *cast = proof.routine.findWithin(value, mayBeAutocast);
+  proof.settle(
+      Precondition::SameMode,
+      cast && proof.routine.findBetween(assignment, guard, std::mem_fn(&Code::maySwitchMode))
+          ? fmt::format("the code in between may switch `autocast`, which changes `{}`", cast->text)
+          : "");
   proof.settle(Precondition::Unobserved, doubtAboutObservers(*assignment.variable, true));
   proof.settle(Precondition::Uncaught,
                catcherAround(assignment)

@@ -52,6 +52,15 @@ void proveRepeatable(Proof &proof, const Code &code) {
                         found->text));
 }
 
+void proveReadsCannotThrow(Proof &proof, const Code &code) {
+  const Code *read = proof.routine.findWithin(code, [](const Code &part) {
+    return part.truncates && part[0].value.types.has(DTypes::floats());
+  });
+  proof.settle(
+      Precondition::KeepsErrors,
+      read ? fmt::format("`{}` throws on NaN, and the fix loses that exception", read->text) : "");
+}
+
 const Code *catcherAround(const Code &code) {
   const Code *above = code.parent;
   while (above && !above->catches)

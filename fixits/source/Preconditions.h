@@ -11,6 +11,8 @@ namespace tidy::source {
 void proveTensor(Proof &proof, const Code &code);
 /// NoSideEffects, random draws included.
 void proveRepeatable(Proof &proof, const Code &code);
+/// KeepsErrors, for code whose reads of a tensor are dropped, or no longer always run.
+void proveReadsCannotThrow(Proof &proof, const Code &code);
 /// The innermost region around the code that may stop an exception; else null.
 const Code *catcherAround(const Code &code);
 /// SameDevice, for a tensor that is now made where this input is. That holds if the two are then

@@ -19,6 +19,10 @@ StringRef meaningOf(Precondition precondition) {
     return "the arms have one shape and one type";
   case Precondition::NoAlias:
     return "nothing writes to a tensor that was shared and is now copied, or is now kept";
+  case Precondition::SameMode:
+    return "no mode, such as `no_grad` or `autocast`, changes the new code's result";
+  case Precondition::KeepsErrors:
+    return "no exception is lost that a NaN caused";
   case Precondition::BooleanMask:
     return "the mask holds booleans";
   case Precondition::SameElements:
@@ -56,8 +60,9 @@ Terms termsOf(Claim claim) {
   using enum Precondition;
   switch (claim) {
   case Claim::Select:
-    return {"both arms are pure, and have one shape and type",
-            {Tensors, NoSideEffects, ExactTest, HarmlessArms, OneType, NoAlias}};
+    return {
+        "both arms are pure, and have one shape and type",
+        {Tensors, NoSideEffects, ExactTest, HarmlessArms, OneType, NoAlias, SameMode, KeepsErrors}};
   case Claim::MaskedSum:
     return {"zeros add nothing to the sum or to its gradient",
             {Tensors, NoSideEffects, BooleanMask}};
@@ -67,10 +72,10 @@ Terms termsOf(Claim claim) {
   case Claim::AnyForCount:
     return {"it is the same test", {Tensors}};
   case Claim::Total:
-    return {"nothing reads it before then", {Tensors, Unobserved, Uncaught, SameSum}};
+    return {"nothing reads it before then", {Tensors, Unobserved, Uncaught, SameSum, KeepsErrors}};
   case Claim::MovedRead:
     return {"nothing changes the tensor in between",
-            {NoSideEffects, Unobserved, Uncaught, InputsUnchanged}};
+            {NoSideEffects, Unobserved, Uncaught, InputsUnchanged, SameMode, KeepsErrors}};
   case Claim::Device:
     return {"that is the accelerator wherever this code ran", {SameDevice, TakesDevice}};
   case Claim::NewName:

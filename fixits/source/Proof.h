@@ -18,6 +18,8 @@ enum class Precondition : uint8_t {
   HarmlessArms,
   OneType,
   NoAlias,
+  SameMode,
+  KeepsErrors,
   BooleanMask,
   SameElements,
   ValueFits,

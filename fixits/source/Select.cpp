@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cmath>
+#include <functional>
 
 namespace tidy::source {
 namespace {
@@ -76,6 +77,13 @@ bool staysUnchanged(const Routine &routine, const Code &use, const Code &site) {
          });
 }
 
+/// For a message: unknown code may have no text of its own, or many lines.
+std::string describeSwitch(const Code &code) {
+  return code.text.empty() || code.text.find_first_of("\r\n") != StringRef::npos
+             ? "other code"
+             : fmt::format("`{}`", code.text);
+}
+
 class SelectProof {
 public:
   SelectProof(Proof &proof, const Branch &branch, const Code &whenFalse)
@@ -89,6 +97,7 @@ public:
 
   void run() {
     proveRepeatable(proof, branch.test);
+    proveReadsCannotThrow(proof, branch.test);
     for (const Code *arm : arms)
       proveTensor(proof, *arm);
     const Code *first = soleOperandOf(*arms[0]);
@@ -98,6 +107,7 @@ public:
       proveDefined(*first);
       proveForEachType(*first);
       proveNoAlias(*first);
+      proveSameMode(*first);
       return;
     }
     proof.settle(Precondition::OneType, arms[0]->value.hasShapeOf(arms[1]->value)
@@ -138,6 +148,10 @@ private:
                              operand.text));
   }
 
+  bool hasRelu(const Code &arm) const {
+    return routine.findWithin(arm, [](const Code &call) { return call.name == "relu"; });
+  }
+
   /// A type for which the test throws never came this far.
   void proveForEachType(const Code &operand) {
     const Variable *variable = operand.variable;
@@ -158,11 +172,40 @@ private:
       const DTypes result = typesGiven(*arms[0], variable, type);
       if (promotion.empty() && (!result.isOne() || result != typesGiven(*arms[1], variable, type)))
         promotion =
-            fmt::format("if `{}` is {} the arms' types differ, and `where` would promote them",
-                        operand.text, nameOf(type));
+            fmt::format("if `{}` is {} the arms' types differ{}, and `where` would promote them",
+                        operand.text, nameOf(type),
+                        DTypes::floats().has(type) && result.isWithin(DTypes::floats()) &&
+                                (hasRelu(*arms[0]) || hasRelu(*arms[1]))
+                            ? " under PyTorch/XLA's `autocast`"
+                            : "");
     }
     proof.settle(Precondition::HarmlessArms, harm);
     proof.settle(Precondition::OneType, promotion);
+  }
+
+  /// A tensor that is kept keeps its gradient in any mode, but with gradients off `where` detaches
+  /// it. That cannot be seen if the tensor was made in that mode, or is used only in it.
+  void proveSameMode(const Code &operand) {
+    proof.settle(Precondition::SameMode);
+    if (!keepsOperand() || (operand.value.isSole && !operand.switcher) ||
+        operand.value.types.isWithin(DTypes::integers()))
+      return;
+    const Code *switcher = operand.value.isSole ? operand.switcher : nullptr;
+    if (assignment && assignment->effect == Effect::None) {
+      const Code *next = routine.findLater(branch.whole, std::mem_fn(&Code::maySwitchMode));
+      const bool outlivesMode = routine.findLater(branch.whole, [&](const Code &use) {
+        return use.uses(assignment->variable) && !use.isOnlyRead;
+      }) || (next && routine.findLater(*next, [&](const Code &use) {
+                                  return use.variable == assignment->variable;
+                                }));
+      if (!outlivesMode)
+        return;
+    }
+    proof.settle(Precondition::SameMode,
+                 fmt::format("`where` detaches `{}` even if the branch is not taken, where {} has "
+                             "switched gradients off",
+                             operand.text,
+                             switcher ? describeSwitch(*switcher) : "this function or its caller"));
   }
 
   void proveNoAlias(const Code &operand) {
@@ -225,6 +268,11 @@ void proveTruthTest(Proof &proof, const Code &tensor) {
                  fmt::format("`where` keeps `{}` for `backward`, which throws if a later write "
                              "changes it",
                              tensor.text));
+  if (tensor.value.isTensorOf(DType::Bool) && tensor.value.isSole && tensor.switcher)
+    proof.settle(Precondition::SameMode,
+                 fmt::format("`where` keeps `{}` for `backward`, and throws if it was made in "
+                             "inference mode, which {} may end",
+                             tensor.text, describeSwitch(*tensor.switcher)));
 }
 
 void proveComparison(Proof &proof, DTypes tensor, const Code &number) {

@@ -54,22 +54,21 @@ std::vector<DiffLine> align(llvm::ArrayRef<llvm::StringRef> before,
 
 } // namespace
 
+/// None of the edits overlap, so the last to start before this one ends is the last to end.
+bool EditSet::overlaps(const Edit &edit) const {
+  const auto next = edits.lower_bound({.offset = edit.offset + edit.length});
+  return next != edits.begin() && edit.offset < std::prev(next)->offset + std::prev(next)->length;
+}
+
 bool EditSet::add(llvm::ArrayRef<Edit> fix) {
   std::vector<Edit> fresh;
-  for (const Edit &one : fix) {
-    for (const Edit &other : edits)
-      if (one.offset < other.offset + other.length && other.offset < one.offset + one.length)
-        return false;
-    if (!llvm::is_contained(edits, one))
-      fresh.push_back(one);
+  for (const Edit &edit : fix) {
+    if (overlaps(edit))
+      return false;
+    if (!llvm::is_contained(llvm::make_range(edits.equal_range(edit)), edit))
+      fresh.push_back(edit);
   }
-  for (const Edit &edit : fresh)
-    edits.insert(llvm::upper_bound(edits, edit,
-                                   [](const Edit &a, const Edit &b) {
-                                     return std::tie(a.offset, a.length) <
-                                            std::tie(b.offset, b.length);
-                                   }),
-                 edit);
+  edits.insert(fresh.begin(), fresh.end());
   return !fresh.empty();
 }
 

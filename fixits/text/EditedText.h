@@ -5,6 +5,8 @@
 
 #include "llvm/ADT/ArrayRef.h"
 
+#include <set>
+
 namespace tidy {
 
 /// Collects the fixes of one round. Their offsets all refer to the same text.
@@ -14,11 +16,20 @@ public:
   /// out comes up again in the next round. An insertion that two fixes need, such as an import, is
   /// made once.
   bool add(llvm::ArrayRef<Edit> fix);
-  llvm::ArrayRef<Edit> inOrder() const { return edits; }
+  std::vector<Edit> inOrder() const { return {edits.begin(), edits.end()}; }
   std::string applyTo(llvm::StringRef text) const;
 
 private:
-  std::vector<Edit> edits;
+  struct ByPlace {
+    bool operator()(const Edit &a, const Edit &b) const {
+      return std::tie(a.offset, a.length) < std::tie(b.offset, b.length);
+    }
+  };
+
+  bool overlaps(const Edit &edit) const;
+
+  /// Insertions at one place keep the order in which they came.
+  std::multiset<Edit, ByPlace> edits;
 };
 
 /// In the form that `patch -p1` and `git apply` take. Empty if the texts are equal.

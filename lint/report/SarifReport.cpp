@@ -77,12 +77,12 @@ Object fixOf(const Finding &finding) {
       {"properties", Object{{"safety", nameOf(fix.safety)}}}};
 }
 
-/// The second version tells the axes of the inputs apart.
+/// The second version tells apart what a baseline of format 2 does.
 Object fingerprintsOf(const Finding &finding) {
   auto hash = [](llvm::StringRef place) { return llvm::utohexstr(llvm::xxh3_64bits(place)); };
   Object fingerprints{{"place/v1", hash(stablePlacesOf(finding).front())}};
-  if (!finding.inputs.empty())
-    fingerprints["place/v2"] = hash(finding.inputs.front());
+  if (!finding.places.empty())
+    fingerprints["place/v2"] = hash(finding.places.front());
   return fingerprints;
 }
 

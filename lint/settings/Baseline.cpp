@@ -116,7 +116,7 @@ std::vector<Baseline::Entry> Baseline::entriesOf(const FileReport &file, const F
           .lexically_relative(std::filesystem::path(absolutePath(path)).parent_path());
   std::vector<Entry> entries;
   for (const std::string &place :
-       severity && !finding.inputs.empty() ? finding.inputs : stablePlacesOf(finding))
+       severity && !finding.places.empty() ? finding.places : stablePlacesOf(finding))
     entries.push_back(
         {validUtf8(relative), finding.rule, validUtf8(place), validUtf8(target), severity});
   return entries;
@@ -124,18 +124,19 @@ std::vector<Baseline::Entry> Baseline::entriesOf(const FileReport &file, const F
 
 void Baseline::record(const FileReport &file) {
   for (const Finding &finding : file.findings)
-    for (const Impact &impact : finding.impacts)
+    for (const Impact &impact : finding.impacts) {
       for (const Entry &entry : entriesOf(file, finding, impact.target, finding.severity))
         ++counts[entry];
+      for (const Entry &entry : entriesOf(file, finding, impact.target, std::nullopt))
+        ++superseded[entry];
+    }
 }
 
 void Baseline::keep(const Entry &entry, size_t count) {
-  // What has just been recorded with a severity replaces the same without one.
-  const auto next = counts.upper_bound(entry);
-  if (!entry.severity && next != counts.end() &&
-      entry == Entry{next->first.path, next->first.rule, next->first.place, next->first.target})
-    return;
-  counts[entry] = std::max(counts[entry], count);
+  if (const auto found = superseded.find(entry); found != superseded.end())
+    count -= std::min(count, found->second);
+  if (count > 0)
+    counts[entry] = std::max(counts[entry], count);
 }
 
 /// Returns whether all were there, each with its own severity or a higher one.
@@ -172,7 +173,7 @@ void Baseline::filter(FileReport &file) {
                                     [&](llvm::StringRef target) {
                                       return useUp(entriesOf(file, finding, target, std::nullopt));
                                     }) > 0 &&
-                      !finding.inputs.empty();
+                      !finding.places.empty();
 
   std::vector<Finding> left;
   for (auto [finding, targets] : llvm::zip(findings, newOn))

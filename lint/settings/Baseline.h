@@ -15,7 +15,7 @@ public:
     std::string rule;
     std::string place;
     std::string target;
-    /// The gravest that it hides. Empty in an entry from format 1, whose place has no axis either.
+    /// The gravest that it hides. Empty in an entry from format 1, whose place is coarser too.
     std::optional<Severity> severity;
 
     auto operator<=>(const Entry &) const = default;
@@ -37,13 +37,16 @@ public:
   std::string path;
   /// How often each was found.
   std::map<Entry, size_t> counts;
-  /// Whether an entry from format 1 has hidden a finding about an input, which may be another one.
+  /// Whether an entry from format 1 has hidden a finding that format 2 might tell from it.
   bool hasGuessed = false;
 
 private:
   std::vector<Entry> entriesOf(const FileReport &file, const Finding &finding,
                                llvm::StringRef target, std::optional<Severity> severity) const;
   bool useUp(llvm::ArrayRef<Entry> entries);
+
+  /// What has been recorded, as format 1 would have held it.
+  std::map<Entry, size_t> superseded;
 };
 
 } // namespace tidy

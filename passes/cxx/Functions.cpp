@@ -82,6 +82,9 @@ Function::Function(const FunctionDecl *definition)
   // The graph splits `int a, b;` into statements that the tree does not have.
   for (auto [split, original] : cfg->synthetic_stmts())
     parents.setParent(split, parents.getParent(original));
+  if (const auto *constructor = dyn_cast<CXXConstructorDecl>(decl))
+    for (const CXXCtorInitializer *initialiser : constructor->inits())
+      parents.addStmt(initialiser->getInit());
   forEachWithin(decl->getBody(), [&](const Stmt *stmt) { collectEvidence(stmt); });
   if (!anyWithin(decl->getBody(), llvm::IsaPred<LabelStmt>))
     findLastUses();

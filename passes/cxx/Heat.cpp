@@ -1,5 +1,6 @@
 #include "passes/cxx/Heat.h"
 
+#include "passes/cxx/Suspects.h"
 #include "passes/cxx/TorchCall.h"
 
 #include "llvm/ADT/BitVector.h"
@@ -14,6 +15,15 @@ bool collates(const FunctionDecl *function) {
   const auto *method = dyn_cast<CXXMethodDecl>(function);
   return method && isOneOf(identifierOf(method), {"apply_batch", "get_batch"}) &&
          derivesFrom(method->getParent(), "torch::data");
+}
+
+/// An object that is made from a step's tensors is part of the step, unless it is a module.
+bool setsUp(const FunctionDecl *function) {
+  const auto *constructor = dyn_cast<CXXConstructorDecl>(function);
+  return constructor && (derivesFrom(constructor->getParent(), "torch::nn") ||
+                         llvm::none_of(constructor->parameters(), [](const ParmVarDecl *parameter) {
+                           return carriesTensors(parameter->getType());
+                         }));
 }
 
 void forEachStatement(const CFGBlock &block, llvm::function_ref<void(const Stmt *)> visit) {
@@ -169,6 +179,8 @@ public:
           frames.insert_range(frames[index]->callees.lookup(stmt));
         });
     map.frames = frames.takeVector();
+    for (const Frame *frame : map.frames)
+      framesOf[frame->function.decl].push_back(frame);
 
     for (const Frame *root : dataflow.roots)
       if (isEntryPoint(root->function.decl))
@@ -178,11 +190,38 @@ public:
     for (const Frame *root : dataflow.roots)
       if (collates(root->function.decl))
         heatFunction(*root, {root->function.decl, nullptr, true});
+    heatSuspects(dataflow.functions);
   }
 
   HeatMap map;
 
 private:
+  void heatSuspects(const Functions &functions) {
+    const size_t certain = map.hot.size();
+    for (const FunctionDecl *suspect : findSuspects(functions, map.hot))
+      if (const auto frames = framesOf.lookup(suspect);
+          llvm::none_of(frames, [&](const Frame *frame) { return hotFrames.contains(frame); }))
+        for (const Frame *frame : frames)
+          heatFunction(*frame, {suspect});
+    map.doubtful.assign(map.hot.begin() + certain, map.hot.end());
+    map.hot.resize(certain);
+  }
+
+  /// Of a local object or a temporary, with those of its bases and fields.
+  void heatDestructors(QualType type, const Heat &heat) {
+    const CXXRecordDecl *record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+    if (!record || !record->hasDefinition() || isLibrary(record) ||
+        !destroyed.insert(record).second)
+      return;
+    if (const CXXDestructorDecl *destructor = record->getDestructor())
+      for (const Frame *frame : framesOf.lookup(destructor->getDefinition()))
+        heatFunction(*frame, heat);
+    for (const CXXBaseSpecifier &base : record->bases())
+      heatDestructors(base.getType(), heat);
+    for (const FieldDecl *field : record->fields())
+      heatDestructors(field->getType(), heat);
+  }
+
   void heatLoops(const Frame &frame) {
     auto runsModel = [&](const Stmt *loop) {
       return takesSteps(loops.roleOf(loop)) || loops.roleOf(loop) == LoopRole::Layers;
@@ -202,8 +241,7 @@ private:
     const FunctionDecl *function = frame.function.decl;
     const auto *method = dyn_cast<CXXMethodDecl>(function);
     const bool isCold =
-        isa<CXXConstructorDecl>(function) ||
-        (!isEntryPoint(function) && loops.saves(function->getBody())) ||
+        setsUp(function) || (!isEntryPoint(function) && loops.saves(function->getBody())) ||
         (method && derivesFrom(method->getParent(), "torch::data") && !collates(method));
     heat.onlyCollates |= collates(function);
     if (!isCold && hotFrames.insert(&frame).second)
@@ -217,6 +255,13 @@ private:
       map.hot.push_back({&frame, stmt, heat});
       for (const Frame *callee : frame.callees.lookup(stmt))
         heatFunction(*callee, heat);
+      if (const auto *temporary = dyn_cast<CXXBindTemporaryExpr>(stmt))
+        heatDestructors(temporary->getType(), heat);
+      if (const auto *declaration = dyn_cast<DeclStmt>(stmt))
+        for (const Decl *decl : declaration->decls())
+          if (const auto *variable = dyn_cast<VarDecl>(decl);
+              variable && variable->hasLocalStorage())
+            heatDestructors(variable->getType(), heat);
     };
     for (const CFGBlock *block : llvm::reverse(*frame.function.cfg)) {
       if (!blocks[block->getBlockID()])
@@ -227,7 +272,7 @@ private:
   }
 
   static bool initialisesStatic(const Stmt *stmt, const Function &function) {
-    if (!isa<CallExpr>(stmt))
+    if (!isa<CallExpr, CXXConstructExpr, CXXBindTemporaryExpr>(stmt))
       return false;
     while (isa_and_nonnull<Expr>(stmt))
       stmt = function.parents.getParent(stmt);
@@ -237,6 +282,8 @@ private:
   }
 
   const Loops &loops;
+  llvm::DenseMap<const FunctionDecl *, SmallVector<const Frame *, 1>> framesOf;
+  llvm::DenseSet<const CXXRecordDecl *> destroyed;
   llvm::DenseSet<const Frame *> hotFrames;
   llvm::DenseSet<std::pair<const Frame *, const Stmt *>> seen;
 };

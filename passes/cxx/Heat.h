@@ -24,6 +24,8 @@ struct Site {
 
 struct HeatMap {
   std::vector<Site> hot;
+  /// What would be hot if a step reached its `heat.function`, as one may.
+  std::vector<Site> doubtful;
   /// Every frame that can run, hot or not.
   std::vector<const Frame *> frames;
 };

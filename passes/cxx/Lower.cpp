@@ -33,6 +33,21 @@ Certain valueOfType(QualType type) {
   return {};
 }
 
+/// Whether a variable of this type may hold a mode until its scope ends, as `NoGradGuard` does.
+bool mayBeGuard(QualType type) {
+  const CXXRecordDecl *record =
+      type.getNonReferenceType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  if (!record || !record->hasDefinition() || record->hasTrivialDestructor() ||
+      isTensor(type.getNonReferenceType()))
+    return false;
+  const auto *holder = dyn_cast<ClassTemplateSpecializationDecl>(record);
+  return !holder || !record->isInStdNamespace() ||
+         llvm::any_of(
+             holder->getTemplateArgs().asArray().take_front(), [](const TemplateArgument &held) {
+               return held.getKind() != TemplateArgument::Type || mayBeGuard(held.getAsType());
+             });
+}
+
 /// The element type that an argument asks for: none for a device, and any if that is not written
 /// out.
 std::optional<DTypes> typeAskedBy(const Expr *option) {
@@ -77,6 +92,7 @@ private:
       return routine.add(Code::Sequence);
     const llvm::SaveAndRestore deeper(depth, depth + 1);
     isTooDeep |= depth > maxCodeDepth;
+    const size_t outerGuards = guards.size();
     const auto *expr = written(dyn_cast<Expr>(stmt));
     Code *code = depth > maxCodeDepth ? routine.add(Code::Foreign)
                  : expr               ? lowerExpression(expr)
@@ -89,6 +105,17 @@ private:
     code->text = textOf(stmt);
     routine.setSyntax(stmt,
                       isa<IfStmt>(stmt) && !code->children.empty() ? code->children.back() : code);
+    if (isa<DeclStmt>(stmt) || guards.size() == outerGuards)
+      return code;
+    // Their scope ends here.
+    Code *end = switchBy(guards[outerGuards]);
+    guards.resize(outerGuards);
+    return routine.add(Code::Sequence, {code, end});
+  }
+
+  Code *switchBy(const VarDecl *guard) {
+    Code *code = routine.add(Code::Switch);
+    code->text = identifierOf(guard);
     return code;
   }
 
@@ -155,6 +182,8 @@ private:
         assign->declares = true;
         routine.setSyntax(variable, assign);
         all->children.push_back(assign);
+        if (mayBeGuard(variable->getType()))
+          all->children.push_back(switchBy(guards.emplace_back(variable)));
       }
     return all;
   }
@@ -242,12 +271,16 @@ private:
   }
 
   Code *lowerCall(const CallExpr *expr) {
-    if (const std::optional<ScalarRead> read = ScalarRead::of(expr))
+    if (const std::optional<ScalarRead> read = ScalarRead::of(expr)) {
       // A conversion to an unsigned type wraps, where a tensor's would not.
-      return call(expr->getType()->isUnsignedIntegerType() && !expr->getType()->isBooleanType()
-                      ? "is_nonzero"
-                      : "item",
-                  Code::Function, read->tensor);
+      Code *code =
+          call(expr->getType()->isUnsignedIntegerType() && !expr->getType()->isBooleanType()
+                   ? "is_nonzero"
+                   : "item",
+               Code::Function, read->tensor);
+      code->truncates = expr->getType()->isIntegerType() && !expr->getType()->isBooleanType();
+      return code;
+    }
     if (const std::optional<TorchCall> torchCall = TorchCall::of(expr))
       return lowerTorchCall(*torchCall);
     const FunctionDecl *callee = expr->getDirectCallee();
@@ -327,6 +360,8 @@ private:
   const Exposures exposures;
   /// By the variable of which each is a field, if any, and its declaration.
   std::map<std::pair<const source::Variable *, const ValueDecl *>, source::Variable *> variables;
+  /// Those that are in scope.
+  SmallVector<const VarDecl *> guards;
   unsigned depth = 0;
   bool isTooDeep = false;
 };

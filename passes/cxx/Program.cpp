@@ -100,6 +100,18 @@ Program::Program(ASTContext &context)
           seen.emplace(site.stmt, event.kind, event.origins.hasData()).second)
         markReads(occurrences.emplace_back(site, std::move(event)));
   findGaps();
+  findDoubts(std::move(heat.doubtful));
+}
+
+void Program::findDoubts(std::vector<Site> sites) {
+  std::erase_if(sites, preparesBatch);
+  for (const Site &site : sites)
+    doubtful.insert(site.stmt);
+  for (const Site &site : sites)
+    for (Event event : site.frame->events.lookup(site.stmt))
+      if (applies(site, event))
+        doubtfulOccurrences.emplace_back(site, std::move(event));
+  doubtfulStatements = std::move(sites);
 }
 
 void Program::findGaps() {
@@ -133,8 +145,8 @@ bool Program::applies(const Site &site, Event &event) const {
   // A number that is read or drawn once, in set-up, is a setting from then on.
   Origins changing;
   for (Origin origin : event.origins)
-    if (origin.kind == Origin::Schedule ||
-        ((origin.isData() || origin.isVarying()) && isHot(origin.at)))
+    if (origin.kind == Origin::Schedule || ((origin.isData() || origin.isVarying()) &&
+                                            (isHot(origin.at) || doubtful.contains(origin.at))))
       changing.add(origin);
   event.origins = std::move(changing);
 

@@ -25,6 +25,9 @@ public:
   std::vector<Site> hotStatements;
   std::vector<Occurrence> occurrences;
   std::vector<Gap> gaps;
+  /// The same for the functions that a step may reach, by a call that could not be followed.
+  std::vector<Site> doubtfulStatements;
+  std::vector<Occurrence> doubtfulOccurrences;
 
   /// What holds however this file calls the function.
   Value valueOf(const Function &function, const Expr *expr) const;
@@ -42,10 +45,12 @@ private:
   bool applies(const Site &site, Event &event) const;
   void markReads(const Occurrence &use);
   void findGaps();
+  void findDoubts(std::vector<Site> sites);
 
   Dataflow dataflow;
   llvm::DenseMap<const Function *, SmallVector<const Frame *>> framesOf;
   llvm::DenseSet<const Stmt *> hot;
+  llvm::DenseSet<const Stmt *> doubtful;
   llvm::DenseSet<const Stmt *> usedInPlace;
   mutable llvm::DenseMap<const Function *, std::unique_ptr<source::Routine>> routines;
 };

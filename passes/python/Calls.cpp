@@ -26,32 +26,6 @@ bool dependsOnLoopVariable(const Node &callee) {
   });
 }
 
-const Node &nameOfParameter(const Node &parameter) {
-  return parameter[0].is(Kind::Splat) ? parameter[0][0] : parameter[0];
-}
-
-/// What an annotation says, apart from `Optional`.
-std::optional<Value> annotatedValue(StringRef annotation) {
-  annotation = annotation.trim("\"'");
-  annotation.consume_front("typing.");
-  if (annotation.consume_front("Optional["))
-    annotation.consume_back("]");
-  annotation.consume_back(" | None");
-  if (isOneOf(annotation, {"int", "float", "bool"}))
-    return Value::ofNumber();
-  if (annotation == "str")
-    return Value{Type::Text};
-  if (isOneOf(annotation, {"np.ndarray", "numpy.ndarray", "ndarray"}))
-    return Value{Type::Array, Place::Host};
-  annotation.consume_front("torch.");
-  if (isOneOf(annotation, {"nn.Module", "Module"}))
-    return Value{Type::Model};
-  if (isOneOf(annotation, {"Tensor", "FloatTensor", "LongTensor", "IntTensor", "BoolTensor"}))
-    return Value::tensor(Place::Unknown,
-                         annotation == "BoolTensor" ? Element::Bool : Element::Unknown);
-  return std::nullopt;
-}
-
 } // namespace
 
 bool isNamedLikeModel(StringRef name) {
@@ -62,15 +36,23 @@ bool isNamedLikeModel(StringRef name) {
                    "eval", "evaluate", "train", "test", "export", "convert", "is", "to"});
 }
 
+bool isMeantToWait(StringRef function) {
+  return hasWord(function, {"save", "plot", "visualize", "savez"}) &&
+         !function.contains("backward");
+}
+
 Value Interpreter::evaluateCall(const Node &node) {
   if (const StringRef module = moduleLoadedBy(node); !module.empty())
     return {.type = Type::Library, .path = module};
   Call call{&node, node.calleeName()};
   const Node &callee = node[0];
   Value function;
+  llvm::SmallVector<Value, 0> others;
   if (callee.is(Kind::Attribute) && !frame->find(callee.text)) {
     const Value receiver = evaluate(callee[0]);
-    call.isMethod = !receiver.is(Type::Library) && !memberOf(receiver, callee.word);
+    call.isMethod =
+        !receiver.is(Type::Library) && !memberOf(receiver, callee.word) && !superMemberOf(callee);
+    others = overridesOf(receiver, callee.word);
     if (call.isMethod)
       call.arguments.push_back({"", &callee[0], receiver});
     else
@@ -79,11 +61,10 @@ Value Interpreter::evaluateCall(const Node &node) {
     function = evaluate(callee);
   }
   // Writing a checkpoint is meant to wait, and so is a test's comparison.
-  const bool saves =
-      hasWord(call.name, {"save", "plot", "visualize", "savez"}) && !call.name.contains("backward");
   const llvm::SaveAndRestore once(
-      context.heat,
-      saves || (call.name.starts_with("assert") && isInTest()) ? Heat() : context.heat);
+      context.heat, isMeantToWait(call.name) || (call.name.starts_with("assert") && isInTest())
+                        ? Heat()
+                        : context.heat);
   for (const Node *argument : node.children.drop_front())
     if (argument->is(Kind::Keyword, Kind::Splat))
       call.arguments.push_back({argument->word, &(*argument)[0], evaluate((*argument)[0])});
@@ -91,7 +72,14 @@ Value Interpreter::evaluateCall(const Node &node) {
       call.arguments.push_back({"", argument, evaluate(*argument)});
   if (const std::optional<Value> tokens = function.scope ? std::nullopt : tokenize(function, call))
     return *tokens;
-  const Value result = call.isMethod ? callMethod(call) : callValue(function, std::move(call));
+  noteHook(call);
+  if (!function.is(Type::Function, Type::Class) && !function.scope)
+    noteOpenCall(function, call);
+  Value result;
+  for (const Value &other : others)
+    result = store.join(result, callValue(other, call.isMethod ? call.withoutFirst() : call));
+  result =
+      store.join(result, call.isMethod ? callMethod(call) : callValue(function, std::move(call)));
   return result.is(Type::Unset) ? Value::unknown() : result;
 }
 
@@ -111,7 +99,12 @@ Value Interpreter::callValue(const Value &callee, Call call) {
     constructed.insert(callee.scope);
     if (instance.is(Type::Model) && hasPart(instance.path, {"model"}))
       noteKerasObject(*call.node, callee.scope->node->word);
-    const llvm::SaveAndRestore once(context.heat, Heat());
+    // An object that is made from a step's tensors is part of the step. Any other is set-up.
+    const bool takesTensor =
+        instance.is(Type::Object) && llvm::any_of(call.arguments, [](const Argument &each) {
+          return each.value.holdsDeviceTensor();
+        });
+    const llvm::SaveAndRestore once(context.heat, takesTensor ? context.heat : Heat());
     if (const std::optional<Value> constructor = memberOf(instance, "__init__"))
       callValue(*constructor, std::move(call));
     return instance;
@@ -169,49 +162,8 @@ Value Interpreter::callUnknown(const Call &call) {
   return result;
 }
 
-Value Interpreter::guessParameter(const Scope &function, size_t index) {
-  const Node &parameter = *function.parameters()[index];
-  const bool isMethod = function.owner() && !function.isDecorated("staticmethod");
-  if (index == 0 && isMethod)
-    return function.isDecorated("classmethod") ? Value::unknown() : instanceOf(*function.owner());
-  if (std::optional<Value> annotated = annotatedValue(parameter[1].text);
-      annotated && !parameter[0].is(Kind::Splat) &&
-      (annotated->is(Type::Number) || !literalNumber(parameter[2])) &&
-      !isOneOf(parameter[2].word, {"True", "False"}))
-    return *annotated;
-  if (parameter[2].exists() && parameter[2].word != "None")
-    return parameter[2].is(Kind::String)                                ? Value{Type::Text}
-           : parameter[2].is(Kind::Number, Kind::Constant, Kind::Unary) ? Value::ofNumber()
-                                                                        : Value::unknown();
-  const StringRef name = nameOfParameter(parameter).word;
-  // Lightning counts the batches. In a `forward`, `batch_idx` is often a tensor of indices.
-  if (function.node->word.ends_with("_step") && isOneOf(name, {"batch_idx", "batch_nb"}))
-    return Value::ofNumber({Origin::Counter, &parameter});
-  if (!heatOnEntry(function).isStep() ||
-      isOneOf(name, {"ctx", "step", "global_step", "epoch", "iteration", "layer_idx",
-                     "optimizer_idx", "dataloader_idx"}))
-    return Value::unknown();
-  const bool isMainInput = index == 1 && !parameter[1].exists() && !parameter[0].is(Kind::Splat);
-  return Value::maybeTensor(isMainInput ? Place::Device : Place::Unknown);
-}
-
 Value Interpreter::callFunction(const Value &function, const Call &call) {
-  const Scope &scope = *function.scope;
-  llvm::SmallVector<Value, 6> parameters;
-  int position = function.isBound ? -1 : 0;
-  for (auto [index, parameter] : llvm::enumerate(scope.parameters())) {
-    const bool isRest = (*parameter)[0].is(Kind::Splat);
-    const Argument *given = isRest ? nullptr : call.find(position, (*parameter)[0].word);
-    position = isRest ? INT_MIN : position + 1;
-    Value value = given ? given->value : guessParameter(scope, index);
-    if (given && value.is(Type::Unknown, Type::MaybeTensor) && value.place != Place::Host)
-      if (const Value guess = guessParameter(scope, index);
-          guess.is(Type::Tensor, Type::Number, Type::Array, Type::Model) &&
-          (*parameter)[1].exists())
-        value = guess;
-    parameters.push_back(value);
-  }
-  return enter(scope, parameters, *call.node);
+  return enter(*function.scope, parametersFor(function, call), *call.node);
 }
 
 /// `at` is absent for a root.
@@ -221,7 +173,7 @@ Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters
     if (context.heat.level < own.level || (own.isTraced && !context.heat.isTraced))
       context.heat = own;
     context.heat.isInModel |= own.isInModel;
-  } else if (isOneOf(function.node->word, {"__init__", "__getitem__", "setup", "build"})) {
+  } else if (isOneOf(function.node->word, {"__getitem__", "setup", "build"})) {
     context.heat = {};
   }
   const Heat &heat = context.heat;
@@ -245,6 +197,8 @@ Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters
   ++contextCounts[&function];
   if (!context.isTrial)
     reached.insert(&function);
+  if (isInStep())
+    heated.insert(&function);
   if (heat.isTraced && !context.isTrial)
     traced.insert(&function);
 
@@ -295,12 +249,14 @@ Heat Interpreter::heatOnEntry(const Scope &function) {
       (hasPart(ownerName, {"collat"}) && isOneOf(name, {"__call__", "torch_call"})))
     return {Heat::Collates, function.node};
   if (!owner || !isOneOf(name, {"forward", "__call__", "call", "training_step", "validation_step",
-                                "test_step", "train_step", "compute_loss"}))
+                                "test_step", "train_step", "compute_loss", "backward"}))
     return {};
   const Value instance = instanceOf(*owner);
   if (hasPart(instance.path, {"torchvision", "dataset", "augment", "preprocess"}) ||
       hasPart(ownerName, {"augment", "preprocess"}) || ownerName.ends_with("Transform") ||
       ownerName.starts_with("Random"))
+    return {};
+  if (name == "backward" && !hasPart(instance.path, {"torch.autograd."}))
     return {};
   const Framework maker = frameworkOfModel(instance);
   // A class with no base may be any framework's, and is told by what it uses.
@@ -315,10 +271,11 @@ Heat Interpreter::heatOnEntry(const Scope &function) {
   const bool isKerasHook =
       hasPart(instance.path, {"keras"}) && isOneOf(name, {"call", "train_step", "test_step"});
   if (framework == Framework::Torch) {
-    heat.isInModel = isOneOf(name, {"forward", "call", "__call__"});
-    const bool isLoss = hasPart(ownerName, {"loss", "criterion"});
+    heat.isInModel = isOneOf(name, {"forward", "backward", "call", "__call__"});
+    const bool isCalledInStep =
+        hasPart(ownerName, {"loss", "criterion"}) || instance.path.contains("torch.nn.");
     return !isOneOf(name, {"call", "train_step", "__call__"}) || isKerasHook ||
-                   (name == "__call__" && isLoss)
+                   (name == "__call__" && isCalledInStep)
                ? heat
                : Heat();
   }
@@ -342,6 +299,7 @@ Value Interpreter::functionValue(const Scope &function) {
     const Value &base = applied.wrapper ? applied.wrapper->inner : applied;
     if (!base.is(Type::Library))
       continue;
+    noteCompiled(base.path, plain);
     Call call{decorator, "", {{"", function.node, value}}};
     if (applied.wrapper)
       llvm::append_range(call.arguments, applied.wrapper->given);
@@ -383,19 +341,25 @@ std::optional<Value> Interpreter::memberOf(const Value &object, StringRef name) 
     return std::nullopt;
   if (std::optional<Value> own = ownMemberOf(object, name); own || object.is(Type::Class))
     return own;
+  return inheritedMemberOf(*object.scope, name);
+}
+
+std::optional<Value> Interpreter::inheritedMemberOf(const Scope &heir, StringRef name) {
   llvm::SmallPtrSet<const Scope *, 8> seen;
-  for (llvm::SmallVector<const Scope *> pending = {object.scope}; !pending.empty();) {
+  for (llvm::SmallVector<const Scope *> pending = {&heir}; !pending.empty();) {
     const Scope &definition = *pending.pop_back_val();
     if (!seen.insert(&definition).second)
       continue;
-    if (&definition != object.scope)
+    if (&definition != &heir)
       if (std::optional<Value> inherited = ownMemberOf(instanceOf(definition), name))
         return inherited;
-    for (const Node *base : llvm::reverse(definition.node->children.drop_back()))
+    for (const Node *base : llvm::reverse(definition.node->children.drop_back())) {
+      const Node &named = base->is(Kind::Subscript) ? (*base)[0] : *base;
       if (const Value parent =
-              base->is(Kind::Name) ? evaluateIn(*definition.parent, *base) : Value();
+              named.is(Kind::Name) ? evaluateIn(*definition.parent, named) : Value();
           parent.is(Type::Class) && mayFollow(*base))
         pending.push_back(parent.scope);
+    }
   }
   return std::nullopt;
 }
@@ -404,12 +368,19 @@ std::optional<Value> Interpreter::ownMemberOf(const Value &object, StringRef nam
   const Scope &definition = *object.scope;
   if (Value member = declaredValue(definition, name); member.is(Type::Function)) {
     const Scope &method = scopes.openedBy(*definition.variables.lookup(name).first);
-    if (method.isDecorated("property") || method.isDecorated("cached_property"))
+    if (method.isDecorated("cached_property"))
       return Value::unknown();
     const bool takesSelf = !object.is(Type::Class) && !method.isDecorated("staticmethod");
     if (member.wrapper && takesSelf)
       return wrap(member, Argument{"", definition.node, object}, *method.node);
     member.isBound = takesSelf || method.isDecorated("classmethod");
+    return member;
+  }
+  // `run = _run`, or a lambda, in the class's body.
+  if (const Value *alias = frameOf(definition).find(name);
+      alias && alias->is(Type::Function) && alias->scope) {
+    Value member = *alias;
+    member.isBound = !object.is(Type::Class) && !alias->scope->isDecorated("staticmethod");
     return member;
   }
   if (object.is(Type::Class))

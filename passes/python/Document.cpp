@@ -3,7 +3,12 @@
 #include "lint/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
+
+#include <fstream>
 
 namespace tidy::python {
 namespace {
@@ -12,10 +17,35 @@ constexpr size_t maxCodeBytes = 8'000'000;
 /// Most of a notebook is pictures.
 constexpr size_t maxNotebookBytes = 500'000'000;
 
+std::vector<unsigned> lineStartsIn(StringRef text) {
+  std::vector<unsigned> starts = {0};
+  for (size_t index = 0; index < text.size(); ++index)
+    if (text[index] == '\n' || (text[index] == '\r' && !text.substr(index).starts_with("\r\n")))
+      starts.push_back(index + 1);
+  return starts;
+}
+
+bool hasPythonShebang(StringRef path) {
+  static const llvm::Regex interpreter(
+      "^#!(.*[/ \t])?((i?python|pypy)[0-9.]*[dtw]?|(uv|pipx) +run)([ \t\r]|$)");
+  // Reading from a pipe would take what it holds.
+  if (!llvm::sys::fs::is_regular_file(path))
+    return false;
+  std::array<char, 256> line{};
+  std::ifstream(path.str()).getline(line.data(), line.size());
+  return interpreter.match(line.data());
+}
+
 } // namespace
 
 bool isNotebook(StringRef path) { return path.ends_with_insensitive(".ipynb"); }
-bool isPython(StringRef path) { return path.ends_with_insensitive(".py") || isNotebook(path); }
+
+bool isPython(StringRef path) {
+  if (!llvm::sys::path::has_extension(path))
+    return hasPythonShebang(path);
+  return path.ends_with_insensitive(".py") || path.ends_with_insensitive(".pyw") ||
+         isNotebook(path);
+}
 
 llvm::Expected<Document> Document::read(StringRef path, StringRef bytes, Provider provider) {
   Document document;
@@ -32,10 +62,7 @@ llvm::Expected<Document> Document::read(StringRef path, StringRef bytes, Provide
   const StringRef text = document.text();
   if (text.size() > maxCodeBytes)
     return makeError("it holds more than {} MB of code; exclude it", maxCodeBytes / 1'000'000);
-  document.lineStarts = {0};
-  for (size_t index = 0; index < text.size(); ++index)
-    if (text[index] == '\n' || (text[index] == '\r' && !text.substr(index).starts_with("\r\n")))
-      document.lineStarts.push_back(index + 1);
+  document.lineStarts = lineStartsIn(text);
   return document;
 }
 
@@ -45,7 +72,17 @@ llvm::Error Document::decodeScript() {
     return llvm::Error::success();
   if (llvm::Error error = Encoding::declaredIn(bytes).moveInto(encoding))
     return error;
-  return encoding.isUtf8() ? llvm::Error::success() : encoding.decode(bytes).moveInto(decoded);
+  if (encoding.isUtf8())
+    return llvm::Error::success();
+  undecodedLineStarts = lineStartsIn(bytes);
+  return encoding.decode(bytes).moveInto(decoded);
+}
+
+StringRef Document::undecodedLine(unsigned line) const {
+  if (line > undecodedLineStarts.size())
+    return "";
+  const unsigned start = undecodedLineStarts[line - 1];
+  return bytes.slice(start, bytes.find_first_of("\r\n", start));
 }
 
 size_t Document::lineIndex(unsigned offset) const {
@@ -58,7 +95,15 @@ unsigned Document::startOfLine(unsigned offset) const {
 }
 
 unsigned Document::endOfLine(unsigned offset) const {
-  return std::min(text().find_first_of("\r\n", offset), text().size());
+  const size_t next = lineIndex(offset) + 1;
+  if (next == lineStarts.size())
+    return text().size();
+  const unsigned end = lineStarts[next];
+  return std::max(offset, end - (text().take_front(end).ends_with("\r\n") ? 2 : 1));
+}
+
+StringRef Document::lineAt(unsigned offset) const {
+  return text().slice(lineStarts[lineIndex(offset)], endOfLine(offset));
 }
 
 const Document::Cell &Document::cellAt(unsigned offset) const {
@@ -67,11 +112,16 @@ const Document::Cell &Document::cellAt(unsigned offset) const {
 }
 
 Location Document::locate(unsigned begin, unsigned end) const {
+  Location location = positionOf(begin, end - begin);
+  location.text = lineAt(begin);
+  return location;
+}
+
+Location Document::positionOf(unsigned begin, unsigned length) const {
   const size_t index = lineIndex(begin);
   const unsigned start = lineStarts[index];
   Location location{path, static_cast<unsigned>(index + 1), begin - start + 1,
-                    std::min(end, endOfLine(begin)) - begin,
-                    text().slice(start, endOfLine(begin)).str()};
+                    std::min(length, endOfLine(begin) - begin)};
   if (!cells.empty()) {
     location.cell = cellAt(begin).number;
     location.line -= lineIndex(cellAt(begin).begin);
@@ -80,7 +130,7 @@ Location Document::locate(unsigned begin, unsigned end) const {
 }
 
 std::string Document::placeOf(unsigned offset) const {
-  const Location at = locate(offset, offset);
+  const Location at = positionOf(offset);
   return at.cell > 0 ? fmt::format("cell {}, line {}", at.cell, at.line)
                      : fmt::format("line {}", at.line);
 }

@@ -9,6 +9,7 @@ namespace tidy::python {
 using llvm::StringRef;
 
 bool isNotebook(StringRef path);
+/// By its name or, if that has no extension, by the interpreter that its first line names.
 bool isPython(StringRef path);
 
 /// An editor's text is UTF-8 already, whatever its coding line says.
@@ -31,12 +32,17 @@ public:
   /// All offsets refer to it.
   StringRef text() const { return isScript && encoding.isUtf8() ? bytes : StringRef(decoded); }
 
+  /// With no text, since a line may be as long as the file.
+  Location positionOf(unsigned begin, unsigned length = 0) const;
+  StringRef lineAt(unsigned offset) const;
   Location locate(unsigned begin, unsigned end) const;
   /// "line 12", or "cell 3, line 2".
   std::string placeOf(unsigned offset) const;
   unsigned startOfLine(unsigned offset) const;
   /// Before the line end.
   unsigned endOfLine(unsigned offset) const;
+  /// A line, from 1, as the file has it. Empty unless `text` was decoded from another encoding.
+  StringRef undecodedLine(unsigned line) const;
   /// The same change to the file. It may use `\n`, whatever ends the file's lines.
   Edit inFile(const Edit &edit) const;
   /// False if the encoding has two spellings of some character, so that an edit may change others.
@@ -60,6 +66,7 @@ private:
   StringRef bytes;
   std::vector<unsigned> lineStarts;
   std::string decoded;
+  std::vector<unsigned> undecodedLineStarts;
   /// In a notebook, for each byte of `decoded`.
   std::vector<unsigned> fileOffsets;
 };

@@ -47,6 +47,7 @@ Value Interpreter::evaluate(const Node &node) {
   const Value value = compute(node);
   work.usesDevice |= value.isOnDevice();
   record(node, value);
+  noteUse(node, value);
   return value;
 }
 
@@ -351,8 +352,9 @@ Value Interpreter::attributeOf(const Value &object, const Node &node) {
     return {.type = Type::Library,
             .path = isAlias ? "tensorflow" : strings.save(object.path + "." + name)};
   }
-  if (const std::optional<Value> member = memberOf(object, name))
+  if (const std::optional<Value> member = readMember(object, name, node))
     return *member;
+  suspectMembers(object, name, true);
   if (name == "global_step" && framework == Framework::Torch)
     return Value::ofNumber(fresh(Origin::Counter, node));
   // A training state's other fields may be static.

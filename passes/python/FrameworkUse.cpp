@@ -47,6 +47,10 @@ struct FrameworkSigns {
     // Loaders and transforms may serve any framework.
     hasTorchModel |= isUnder(path, "torch.nn") || isUnder(path, "torch.optim") ||
                      isUnder(path, "torch_xla") || path == "torch.compile";
+    if (const Node &heir = node.up().is(Kind::Attribute) ? node.up().up() : node.up();
+        heir.is(Kind::Class) && !path.empty() && path != "object" && !isUnder(path, "abc") &&
+        !isUnder(path, "typing"))
+      mayHaveModel |= scopes.openedBy(heir).variables.contains("forward");
     // Another of the user's files may pass `nn` on.
     if (framework == Framework::None && node.up().text == "nn.Module" &&
         node.up().up().is(Kind::Class))
@@ -55,6 +59,7 @@ struct FrameworkSigns {
 
   llvm::SmallSet<Framework, 4> present;
   bool hasTorchModel = false;
+  bool mayHaveModel = false;
   bool usesJax = false;
 };
 
@@ -81,6 +86,8 @@ FrameworkUse::FrameworkUse(const Scopes &scopes) {
   add(hasTensorFlow, Framework::TensorFlow);
   add(isPresent(Framework::Jax), Framework::Jax);
   add(isPresent(Framework::Torch), Framework::Torch);
+  isAssumed = all.empty() && signs.mayHaveModel;
+  add(isAssumed, Framework::Torch);
   if (all.empty())
     return;
   main = all.front();

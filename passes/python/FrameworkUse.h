@@ -14,6 +14,8 @@ struct FrameworkUse {
   llvm::SmallVector<Framework, 2> others;
   /// Whose the layers of Keras are: TensorFlow's, unless the program brings another back end.
   Framework keras = Framework::TensorFlow;
+  /// Whether only a `forward`, in a class whose base is from another file, speaks for PyTorch.
+  bool isAssumed = false;
   /// The import of a framework that has no rules, in a program that has no other.
   std::optional<Gap> gap;
 

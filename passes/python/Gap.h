@@ -14,6 +14,9 @@ struct Gap {
     OtherProgram,   // the magic, whose cell uses a framework
     OtherKernel,    // its language
     OtherFramework, // its package
+    OtherModel,     // the package of its base class
+    CodeInText,     // the function that runs it
+    Spelling,       // the name
     CallDepth,
     Effort,
   };

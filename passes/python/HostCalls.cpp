@@ -174,7 +174,9 @@ Value Interpreter::callBuiltin(Call &call) {
   }
   if (isOneOf(name, {"isinstance", "hasattr", "callable", "type", "id", "issubclass"}))
     return Value::ofNumber();
-  if (isOneOf(name, {"super", "getattr", "slice"}))
+  if (name == "getattr")
+    return callGetAttr(call);
+  if (isOneOf(name, {"super", "slice"}))
     return Value::unknown();
   return isNamedLikeModel(name) ? callModel({Type::Model}, call) : callUnknown(call);
 }

@@ -19,8 +19,10 @@ Value Interpreter::pickItem(const Value &container, const Node &index) {
     const double count = container.items.size();
     if (container.isSize)
       return container.items[*position == 0 ? 0 : 1];
-    if (*position >= -count && *position < count)
-      return container.items[*position < 0 ? *position + count : *position];
+    // Past the end, the code is meant for another caller's tuple.
+    return *position >= -count && *position < count
+               ? container.items[*position < 0 ? *position + count : *position]
+               : Value::unknown();
   }
   const Value item = container.isSize ? container.items.back() : store.itemOf(container);
   return item.type <= Type::None ? Value::unknown() : item;

@@ -63,6 +63,7 @@ void Interpreter::run() {
   fuel = fuelForEachFile + (fuelForEachNode * program.tree.nodes.size());
   root = &scopes.module();
   frame = &frameOf(*root);
+  indexClasses();
   execute(*root->node);
 
   // Callers go first, so that what they call is seen with their values.
@@ -89,8 +90,11 @@ void Interpreter::run() {
     if (scope.isFunction() && !reached.contains(&scope))
       runRoot(scope);
   }
+  for (size_t index = 0; index < hooks.size(); ++index)
+    runAsStep(*hooks[index], false);
   traceTheRest();
   finishStrategies();
+  runSuspects();
   std::erase_if(program.events, [&](const Event &event) {
     return event.what == Event::PadToLongest && paddedFurther.contains(event.node);
   });
@@ -206,6 +210,8 @@ void Interpreter::bind(const Node &target, const Value &value) {
   if (target.is(Kind::Splat))
     return bind(target[0], store.listOf(value));
   const Value given = value.is(Type::Unset) ? Value::unknown() : value;
+  if (target.is(Kind::Attribute) || frame->scope.isClass())
+    noteForward(target, given);
   if (target.is(Kind::Name)) {
     // What stands in for an import that has failed is not what the program runs with.
     if (isFallback(target) && declaredValue(frame->scope, target.word).is(Type::Library))
@@ -234,7 +240,7 @@ void Interpreter::bind(const Node &target, const Value &value) {
 }
 
 void Interpreter::record(const Node &node, const Value &value) {
-  if (context.isTrial || !node.exists())
+  if (context.isTrial || suspected || !node.exists())
     return;
   Value &known = program.values[node.id];
   known = known.is(Type::Unset) ? value : store.join(known, value);
@@ -245,6 +251,7 @@ void Interpreter::emit(Event event) {
                           (event.what == Event::Sized && event.origin.cause == Origin::Longest);
   if (event.heat.level == Heat::Cold)
     event.heat = context.heat;
+  event.suspect = suspected;
   if (!context.isTrial &&
       (event.heat.isStep() || (event.heat.level == Heat::Collates && setsShapes)) &&
       emitted.insert({event.node, event.what}).second)

@@ -6,6 +6,7 @@
 #include "passes/python/Program.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/StringSaver.h"
 
 #include <unordered_map>
@@ -28,8 +29,14 @@ struct Call {
   Call withoutFirst() const;
 };
 
+inline const Node &nameOfParameter(const Node &parameter) {
+  return parameter[0].is(Kind::Splat) ? parameter[0][0] : parameter[0];
+}
+
 /// For a callee of which nothing else is known.
 bool isNamedLikeModel(StringRef name);
+/// By its name, as one that writes a checkpoint is.
+bool isMeantToWait(StringRef function);
 
 class Interpreter {
 public:
@@ -86,6 +93,7 @@ private:
   bool isForeign(StringRef path) const;
   /// Whether this is a test's code, and not that of a program beside it.
   bool isInTest() const;
+  bool isInStep() const { return context.heat.isStep() && !context.isTrial; }
   /// Whether AutoGraph turns Python's tests and conversions of tensors into operations.
   bool isStaged() const { return context.heat.isTraced && framework == Framework::TensorFlow; }
 
@@ -142,18 +150,47 @@ private:
   Value callValue(const Value &callee, Call call);
   Value callFunction(const Value &function, const Call &call);
   Value enter(const Scope &function, llvm::ArrayRef<Value> parameters, const Node &at);
-  Value guessParameter(const Scope &function, size_t index);
   Value callModel(const Value &model, const Call &call);
   Value callUnknown(const Call &call);
   Value functionValue(const Scope &function);
   Value instanceOf(const Scope &definition);
   std::optional<Value> memberOf(const Value &object, StringRef name);
   std::optional<Value> ownMemberOf(const Value &object, StringRef name);
+  std::optional<Value> inheritedMemberOf(const Scope &heir, StringRef name);
   /// The dotted names of the imported classes from which one of the file's derives.
   std::string ancestryOf(const Scope &definition);
   /// By the classes that it derives from; None if they do not tell.
   Framework frameworkOfModel(const Value &model) const;
   Heat heatOnEntry(const Scope &function);
+
+  // Parameters.cpp
+  Value guessParameter(const Scope &function, size_t index);
+  llvm::SmallVector<Value, 6> parametersFor(const Value &function, const Call &written);
+
+  // Dispatch.cpp: subclasses, properties and hooks.
+  void indexClasses();
+  /// The file's function or class that a name stands for; else null.
+  const Scope *definitionNamed(const Node &name, const Scope &from) const;
+  /// What the subclasses that the object may belong to have in place of a method.
+  llvm::SmallVector<Value, 0> overridesOf(const Value &object, StringRef name);
+  std::optional<Value> superMemberOf(const Node &attribute);
+  /// Unlike `memberOf`, it runs a property.
+  std::optional<Value> readMember(const Value &object, StringRef name, const Node &at);
+  Value callGetAttr(const Call &call);
+  void noteHook(const Call &call);
+  /// For an assignment, which may replace a `forward`.
+  void noteForward(const Node &target, const Value &function);
+  void runAsStep(const Scope &function, bool isTraced);
+
+  // Suspects.cpp: what a step may reach by a call that is not followed.
+  void suspect(const Value &value, bool isTraced);
+  void suspectMembers(const Value &object, StringRef name, bool onlyProperties);
+  void suspectDecorators();
+  void noteUse(const Node &node, const Value &value);
+  void noteCompiled(StringRef path, const Value &function);
+  /// For a call of anything but the file's own functions and classes.
+  void noteOpenCall(const Value &callee, const Call &call);
+  void runSuspects();
 
   // HostCalls.cpp: Python's own functions, NumPy's, and tokenizers.
   Value callLibrary(StringRef path, Call &call);
@@ -234,6 +271,22 @@ private:
   llvm::DenseMap<const Node *, Event> pending;
   /// The calls that pad to the longest, and whose result is then padded to a fixed length.
   llvm::DenseSet<const Node *> paddedFurther;
+
+  llvm::DenseMap<const Scope *, llvm::SmallVector<const Scope *, 1>> subclasses;
+  llvm::DenseMap<StringRef, llvm::SmallVector<const Scope *, 1>> classesWith;
+  llvm::DenseMap<std::pair<const Scope *, StringRef>, llvm::SmallVector<Value, 0>> overrides;
+  /// The functions that run with a model's `forward`, or in its place.
+  llvm::SetVector<const Scope *> hooks;
+
+  /// The functions that have been run as part of a step.
+  llvm::DenseSet<const Scope *> heated;
+  /// Those that a step may reach, and whether it would trace them.
+  llvm::MapVector<const Scope *, bool> suspects;
+  /// Those that are kept as values. They are suspects if a step calls a value that is not known.
+  llvm::SetVector<const Scope *> escaped;
+  bool callsUnknown = false;
+  /// The suspect that is being run.
+  const Scope *suspected = nullptr;
 
   struct KerasObject {
     StringRef name;

@@ -55,7 +55,19 @@ private:
       code->text = node.text;
     if (node.exists())
       routine.setSyntax(&node, code);
-    return code;
+    if (!isAwaited(node))
+      return code;
+    // Other tasks run meanwhile.
+    Code *wait = routine.add(Code::Foreign, code);
+    wait->text = node.text;
+    return wait;
+  }
+
+  /// `await` leaves no node.
+  bool isAwaited(const Node &node) const {
+    return node.exists() && node.begin != node.up().begin &&
+           scope.node->text.starts_with("async") &&
+           program.document.text().take_front(node.begin).rtrim(" \t(").ends_with("await");
   }
 
   Code *over(Code::Kind kind, llvm::ArrayRef<const Node *> parts) {
@@ -190,6 +202,7 @@ private:
     read->declared = Certain::number(name == "float" ? DType::Double
                                      : name == "int" ? DType::Int64
                                                      : DType::Bool);
+    read->truncates = name == "int";
     return read;
   }
 
@@ -252,7 +265,7 @@ private:
     // A module moves and converts too, and so may an object of a class that the file defines.
     if ((moves || isOneOf(name, {"detach", "clone", "contiguous", "unsqueeze"})) &&
         !program.valueOf(node).is(Type::Model, Type::Object, Type::Container) &&
-        !definesFunction(program, name))
+        !program.scopes.functionNames.contains(name))
       code.declared.kind = Certain::Tensor;
   }
 
@@ -273,6 +286,8 @@ private:
 
   Code *lowerWith(const Node &node) {
     Code *code = over(Code::Sequence, node.children);
+    code->children.push_back(routine.add(Code::Switch));
+    code->children.back()->text = node[0].text;
     if (llvm::all_of(node.children.drop_back(), [&](const Node *item) {
           const Node &manager = item->is(Kind::As) ? (*item)[0] : *item;
           return manager.is(Kind::Call) && (isUnder(certainPathOf(program, manager[0]), "torch") ||
@@ -375,12 +390,6 @@ std::string certainPathOf(const Program &program, const Node &node) {
   // Each `import torch.x` binds `torch` again.
   const Variable &variable = binder->variables.find(node.word)->second;
   return variable.bindings == 1 || variable.imported == node.word ? variable.imported : "";
-}
-
-bool definesFunction(const Program &program, StringRef name) {
-  return llvm::any_of(program.scopes.all, [&](const Scope &each) {
-    return each.isFunction() && each.node->word == name;
-  });
 }
 
 std::unique_ptr<source::Routine> lowerScope(const Program &program, const Scope &scope) {

@@ -12,7 +12,4 @@ std::unique_ptr<source::Routine> lowerScope(const Program &program, const Scope 
 /// The dotted name of an import that the file has under no other meaning; else empty.
 std::string certainPathOf(const Program &program, const Node &node);
 
-/// Whether a method of this name may be the file's own.
-bool definesFunction(const Program &program, StringRef name);
-
 } // namespace tidy::python

@@ -58,7 +58,7 @@ bool mayUseFramework(StringRef bytes) {
   // UTF-16 hides the names, and gets an error of its own.
   return llvm::any_of(std::initializer_list<StringRef>{"torch", "jax", "flax", "tensorflow",
                                                        "keras", "transformers", "nn.Module",
-                                                       ".backward()"},
+                                                       ".backward()", "def forward("},
                       [&](StringRef sign) { return bytes.contains(sign); }) ||
          bytes.contains('\0') || llvm::any_of(llvm::make_first_range(knownPackages), isImported) ||
          llvm::any_of(packagesWithoutRules, isImported);

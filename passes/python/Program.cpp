@@ -74,7 +74,8 @@ const source::Routine &Program::routineOf(const Scope &scope) const {
 void Program::dropReadsInUses() {
   llvm::DenseSet<const Node *> inUse;
   for (const Event &user : events) {
-    if (user.what != Event::Branch && (user.what != Event::Sized || !user.origin.isData()))
+    if (user.suspect ||
+        (user.what != Event::Branch && (user.what != Event::Sized || !user.origin.isData())))
       continue;
     forEachWithin(*user.subject, [&](const Node &part) { inUse.insert(&part); });
     if (document.startOfLine(user.origin.at->begin) == document.startOfLine(user.subject->begin))

@@ -69,6 +69,8 @@ struct Event {
   Origin origin;
   const DataShape *dataShape = nullptr;
   Heat heat;
+  /// If it is not known to happen: the function that a step may reach, and that leads to it.
+  const Scope *suspect = nullptr;
 
   bool waits() const { return what <= Synchronize; }
 };

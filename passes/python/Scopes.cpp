@@ -116,6 +116,13 @@ std::string Scope::title() const {
 Scopes::Scopes(const Tree &tree) {
   Scope &top = all.emplace_back(tree.root);
   visit(*tree.root, top);
+  for (Scope &scope : all) {
+    if (scope.isFunction())
+      functionNames.insert(scope.node->word);
+    for (const auto &[name, variable] : scope.variables)
+      if (!variable.imported.empty())
+        scope.importedNames.push_back(name);
+  }
   holdsTests = (imports("unittest") || imports("pytest") || imports("absl.testing")) &&
                llvm::any_of(all, [](const Scope &scope) { return scope.isTest(); });
 }

@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <deque>
 
@@ -33,6 +34,8 @@ struct Scope {
   const Node *node = nullptr;
   const Scope *parent = nullptr;
   llvm::StringMap<Variable> variables;
+  /// Those of the variables that hold an import.
+  std::vector<StringRef> importedNames;
 
   bool isClass() const { return node->is(Kind::Class); }
   bool isFunction() const { return node->is(Kind::Function, Kind::Lambda); }
@@ -68,6 +71,8 @@ public:
   /// In the order of the text.
   std::deque<Scope> all;
   std::vector<Import> imported;
+  /// Those of its methods too.
+  llvm::StringSet<> functionNames;
   bool holdsTests = false;
 
 private:

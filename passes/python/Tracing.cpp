@@ -22,7 +22,7 @@ bool compilesFunction(StringRef path) {
 bool passesArgumentsOn(StringRef path) {
   return isOneOf(path, {"jax.grad", "jax.value_and_grad", "jax.vmap", "jax.checkpoint", "jax.remat",
                         "jax.jacfwd", "jax.jacrev", "jax.hessian", "flax.nnx.value_and_grad",
-                        "flax.nnx.grad"});
+                        "flax.nnx.grad", "torch.vmap", "torch.func.vmap"});
 }
 
 bool tracesItsOperands(StringRef path) {

@@ -58,6 +58,8 @@ public:
         settleUse(*child);
     if (code.effect == Effect::Anything)
       forgetShapes();
+    if (code.maySwitchMode())
+      lastSwitch = &code;
     code.value = converted(code.value, code.declared);
     if (code.value.shape == 0)
       code.value.shape = ++shapes;
@@ -69,6 +71,8 @@ private:
     /// The shape is void in any later era.
     unsigned era = 0;
     bool hasEscaped = false;
+    /// The place of the earliest assignment that may have given the value.
+    unsigned assignedAt = 0;
   };
   using State = llvm::DenseMap<const Variable *, Slot>;
 
@@ -107,6 +111,8 @@ private:
     if (std::exchange(slot.era, era) != era || slot.value.shape == 0)
       slot.value.shape = ++shapes;
     code.value = slot.value;
+    if (lastSwitch && lastSwitch->last > slot.assignedAt)
+      code.switcher = lastSwitch;
     // Through another name, the elements may have become anything that the type holds.
     code.value.counts &= slot.value.isSole || slot.value.types == DType::Bool;
   }
@@ -123,7 +129,7 @@ private:
     Certain value = converted(converted(code[0].value, code.declared), code.variable->declared);
     // In `a = b = f()` there are two names.
     value.isSole = code[0].isTemporary() && code.parent->kind == Code::Sequence;
-    slotOf(code.variable) = {value, era};
+    slotOf(code.variable) = {.value = value, .era = era, .assignedAt = code.last};
   }
 
   void walkBranch(Code &branch) {
@@ -137,7 +143,7 @@ private:
     for (auto &[variable, slot] : state) {
       const Slot first = other.try_emplace(variable, Slot{variable->declared}).first->second;
       slot = {either(slot.value, first.value), std::min(slot.era, first.era),
-              slot.hasEscaped || first.hasEscaped};
+              slot.hasEscaped || first.hasEscaped, std::min(slot.assignedAt, first.assignedAt)};
     }
   }
 
@@ -168,6 +174,7 @@ private:
   const Routine &routine;
   State state;
   llvm::DenseMap<const Variable *, unsigned> exposedShapes;
+  const Code *lastSwitch = nullptr;
   unsigned era = 1;
   unsigned shapes = Certain::noAxes;
 };

@@ -136,6 +136,9 @@ DTypes typesOfResult(const Code &call, llvm::ArrayRef<Certain> operands) {
     return (first - DTypes::integers()) |
            (first.has(DTypes::integers()) ? DType::Int64 : DTypes()) |
            (first.has(DTypes::floats() - DType::Double) ? DType::Float : DTypes());
+  // PyTorch/XLA's autocast lowers this too (torch_xla/csrc/autocast_mode.cpp).
+  if (name == "relu" && first.has(DTypes::floats() - DType::Double))
+    return first | DType::BFloat16;
   if (isProduct(name))
     return first.isWithin(DTypes::floats()) ? DTypes::floats() : DTypes::all();
   if (isAmong(name, {"abs", "absolute"}))

@@ -72,6 +72,7 @@ struct Code {
     Call,     // the operands of a function of torch, or of an operator
     Opaque,   // whatever a value is made from that has no side effect
     Foreign,  // whatever unknown code is given
+    Switch,   // none; a mode such as `no_grad` or `autocast` may begin or end here
   };
   /// What a call's name proves: an operator or a method is torch's only if it is used on a tensor.
   enum Form : uint8_t { Function, Method, Operator };
@@ -86,6 +87,8 @@ struct Code {
   bool isInPlace = false;
   /// Of a call: the element type that it is asked for.
   std::optional<DTypes> requested;
+  /// Of a read: that it converts to an integer, which throws on NaN.
+  bool truncates = false;
   /// Of an assignment: that a new variable begins here.
   bool declares = false;
   /// Of a region: that it may stop an exception.
@@ -105,12 +108,18 @@ struct Code {
   bool isOnlyRead = false;
   /// Of a use: whether no code but the routine's own can reach the variable here.
   bool isPrivate = false;
+  /// Of a use: what may have switched a mode since the variable got its value; else null.
+  const Code *switcher = nullptr;
   /// Of a region: what the variables that it assigns hold when it begins.
   llvm::SmallVector<std::pair<const Variable *, Certain>, 0> atEntry;
 
   const Code &operator[](size_t index) const { return *children[index]; }
   bool contains(const Code &other) const { return first <= other.last && other.last <= last; }
   bool uses(const Variable *wanted) const { return kind == Use && variable == wanted; }
+  /// Unknown code may leave gradients switched off, and at a `yield` so may the caller.
+  bool maySwitchMode() const {
+    return kind == Switch || (effect == Effect::Anything && name != "backward");
+  }
   /// A new tensor that no variable holds.
   bool isTemporary() const { return kind != Use && value.isSole; }
 };

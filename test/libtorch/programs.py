@@ -10,9 +10,9 @@ from pathlib import Path
 
 SEED = int(os.environ.get("TENSOR_TIDY_SEED", "0"))
 SCALE = int(os.environ.get("TENSOR_TIDY_SCALE", "1"))
-# A file with very many findings gets no fixes for the last of them.
-PROGRAMS_IN_A_FILE = 250
-FAMILIES = ("branch", "selection", "write", "total", "guard")
+# Files are checked in parallel.
+PROGRAMS_IN_A_FILE = 300
+FAMILIES = ("branch", "selection", "write", "total", "guard", "mode")
 DTYPES = ["float32"] * 4 + ["float64", "float16", "int64", "int32", "int8", "uint8"]
 # What stands before a loop, and what in it may see the total: in Python, and in C++.
 COMMON_WATCHERS = [("", ""), ("", "total += 0.5"), ("", "fail(step)")]
@@ -46,6 +46,13 @@ CHANGES = [
     ("t.detach()", "other.add_(1)"),
     ("t.clone()", "clear(other)"),
     ("whole", "clear(other)"),
+]
+# A context manager, and a guard that does the same.
+MODES = [
+    ("torch.no_grad()", "torch::NoGradGuard guard"),
+    ("torch.inference_mode()", "c10::InferenceMode guard"),
+    ("torch.set_grad_enabled(False)", "torch::AutoGradMode guard(false)"),
+    ('torch.autocast("cpu")', "auto guard = std::make_unique<torch::NoGradGuard>()"),
 ]
 
 
@@ -114,7 +121,7 @@ class Writer:
         tensor = self.seldom("v", "y", "x") + self.pick(".sum()", ".sum()", ".max()", ".mean()")
         limit = self.seldom("0", "1", "0.5", "-1", "256", "0.1", "2049")
         sign = self.pick(">", "<", ">=")
-        number = self.read(tensor, "float", "float", "double", "int64_t", "uint8_t")
+        number = self.read(tensor, "float", "float", "double", "int64_t", "int", "uint8_t")
         return self.pick(
             f"{number} {sign} {limit}",
             f"{number} {sign} {limit}",
@@ -124,8 +131,16 @@ class Writer:
         )
 
     def arm(self):
-        plain = self.pick("v * 2", "v + 1", "v - 1", "-v", "v.relu()", "v.abs()", "v.clamp(0, 1)")
-        others = ["v * 0.5", "v / 2", "0.5 - v", "v.clamp(0.0, 300.0)", "v.clamp(0, 300)", "v * v"]
+        plain = self.pick("v * 2", "v + 1", "v - 1", "-v", "v.abs()", "v.clamp(0, 1)")
+        others = [
+            "v.relu()",
+            "v * 0.5",
+            "v / 2",
+            "0.5 - v",
+            "v.clamp(0.0, 300.0)",
+            "v.clamp(0, 300)",
+            "v * v",
+        ]
         noise = ("v + torch.rand(1)", "v + torch::rand({1})")
         return self.seldom(plain, plain, plain, plain, "v", "v.sqrt()", "y * 2", noise, *others)
 
@@ -145,6 +160,27 @@ class Writer:
                 return [*lines, *self.block("else", self.do(f"z = {other}")), *self.finish("z")]
         choice = self.spell((f"{one} if {test} else {other}", f"{test} ? {one} : {other}"))
         return [*lines, *self.let("z", choice), *self.finish("z")]
+
+    def in_mode(self, body):
+        if self.random.random() < 0.25:
+            return [*self.do("gradients(0)"), *body, *self.do("gradients(1)")]
+        manager, guard = self.random.choice(MODES)
+        return self.block((f"with {manager}", ""), [*self.do(("", guard)), *body])
+
+    def mode(self):
+        """A mode holds around some of the steps that make, change and use a tensor."""
+        any_positive = self.spell(("v.sum() > 0", "(v.sum() > 0).item<bool>()"))
+        branch = self.when(any_positive, self.do(f"v = {self.arm()}"))
+        write = self.do(("v[v > 1] = 0", "v.index_put_({v > 1}, 0)"))
+        steps = [
+            self.do(f"v = {self.converted('x', 'float32')} + 1"),
+            self.random.choice([branch, branch, branch, write]),
+            self.do(f"v = {self.pick('v * 3', 'v + x')}"),
+        ]
+        first, end = sorted(self.random.sample(range(len(steps) + 1), 2))
+        steps[first:end] = [self.in_mode([line for step in steps[first:end] for line in step])]
+        lines = [line for step in steps for line in step]
+        return [*self.do(("", "Tensor v")), *lines, *self.do("return v")]
 
     def mask(self):
         numbers = self.converted("(v > 0)", "uint8")
@@ -181,7 +217,8 @@ class Writer:
         first = self.seldom("0", "0", "1", "100000000", ("0.1", None))
         read = self.read("(x > step).sum()", "int64_t", "int")
         if not is_count:
-            read = self.read("(x * 0.1 + step).sum()", "float", "float", "double")
+            scaled = self.seldom(self.converted("(x * 0.1 + step)", "float32"), "(x * 0.1 + step)")
+            read = self.read(f"{scaled}.sum()", "float", "float", "double", "int")
         term = self.seldom(read, f"{read} * 3", (f"{read} * 2**62", f"{read} * 4000000000u"))
         lines = [*self.let("total", first, kind), *self.let("seen", "0", "double")]
         before, watch = self.seldom_pair(WATCHERS[self.is_cxx])
@@ -196,7 +233,10 @@ class Writer:
         source = self.seldom("(x * step).sum()", "whole * 2", "whole", "same(whole)")
         alias, between = self.seldom_pair(CHANGES)
         body = [*self.let("t", source), *self.let("other", alias)]
-        body += [*self.let("value", self.read("t", "float", "double"), "double"), *self.do(between)]
+        body += [
+            *self.let("value", self.read("t", "float", "double", "int"), "double"),
+            *self.do(between),
+        ]
         body += self.when("step % 4 == 1", self.do("seen = seen + value"))
         lines = [*self.let("seen", "0", "double"), *self.let("whole", "x.sum()")]
         return [*lines, *self.loop(body), *self.do(("return seen", "return numbers(seen, 0)"))]

@@ -9,7 +9,7 @@ from experiment import BIN, CXX_PROGRAMS
 from programs import FAMILIES, SCALE, Program, fix_programs, record
 
 FOLDER = Path(__file__).parent / "python"
-PYTHON_PROGRAMS = 50
+PYTHON_PROGRAMS = 100
 
 
 def check(path, *options):

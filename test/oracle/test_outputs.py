@@ -67,6 +67,13 @@ KEPT = {
     "compile_commands.json": "[]\n",
     "buckets.json": '{"schema": 1, "models": []}\n',
     "model.safetensors": "\0\0{}\n",
+    "net.cppm": "export module net;\n",
+    "lib.rs": "fn main() {}\n",
+    "train": "import torch\n",
+    "CMakeLists.txt": "project(net)\n",
+    "requirements-dev.txt": "torch\n",
+    "config.json": '{"hidden_size": 8}\n',
+    "settings.json": "// mine\n{}\n",
 }
 
 
@@ -91,6 +98,35 @@ def test_other_ways_to_the_weights(writer):
     os.link("m.weights", "a/hard")
     for way in (Path("m.weights").resolve(), "a/hard", "deep/../../m.weights", "no/../m.weights"):
         assert "the weights of m.onnx" in assert_refused(*WRITERS[writer], way)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_weights_with_no_zero_byte(writer):
+    Path("bias.bin").write_bytes(np.full(64, 0.1, np.float32).tobytes())
+    Path("bias.txt").write_bytes(np.full(64, 0.1, np.float32).tobytes() + b"\n")
+    Path("quantised.bin").write_bytes(b"ABC\n" * 64)
+    for victim in ("bias.bin", "bias.txt", "quantised.bin"):
+        assert_refused(*WRITERS[writer], victim)
+    Path("up/below").mkdir(parents=True)
+    save_model("up/other.onnx", "below/w.txt")
+    assert "the weights of up/other.onnx" in assert_refused(*WRITERS[writer], "up/below/w.txt")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("out.txt", "né\n"),
+        ("ci.LOG", "\x1b[1mold"),
+        ("out.json", "old\n"),
+        ("lint-report.json", '{"old": 1}\n'),
+        ("out.sarif", "{}\n"),
+        ("tmp4x.bin", ""),
+    ],
+)
+def test_what_a_report_replaces(name, text):
+    Path(name).write_text(text, "utf-8")
+    assert tidy(*WRITERS["check"], name).code == 0
+    assert Path(name).read_text().startswith("Verdict")
 
 
 def test_a_path_through_a_link_is_written_where_it_leads():
@@ -156,6 +192,23 @@ def test_a_command_can_be_repeated(command):
     assert tidy(*command).code == 0
     first = contents()
     assert (tidy(*command).code, contents()) == (0, first)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(("check", "a.py", "--target=tpu-v5e", f"--format={form}") for form in FORMATS),
+        *((*WRITERS["advise"][:-1], f"--format={form}") for form in ("text", "json", "html")),
+        ("check", "m.onnx", "--target=all", "--color=always"),
+        ("check", "a.py", "--target=tpu-v5e", "--diff", "--unsafe-fixes"),
+    ],
+    ids=lambda command: " ".join(command),
+)
+def test_an_earlier_report_is_known_by_what_it_holds(command):
+    Path("a.py").write_bytes(b"# coding: latin-1\n# \xe9\n" + FIXABLE.encode())
+    tidy(*command, "-o", "out")
+    assert Path("out").stat().st_size > 0
+    assert tidy(*WRITERS["check"], "out").code == 0
 
 
 def test_the_weights_of_a_result_replace_only_their_own():
@@ -232,3 +285,15 @@ def test_no_absolute_path_is_written(tmp_path):
         for text in [*texts, Path("known.json").read_text()]:
             assert text
             assert not re.search(f"{tmp_path.name}|my( |%20)project", text)
+
+
+@pytest.mark.parametrize("settings", ["x = [", "colour = 1", 'targets = ["absent.toml"]'])
+def test_no_absolute_path_in_an_error_of_the_settings(tmp_path, settings):
+    Path("src").mkdir()
+    Path("tensor-tidy.toml").write_text(settings)
+    for command in ("check", "shapes", "advise"):
+        error = tidy(command, "../m.onnx", cwd="src").stderr
+        assert error.startswith("error: ../tensor-tidy.toml:1: ")
+        assert tmp_path.name not in error
+    typed = Path("tensor-tidy.toml").resolve()
+    assert tidy("check", "--config", typed).stderr.startswith(f"error: {typed}:1: ")

@@ -1,5 +1,6 @@
 """Source code is analysed however it is laid out, or else the verdict is `unknown`."""
 
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,12 @@ FOLLOWED = {
     "function as argument": model(
         "use(torch.relu, x); use(torch.nonzero, x)", "import torch\ndef use(f, x): f(x)"
     ),
+    "rest": model("pick(1, x)", "import torch\ndef pick(*given): given[1].nonzero()"),
+    "keywords": model("pick(a=x)", "import torch\ndef pick(**given): given['a'].nonzero()"),
+    "spread": model("pick(*(x, x > 0))", "import torch\ndef pick(a, m): a[m]"),
+    "passed through": model(
+        "run(a=x)", "import torch\ndef pick(a): a.nonzero()\ndef run(*a, **k): pick(*a, **k)"
+    ),
     "recursion": model(
         "pick(x, None)", "import torch\ndef pick(x, m):\n    x[m]\n    if more: pick(x, x > 0)"
     ),
@@ -76,6 +83,136 @@ FOLLOWED = {
 @pytest.mark.parametrize("text", FOLLOWED.values(), ids=FOLLOWED)
 def test_python_is_followed(text, script):
     assert rules(script(text)) == [SHAPE]
+
+
+def with_torch(text):
+    return "import functools, types, torch\nfrom torch import nn\n" + textwrap.dedent(text)
+
+
+BASE = """
+class Base(nn.Module):
+    def forward(self, x): return self.pick(x)
+    def pick(self, x): return x
+"""
+PICK = "def pick(*given): return given[-1].nonzero()\n"
+# Each reaches `nonzero` on every step. The rule is what can be said of it.
+INDIRECT = {
+    "override": (BASE + "class Net(Base):\n    def pick(self, x): return x.nonzero()", SHAPE),
+    "super": (
+        """
+        class Base(nn.Module):
+            def pick(self, x): return x.nonzero()
+        class Net(Base):
+            def pick(self, x): return super().pick(x)
+            def forward(self, x): return self.pick(x)
+        """,
+        SHAPE,
+    ),
+    "property": (
+        """
+        class Net(nn.Module):
+            def __init__(self): self.mask = nn.Parameter(torch.ones(3))
+            @property
+            def kept(self): return self.mask.nonzero()
+            def forward(self, x): return x + self.kept
+        """,
+        SHAPE,
+    ),
+    "alias": (
+        "class Net(nn.Module):\n    def run(self, x): return x.nonzero()\n    forward = run",
+        SHAPE,
+    ),
+    "call": ("class Net(nn.Module):\n    def __call__(self, x): return x.nonzero()", SHAPE),
+    "backward": (
+        """
+        class Op(torch.autograd.Function):
+            @staticmethod
+            def backward(context, gradient): return gradient.nonzero()
+        """,
+        SHAPE,
+    ),
+    "hook": (PICK + "model.register_forward_hook(pick)", SHAPE),
+    "patch": (PICK + "model.forward = pick", SHAPE),
+    "getattr": (
+        """
+        class Net(nn.Module):
+            def pick(self, x): return x.nonzero()
+            def forward(self, x): return getattr(self, "pick")(x)
+        """,
+        SHAPE,
+    ),
+    "vmap": (PICK + model("torch.vmap(pick)(x)", ""), SHAPE),
+    "constructor": (
+        "class Kept:\n    def __init__(self, x): self.at = torch.nonzero(x)\n"
+        + model("Kept(torch.relu(x))", ""),
+        SHAPE,
+    ),
+    "removable hook": (PICK + "handle = model.register_forward_hook(pick)", UNCHECKED),
+    "bound patch": (PICK + "model.forward = types.MethodType(pick, model)", UNCHECKED),
+    "computed name": (
+        """
+        class Net(nn.Module):
+            def stage1(self, x): return x.nonzero()
+            def forward(self, x): return getattr(self, f"stage{self.n}")(x)
+        """,
+        UNCHECKED,
+    ),
+    "decorator": (
+        """
+        def picked(function):
+            def wrapper(self, x): return function(self, x).nonzero()
+            return wrapper
+        class Net(nn.Module):
+            @picked
+            def forward(self, x): return x
+        """,
+        UNCHECKED,
+    ),
+    "lambda": (
+        """
+        class Net(nn.Module):
+            def __init__(self): self.layers = nn.Sequential(Lambda(lambda x: x.nonzero()))
+            def forward(self, x): return self.layers(x)
+        """,
+        UNCHECKED,
+    ),
+    "script": ("@torch.jit.script\ndef pick(x): return x.nonzero()", UNCHECKED),
+    "exec": ("exec('def forward(self, x): return x.nonzero()')", UNCHECKED),
+    "letter variant": (model("x.\uff4eonzero()", ""), UNCHECKED),
+}
+
+
+@pytest.mark.parametrize(("text", "rule"), INDIRECT.values(), ids=INDIRECT)
+def test_python_reached_indirectly(text, rule, script):
+    done = script(with_torch(text))
+    assert rules(done) == [rule]
+    assert verdicts(done) != {"tpu-v5e:torch-xla": "no-known-blocker"}
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in INDIRECT if name not in ("exec", "letter variant")]
+)
+def test_an_indirect_call_of_harmless_code_raises_no_doubt(name, script):
+    assert rules(script(with_torch(INDIRECT[name][0].replace("nonzero", "relu")))) == []
+
+
+def test_an_argument_that_was_not_given_is_no_tensor(script):
+    start = "def use(*a, **k):\n    if len(a) > 1 and a[1] or k.get('deep'): pass\n"
+    assert rules(script(with_torch(start + model("use(x.relu(), b=x.relu())", "")))) == []
+
+
+def test_a_message_that_is_made_only_on_failure_raises_no_doubt(script):
+    assert rules(script(model("torch._check(ok, lambda: f'{x.sum()} ' 'in all')"))) == []
+
+
+def test_a_function_that_no_step_can_reach_raises_no_doubt(script):
+    assert rules(script(with_torch(PICK + model("self.layers(x)", "") + "pick(first)"))) == []
+
+
+def test_a_base_from_another_file_may_be_a_module(script):
+    text = model("x.nonzero()", "from .base import Base", "Base")
+    assert rules(script(text)) == [UNCHECKED]
+    assert rules(script(text.replace("nonzero", "strip"))) == []
 
 
 def many_ways():
@@ -167,6 +304,7 @@ def variables(count):
 
 
 LAMBDA = "std::vector<Tensor> all{x}; %s(all.begin(), all.end(), [](auto t) { t.nonzero(); })"
+PICKS = "#include <functional>\nTensor pick(Tensor x) { return x.nonzero(); }\n"
 CXX = {
     "calls": (calls(200), SHAPE),
     "too many calls": (calls(1100), UNCHECKED),
@@ -185,6 +323,22 @@ CXX = {
     ),
     "algorithm": (module(LAMBDA % "std::for_each"), SHAPE),
     "library": (module(LAMBDA % "each", "#include <each.h>"), UNCHECKED),
+    "pointer": (
+        module("x = chosen(x)", PICKS + "Tensor (*chosen)(Tensor) = pick;"),
+        UNCHECKED,
+    ),
+    "std::function": (
+        module("x = chosen(x)", PICKS + "std::function<Tensor(Tensor)> chosen = pick;"),
+        UNCHECKED,
+    ),
+    "constructor": (
+        module("Kept kept(x)", "struct Kept { Tensor at; Kept(Tensor x) : at(x.nonzero()) {} };"),
+        SHAPE,
+    ),
+    "destructor": (
+        module("Kept kept{x}", "struct Kept { Tensor at; ~Kept() { at.nonzero(); } };"),
+        SHAPE,
+    ),
 }
 
 

@@ -128,9 +128,10 @@ OBSTACLES = {
     "gone.onnx": (2, lambda root: (root / "gone.onnx").symlink_to("nowhere")),
     "gone.cpp": (2, lambda root: (root / "gone.cpp").symlink_to("nowhere")),
     "d" * 250: (2, add_folder_past_the_longest_path),
-    "unmounted": (0, lambda root: (root / "unmounted").symlink_to("nowhere")),
+    "unmounted": (0, lambda root: (root / "unmounted").symlink_to("../disk/models")),
     "linked": (0, lambda root: (root / "linked").symlink_to("..")),
     "kernel.cu": (0, lambda root: (root / "kernel.cu").write_text("#include <ATen/ATen.h>\n")),
+    "net.cppm": (0, lambda root: (root / "net.cppm").write_text("#include <torch/torch.h>\n")),
     "big.onnxtxt": (0, add_ignored_model),
     ".git": (0, add_damaged_index),
 }
@@ -166,3 +167,39 @@ def test_a_link_to_what_is_checked_anyway(tmp_path):
     (tmp_path / "project/store").symlink_to("../store")
     report = tidy("check", ".", "store", "--format=json", cwd=tmp_path / "project").json()
     assert report["verdicts"] == {"generic-static": "no-known-blocker"}
+
+
+@pytest.mark.parametrize(
+    ("name", "first_line", "is_python"),
+    [
+        ("gui.pyw", "", True),
+        ("train", "#!/usr/bin/env python3", True),
+        ("train", "#! /opt/env/bin/python3.13t -u\r", True),
+        ("train", "#!/usr/bin/env -S uv run --script", True),
+        ("train", "#!/opt/python3/bin/bash", False),
+        ("NOTES", "python", False),
+    ],
+)
+def test_python_under_other_names(tmp_path, name, first_line, is_python):
+    add_files(tmp_path, ["good.py"])
+    (tmp_path / name).write_text(f"{first_line}\nimport torch\nx = torch.ones(2).cuda()\n")
+    assert checked(tmp_path) == {"good.py", *[name] * is_python}
+    for paths in ([], [name]) if is_python else ():
+        report = tidy("check", *paths, "--target=tpu-v5e", "--format=json", cwd=tmp_path).json()
+        assert [(f["path"], f["line"]) for f in report["findings"]] == [(name, 3)]
+
+
+@pytest.mark.parametrize("hidden", ["deep/m.onnxtxt", "deep/net.py", "../further/m.onnxtxt"])
+def test_a_link_is_named_only_if_it_may_hold_something_to_check(tmp_path, hidden):
+    project, images = tmp_path / "project", tmp_path / "images"
+    add_files(tmp_path, ["project/good.py", "images/a.jpg", "further/b.jpg"])
+    (images / "download.py").write_text("import urllib\n")
+    (images / "again").symlink_to(".")
+    (images / "more").symlink_to("../further")
+    (project / "data").symlink_to(images)
+    (project / "latest").symlink_to("runs/deleted")
+    (project / ".#good.py").symlink_to("me@desk.1")
+    assert checked(project) == {"good.py"}
+    add_files(images, [hidden])
+    report = tidy("check", "--format=json", cwd=project).json()
+    assert [entry["path"] for entry in report["skipped"]] == ["data"]

@@ -4,6 +4,7 @@
 #include "lint/Files.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
 
 namespace tidy {
@@ -15,7 +16,8 @@ static void fields(Archive &a, Location &l) { a(l.path, l.line, l.column, l.leng
 static void fields(Archive &a, ChainLink &s) { a(s.role, s.text); }
 static void fields(Archive &a, Impact &i) { a(i.target, i.behaviour); }
 static void fields(Archive &a, Finding &f) {
-  a(f.rule, f.severity, f.message, f.location, f.op, f.chain, f.impacts, f.notes, f.help, f.fix);
+  a(f.rule, f.severity, f.message, f.location, f.op, f.places, f.chain, f.impacts, f.notes, f.help,
+    f.fix);
 }
 static void fields(Archive &a, SourceJob &j) {
   a(j.path, j.flags, j.buildPath, j.isOptional, j.usesCache, j.targets, j.padLength, j.overlay);
@@ -49,6 +51,14 @@ bool isCxxSource(llvm::StringRef path) {
   return hasExtension(path, {".cpp", ".cc", ".cxx", ".c++"});
 }
 bool isCxxHeader(llvm::StringRef path) { return hasExtension(path, {".h", ".hpp", ".hh", ".hxx"}); }
-bool isCudaSource(llvm::StringRef path) { return hasExtension(path, {".cu", ".cuh"}); }
+
+llvm::StringRef uncheckedDialectOf(llvm::StringRef path) {
+  return llvm::StringSwitch<llvm::StringRef>(llvm::sys::path::extension(path))
+      .CasesLower(".cu", ".cuh", "CUDA")
+      .CaseLower(".hip", "HIP")
+      .CaseLower(".mm", "Objective-C++")
+      .CasesLower(".cppm", ".ixx", "C++ module")
+      .Default("");
+}
 
 } // namespace tidy

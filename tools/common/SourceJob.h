@@ -44,6 +44,7 @@ std::string findCompilationDatabase(llvm::StringRef path);
 
 bool isCxxSource(llvm::StringRef path);
 bool isCxxHeader(llvm::StringRef path);
-bool isCudaSource(llvm::StringRef path);
+/// "CUDA", say, for a relative of C++ that is not checked; empty for any other file.
+llvm::StringRef uncheckedDialectOf(llvm::StringRef path);
 
 } // namespace tidy

@@ -148,10 +148,12 @@ void Accepted::filter(Report &report) {
 
   for (const Baseline &baseline : llvm::make_second_range(baselines))
     if (baseline.hasGuessed)
-      printNote(*options,
-                fmt::format("{} has entries of format 1, which cannot tell one axis from another; "
-                            "record it again with `--write-baseline {}`",
-                            baseline.path, shellWord(baseline.path)));
+      printNote(
+          *options,
+          fmt::format(
+              "{} has entries of format 1, which may hide a new finding that is like a known one; "
+              "record it again with `--write-baseline {}`",
+              baseline.path, shellWord(baseline.path)));
 
   llvm::SmallPtrSet<const void *, 4> noted;
   for (FileReport &file : report.files) {

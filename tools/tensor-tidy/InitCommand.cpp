@@ -24,7 +24,7 @@ constexpr llvm::StringRef hookEntry = R"(  - repo: local
         name: tensor-tidy
         entry: tensor-tidy check --force-exclude
         language: system
-        files: '(?i)\.(onnx|onnxtxt|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|ipynb)$'
+        files: '(?i)\.(onnx|onnxtxt|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$'
         require_serial: true
 )";
 
@@ -62,7 +62,9 @@ public:
         });
     if (!found)
       return found.takeError();
-    sourceCount = llvm::count_if(usersOfTorch(found->files).keys(), std::not_fn(isCudaSource));
+    sourceCount = llvm::count_if(usersOfTorch(found->files).keys(), [](llvm::StringRef file) {
+      return uncheckedDialectOf(file).empty();
+    });
     Progress progress;
     for (const std::string &file : found->files)
       if (ModelFile::hasModelExtension(file)) {

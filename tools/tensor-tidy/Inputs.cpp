@@ -1,6 +1,7 @@
 #include "tools/tensor-tidy/Inputs.h"
 
 #include "lint/Files.h"
+#include "lint/Text.h"
 #include "passes/graph/support/NodeSubject.h"
 #include "passes/python/Document.h"
 #include "tools/common/SourceJob.h"
@@ -48,6 +49,8 @@ private:
           options.config.empty() ? SettingsFile::findFor(path) : options.config;
       if (!byName.contains(name)) {
         llvm::Expected<SettingsFile> read = SettingsFile::read(name);
+        if (!read && options.config.empty())
+          return makeError("{}", withDisplayedPaths(llvm::toString(read.takeError())));
         if (!read)
           return read.takeError();
         byName[name] = std::make_shared<SettingsFile>(std::move(*read));
@@ -88,7 +91,8 @@ public:
     else if (python::isPython(name))
       inputs.push_back({name, options.forcesExclude ? Input::OptionalSource : Input::Source});
     else
-      inputs.push_back({name, isCxx(name) || isCudaSource(name) ? Input::Source : Input::Model});
+      inputs.push_back(
+          {name, isCxx(name) || !uncheckedDialectOf(name).empty() ? Input::Source : Input::Model});
     return llvm::Error::success();
   }
 
@@ -126,11 +130,14 @@ private:
     else if (isLfsPointer(file))
       inputs.push_back(
           {file, Input::Unreadable, {}, "this is a Git LFS pointer; run `git lfs pull`"});
-    else if (usesTorch && isCudaSource(file))
-      inputs.push_back({file,
-                        Input::Skipped,
-                        {},
-                        "it is a CUDA source that uses torch; add it to `exclude` to accept that"});
+    else if (const llvm::StringRef dialect = uncheckedDialectOf(file);
+             usesTorch && !dialect.empty())
+      inputs.push_back(
+          {file,
+           Input::Skipped,
+           {},
+           fmt::format("it is {} source that uses torch; add it to `exclude` to accept that",
+                       dialect)});
     else if (usesTorch && !python::isPython(file))
       inputs.push_back({file, isCxxHeader(file) ? Input::HeaderIfUnseen : Input::Source});
     // A C++ file may get to torch through a header outside the folder.

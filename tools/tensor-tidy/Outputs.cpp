@@ -7,6 +7,7 @@
 #include "onnx_import/ModelFile.h"
 #include "passes/python/Document.h"
 #include "tools/common/SourceJob.h"
+#include "tools/tensor-tidy/Replaceable.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -18,7 +19,8 @@ namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
 bool isSourceName(llvm::StringRef file) {
-  return isCxxSource(file) || isCxxHeader(file) || isCudaSource(file) || python::isPython(file) ||
+  return isCxxSource(file) || isCxxHeader(file) || !uncheckedDialectOf(file).empty() ||
+         python::isPython(file) ||
          llvm::is_contained({".c", ".inc", ".inl", ".ipp", ".tpp", ".pyi", ".pyx"},
                             path::extension(file).lower());
 }
@@ -49,14 +51,19 @@ llvm::StringRef purposeOfText(llvm::StringRef file, llvm::StringRef text) {
   return object && object->get("schema") && object->get("models") ? "a manifest of buckets" : "";
 }
 
-std::vector<std::string> modelsBeside(llvm::StringRef file) {
+/// A model's weights lie in its folder or below, so these are all that could read the file.
+std::vector<std::string> modelsAbove(llvm::StringRef file) {
   std::vector<std::string> models;
-  std::error_code error;
-  for (fs::directory_iterator entry(pathBeside(file, "."), error), end; entry != end && !error;
-       entry.increment(error))
-    if (ModelFile::hasModelExtension(entry->path()))
-      models.push_back(pathBeside(file, path::filename(entry->path())));
-  llvm::sort(models);
+  for (llvm::StringRef folder = path::parent_path(file); !folder.empty();
+       folder = path::parent_path(folder)) {
+    const size_t nearer = models.size();
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; entry != end && !error;
+         entry.increment(error))
+      if (ModelFile::hasModelExtension(entry->path()) && fs::is_regular_file(entry->path()))
+        models.push_back(entry->path());
+    llvm::sort(llvm::drop_begin(models, nearer));
+  }
   return models;
 }
 
@@ -134,12 +141,14 @@ private:
   }
 
   std::string lossOf(llvm::StringRef bytes, const std::string &place, const Output &output) {
-    constexpr size_t sniffedBytes = 1 << 16;
-    const bool isBinary = bytes.take_front(sniffedBytes).contains('\0');
-    // Weights can look like anything, so the models nearby are asked unless it is lines of text.
-    if (isBinary || output.kind == Output::Weights || !(bytes.empty() || bytes.ends_with("\n")))
-      for (llvm::StringRef name : {output.path, place})
-        for (const std::string &model : modelsBeside(name))
+    const bool isText = isPlainText(bytes);
+    const bool isReport = isEarlierReport(place, bytes);
+    // Weights can look like anything, so the models are asked unless it is a report or lines of
+    // text.
+    if (output.kind == Output::Weights ||
+        !(isReport || bytes.empty() || (isText && bytes.ends_with("\n"))))
+      for (const std::string &name : {absolutePath(output.path), place})
+        for (const std::string &model : modelsAbove(name))
           if (!(output.kind == Output::Weights &&
                 llvm::is_contained(replacedModels, realPath(model))) &&
               holdsWeightsOf(place, model))
@@ -156,14 +165,15 @@ private:
     }
     if (bytes.empty())
       return "";
-    if (isBinary)
-      return output.kind == Output::Model && ModelFile::hasModelExtension(place)
-                 ? ""
-                 : "a binary file, which may hold weights";
-    const llvm::StringRef purpose = purposeOfText(place, bytes);
-    if (output.kind != Output::Baseline)
+    const llvm::StringRef purpose = isText ? purposeOfText(place, bytes) : "";
+    if (output.kind == Output::Baseline)
+      return purpose == "a baseline" ? "" : "a file that cannot be read as a baseline";
+    if (!purpose.empty())
       return purpose.str();
-    return purpose == "a baseline" ? "" : "a file that cannot be read as a baseline";
+    if (isReport ||
+        (output.kind == Output::Model && llvm::StringRef(place).ends_with_insensitive(".onnx")))
+      return "";
+    return isText ? whyTextIsKept(place, bytes).str() : "a binary file, which may hold weights";
   }
 
   llvm::ArrayRef<std::string> inputs;

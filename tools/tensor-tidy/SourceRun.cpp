@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
-/// One fix can uncover another, but no chain of ours is nearly this long.
+/// One fix can uncover another, and a function with very many findings takes several rounds.
 constexpr int maxRounds = 10;
 
 llvm::Expected<SourceResult> runWorker(const SourceJob &job) {
@@ -120,8 +120,8 @@ SourceResult SourceRun::runOne(const Input &input) const {
     error = "it is no regular file";
   else if (python::isPython(input.path))
     result = runPython(input);
-  else if (isCudaSource(input.path))
-    error = "CUDA sources are not checked; leave the file out, or name its folder";
+  else if (const llvm::StringRef dialect = uncheckedDialectOf(input.path); !dialect.empty())
+    error = dialect.str() + " sources are not checked; leave the file out, or name its folder";
   else if (const Settings &settings = input.configuration->settings;
            llvm::Error failure =
                runWorker({input.path, options.compilerFlags, options.buildPath,
@@ -213,6 +213,10 @@ std::set<std::string> SourceRun::remarks() const {
   for (const Unit &unit : units)
     if (!unit.result.remark.empty())
       remarks.insert(unit.result.remark);
+  if (hasUsedAllRounds)
+    remarks.insert(fmt::format("fixing stops after {} rounds, and the last one still changed "
+                               "something; run `--fix` again for any fixes that are left",
+                               maxRounds));
   return remarks;
 }
 
@@ -264,7 +268,7 @@ void SourceRun::fix() {
     const std::map<std::string, std::string> overlayBefore = overlay;
     const std::map<std::string, size_t> counts = applyRound();
     if (counts.empty())
-      break;
+      return;
     rerun([&](const std::string &file) { return counts.contains(file); });
 
     // A fix that does not compile or parse is our fault, and must not become the user's.
@@ -288,6 +292,7 @@ void SourceRun::fix() {
     for (const auto &[file, count] : counts)
       fixCounts[file] += count;
   }
+  hasUsedAllRounds = true;
 }
 
 size_t SourceRun::fixCount() const {

@@ -51,6 +51,7 @@ private:
   std::map<std::string, std::string> originals;
   std::map<std::string, std::string> overlay;
   std::map<std::string, size_t> fixCounts;
+  bool hasUsedAllRounds = false;
   /// Those that must take no more fixes.
   std::set<std::string> frozen;
 };

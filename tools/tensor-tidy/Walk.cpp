@@ -5,6 +5,7 @@
 #include "lint/settings/PathPatterns.h"
 #include "onnx_import/ModelFile.h"
 #include "passes/python/Document.h"
+#include "passes/python/Packages.h"
 #include "tools/common/SourceJob.h"
 #include "tools/tensor-tidy/GitIndex.h"
 
@@ -13,6 +14,9 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
+#include <filesystem>
+#include <set>
+
 namespace tidy {
 namespace {
 
@@ -20,7 +24,7 @@ namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
 bool isCompiled(llvm::StringRef file) {
-  return isCxxSource(file) || isCxxHeader(file) || isCudaSource(file);
+  return isCxxSource(file) || isCxxHeader(file) || !uncheckedDialectOf(file).empty();
 }
 
 /// Which files of a folder are the project's own. Each is less than the one before.
@@ -36,14 +40,58 @@ struct Reach {
   }
 };
 
+void narrowFor(const std::string &folder, Reach &reach) {
+  if (llvm::is_contained({"site-packages", "node_modules"}, path::filename(folder)))
+    reach.limitTo(Share::None);
+  else if (fs::exists(folder + "/pyvenv.cfg") || fs::exists(folder + "/conda-meta"))
+    reach.limitTo(Share::Tracked);
+  else if (fs::exists(folder + "/include/ATen/ATen.h"))
+    reach.code = Share::None;
+  else if (fs::exists(folder + "/CMakeCache.txt"))
+    reach.code = std::max(reach.code, Share::Tracked);
+}
+
+bool mayBeChecked(const std::string &file) {
+  if (!python::isPython(file))
+    return ModelFile::hasModelExtension(file) || isCompiled(file);
+  auto buffer = fs::is_regular_file(file) ? llvm::MemoryBuffer::getFile(file) : nullptr;
+  return !buffer || !*buffer || python::mayUseFramework((*buffer)->getBuffer()) ||
+         isLfsPointer(file);
+}
+
+/// Whether a search of the folder, and of those that its links lead to, may find anything.
+bool mayHoldInput(const std::string &folder, std::set<fs::UniqueID> &seen) {
+  if (fs::UniqueID id{}; !fs::getUniqueID(folder, id) && !seen.insert(id).second)
+    return false;
+  std::error_code failure;
+  for (fs::directory_iterator entry(realPath(folder), failure, /*follow_symlinks=*/false), end;
+       entry != end && !failure; entry.increment(failure)) {
+    const std::string &file = entry->path();
+    if (path::filename(file).starts_with("."))
+      continue;
+    if (entry->type() == fs::file_type::regular_file || !fs::is_directory(file)) {
+      if (mayBeChecked(file))
+        return true;
+      continue;
+    }
+    Reach reach;
+    narrowFor(file, reach);
+    if (reach.models == Share::All && mayHoldInput(file, seen))
+      return true;
+  }
+  return static_cast<bool>(failure);
+}
+
 class FolderWalk {
 public:
-  FolderWalk(llvm::StringRef folder, ExclusionTest isExcluded) : isExcluded(isExcluded) {
+  FolderWalk(llvm::StringRef folder, ExclusionTest isExcluded)
+      : isExcluded(isExcluded), project(realPath(folder)) {
     const std::string start = absolutePath(folder);
     const std::string repository = findAbove(start + "/.git", {".git"});
     if (repository.empty())
       return;
     const llvm::StringRef top = path::parent_path(repository);
+    project = realPath(top);
     if (top != start)
       enterRepository(top.str());
     if (llvm::SmallString<128> home; path::user_config_directory(home))
@@ -80,13 +128,11 @@ private:
     const std::string &file = entry.path();
     const llvm::StringRef name = path::filename(file);
     const bool isLink = entry.type() == fs::file_type::symlink_file;
-    // A link that leads nowhere may be meant for a folder that is not mounted.
     const bool isDangling = isLink && !fs::exists(file);
-    const bool isFolder =
-        entry.type() == fs::file_type::directory_file ||
-        (isDangling ? !path::has_extension(name) : isLink && fs::is_directory(file));
+    const bool isFolder = entry.type() == fs::file_type::directory_file ||
+                          (isDangling ? mayBeUnmounted(file) : isLink && fs::is_directory(file));
     const bool isModel = !isFolder && ModelFile::hasModelExtension(name);
-    if (!isFolder && !isModel && !isCompiled(name) && !python::isPython(name))
+    if (!isFolder && !isModel && !isCompiled(name) && !python::isPython(file))
       return llvm::Error::success();
 
     if (isFolder)
@@ -112,23 +158,20 @@ private:
     else if (!isFolder)
       found.files.push_back(path::remove_leading_dotslash(file).str());
     else if (isDangling)
-      omit(file, "it is a link that leads nowhere; mend it, or add it to `exclude`");
-    else if (isLink)
-      omit(file, "it is a link to a folder; name it to check it, or add it to `exclude`");
-    else
+      omit(file, "it is a link to a place outside the project that is not there; mount it, mend "
+                 "it, or add it to `exclude`");
+    else if (!isLink)
       return walk(file, reach);
+    else if (std::set<fs::UniqueID> seen; mayHoldInput(file, seen))
+      omit(file, "it is a link to a folder; name it to check it, or add it to `exclude`");
     return llvm::Error::success();
   }
 
-  static void narrowFor(const std::string &folder, Reach &reach) {
-    if (llvm::is_contained({"site-packages", "node_modules"}, path::filename(folder)))
-      reach.limitTo(Share::None);
-    else if (fs::exists(folder + "/pyvenv.cfg") || fs::exists(folder + "/conda-meta"))
-      reach.limitTo(Share::Tracked);
-    else if (fs::exists(folder + "/include/ATen/ATen.h"))
-      reach.code = Share::None;
-    else if (fs::exists(folder + "/CMakeCache.txt"))
-      reach.code = std::max(reach.code, Share::Tracked);
+  /// A link to nothing may be meant for a folder on another disk, unless it stays in the project.
+  bool mayBeUnmounted(const std::string &link) const {
+    std::error_code failure;
+    const std::string target = std::filesystem::read_symlink(link, failure);
+    return !path::has_extension(link) && !liesIn(realPath(pathBeside(link, target)), project);
   }
 
   void omit(llvm::StringRef file, std::string reason, bool isFailure = false) {
@@ -162,6 +205,8 @@ private:
   }
 
   ExclusionTest isExcluded;
+  /// The real path of the repository, or else of the folder that is searched.
+  std::string project;
   /// Each overrides those before it.
   std::vector<PathPatterns> ignoreFiles;
   /// The innermost is last.

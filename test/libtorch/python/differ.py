@@ -29,6 +29,8 @@ TENSORS = [
     ([], torch.float32),
 ]
 OTHERS = [lambda: None, lambda: 0.5, lambda: np.array(MIXED, float)]
+# A fix must keep an exception that a NaN causes.
+KEPT_ERROR = "cannot convert float NaN"
 
 
 def tensor_maker(values, dtype):
@@ -55,6 +57,7 @@ def copy_of(tensor):
 def observe(function, makers):
     """All that a caller can see, up to the first exception."""
     torch.default_generator.manual_seed(0)
+    torch.set_grad_enabled(True)
     leaves = [make() for make in makers]
     inputs = [leaf.clone() if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
     result = function(*inputs)
@@ -95,8 +98,10 @@ def agree(old, new):
 def compare(old, new):
     runs = 0
     for makers in inputs_for(old):
-        before, _ = outcome(old, makers)
+        before, thrown = outcome(old, makers)
         if not before:
+            if KEPT_ERROR in thrown and outcome(new, makers)[0]:
+                return runs, f"for {[make() for make in makers]}, {thrown} is no longer raised"
             continue
         runs += 1
         after, error = outcome(new, makers)
