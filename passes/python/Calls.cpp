@@ -78,8 +78,7 @@ Value Interpreter::evaluateCall(const Node &node) {
   Value result;
   for (const Value &other : others)
     result = store.join(result, callValue(other, call.isMethod ? call.withoutFirst() : call));
-  result =
-      store.join(result, call.isMethod ? callMethod(call) : callValue(function, std::move(call)));
+  result = store.join(result, call.isMethod ? callMethod(call) : callValue(function, call));
   return result.is(Type::Unset) ? Value::unknown() : result;
 }
 

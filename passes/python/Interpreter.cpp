@@ -90,8 +90,9 @@ void Interpreter::run() {
     if (scope.isFunction() && !reached.contains(&scope))
       runRoot(scope);
   }
-  for (size_t index = 0; index < hooks.size(); ++index)
-    runAsStep(*hooks[index], false);
+  // A hook may register another.
+  for (size_t next = 0; next < hooks.size();)
+    runAsStep(*hooks[next++], false);
   traceTheRest();
   finishStrategies();
   runSuspects();
