@@ -893,6 +893,25 @@ def test_missing_sample():
     assert "sample.npz" in fix(save(MEAN), *PAD, "--sample", "sample.npz", code=2).output
 
 
+def test_two_inputs_with_a_free_batch():
+    """At two sizes of `batch`, ONNX Runtime's plan of the result's memory fails."""
+    mean = """g (float[batch, seq] x, float[batch, seq] mask) => (float[batch, 1] y)
+        <int64[1] steps = {1}> {
+        sum = ReduceSum(x, steps)
+        count = ReduceSum(mask, steps)
+        y = Div(sum, count) }"""
+    assert "two sizes for one name" in fix(save(mean), *PAD).output
+
+
+def test_a_selection_that_runs_only_for_some_data():
+    pairs = """g (float[seq] x) => (float[?, 3] y) <float zero = {0}, int64[2] rows = {-1, 3}> {
+        keep = Greater(x, zero)
+        kept = Compress <axis = 0> (x, keep)
+        y = Reshape(kept, rows) }"""
+    for size in (7, 10, 13, 16):
+        assert "verified" in fix(save(pairs), f"--pad=seq={size}", out=f"{size}.onnx").output
+
+
 # What `check` offers
 
 

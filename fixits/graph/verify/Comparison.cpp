@@ -18,6 +18,14 @@ double largestGap(const Array &a, const Array &b, llvm::ArrayRef<size_t> element
   return largest;
 }
 
+bool doNamesakesDiffer(const ShapeAnalysis &analysis, const Lengths &lengths) {
+  return llvm::any_of(analysis.dimensions, [&](const InputDimension &dimension) {
+    return llvm::any_of(dimension.namesakes, [&](SymbolId namesake) {
+      return lengths.at(namesake) != lengths.at(*dimension.size.symbol());
+    });
+  });
+}
+
 } // namespace
 
 /// ONNX Runtime's messages hold "while running Gather node. Name:'x' Status Message: ...".
@@ -26,7 +34,7 @@ Refusal runtimeFailure(llvm::StringRef prefix, llvm::StringRef message, llvm::St
   std::string text = (rest.empty() ? message : rest).split('\n').first.rtrim(". ").str();
   // Neither the runtime's source files nor our scratch folder mean anything to the user.
   for (llvm::StringRef noise : {"Load model from .* failed: ?", R"([^ ]*\.(cc|h):[0-9]+ )",
-                                R"([^ ]+ onnxruntime::[^ (]*\([^)]*\) )"})
+                                R"((^|[^ ]+ )onnxruntime::[^ (]*\([^)]*\) )"})
     text = llvm::Regex(noise).sub("", text);
   return {node.str(), (prefix + llvm::StringRef(text).take_front(400) + suffix).str()};
 }
@@ -95,11 +103,15 @@ Outcome Comparison::run(const Lengths &lengths, const Arrays &inputs, const std:
             {"", llvm::toString(wanted.takeError())}};
   const Arrays padded = feeds.pad(inputs, lengths, rewritten, turn++);
   llvm::Expected<Arrays> got = after.run(padded);
-  if (!got)
-    return {
-        Outcome::Faulty,
-        runtimeFailure(fmt::format("the result fails at {}, where the original runs: ", occasion),
-                       llvm::toString(got.takeError()))};
+  if (!got) {
+    const std::string error = llvm::toString(got.takeError());
+    if (llvm::StringRef(error).contains("attempting to re-use buffer") &&
+        doNamesakesDiffer(original, lengths))
+      return {Outcome::NamesakesDiffer};
+    return {Outcome::Faulty,
+            runtimeFailure(
+                fmt::format("the result fails at {}, where the original runs: ", occasion), error)};
+  }
   if (exceedsBound(*wanted, *got))
     return {Outcome::OverBound};
 

@@ -21,6 +21,8 @@ struct Outcome {
     Tie,
     /// They part at a node whose result on NaN is the runtime's accident.
     OpenOnNaN,
+    /// The runtime has planned its memory for one size of axes that share a name.
+    NamesakesDiffer,
     Faulty,
   };
   Kind kind = Equal;

@@ -138,11 +138,24 @@ private:
     if (tally[Outcome::Equal] == 0)
       throw Refusal{"", "every input that was tried exceeds a `--bound`; raise it, or give inputs "
                         "within it with `--sample FILE.npz`"};
-    if (!errorAtFull.empty())
+    if (!errorAtFull.empty() && !hasSelections())
       throw runtimeFailure("the model cannot take the padded size: ", errorAtFull);
+    if (!errorAtFull.empty())
+      searchAtFullSize(errorAtFull);
     for (const InputDimension &dimension : original.analysis->dimensions)
       if (dimension.paddedTo > 1)
         requireShorterRun(dimension);
+  }
+
+  bool hasSelections() const { return !original.analysis->causes(Cause::Data).empty(); }
+
+  /// Whether the original runs may depend on how many elements it selects.
+  void searchAtFullSize(llvm::StringRef error) {
+    for (unsigned seed = 1; seed <= maxSearches; ++seed)
+      if (tryRecipes(lengthsFor(Goal::Full, 0), seed, /*usesSample=*/false))
+        return;
+    throw runtimeFailure("the original ran on none of the inputs of the padded size: ", error,
+                         "; give one with `--sample FILE.npz`");
   }
 
   /// One dimension that has to stay as it is keeps the others from changing together with it.
@@ -190,10 +203,9 @@ private:
 
   bool isThorough() const {
     // Where data decides what runs or is kept, a fault may show on one path at one size only.
-    const bool dataDecides = !original.analysis->causes(Cause::Data).empty() ||
-                             llvm::any_of(original.analysis->nodes, [](ir::NodeOp node) {
-                               return node->getNumRegions() > 0;
-                             });
+    const bool dataDecides =
+        hasSelections() || llvm::any_of(original.analysis->nodes,
+                                        [](ir::NodeOp node) { return node->getNumRegions() > 0; });
     return !dataDecides && tally[Outcome::Equal] >= 3 &&
            llvm::all_of(outputNames(),
                         [&](const std::string &name) { return meaningful.contains(name); });
@@ -293,6 +305,8 @@ private:
     setAside(
         tally[Outcome::OpenOnNaN],
         "with NaN or an infinity, on which the original's answer depends on its memory layout");
+    setAside(tally[Outcome::NamesakesDiffer],
+             "with two sizes for one name, which ONNX Runtime does not take in the result");
     setAside(tally[Outcome::OriginalTimesOut], "in which the original did not end");
     if (keepsDataFinite)
       result.notExercised.emplace_back("NaN and infinities in the data");
