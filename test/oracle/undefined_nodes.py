@@ -225,7 +225,7 @@ VALUES = {
     f"21|{TABLE}|y = CumSum<reverse = $>(x, a)|int64 a = {{0}}": FLAGS,
     f"21|{TABLE}|y = Multinomial<dtype = $>(x)": ("6 7", "1"),
     f"21|{TABLE}|y = ConstantOfShape<value = $>(s)|{HALVES}": ("float[1]{1}", "float[2]{1,2}"),
-    '21|float[2,2] x|y = Einsum<equation = "$">(x)': ("ij->ji ii->i", "ij->ii ij->k"),
+    '21|float[2,2] x|y = Einsum<equation = "$">(x)': ("ij->ji ii->i", "ij->ii ij->k i1->i"),
     "21|float[1,4,$] x|y = DFT(x)": ("1 2", "3"),
     "17|float[1,4,1] x|y = DFT<axis = $>(x)": ("1 -2", "-1 2"),
     "21|float[1,8,$] x|y = STFT<onesided = 0>(x, n, , n)|int64 n = {4}": ("1 2", "3"),

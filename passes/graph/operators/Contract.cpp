@@ -150,6 +150,9 @@ public:
 private:
   void bindLabels(llvm::StringRef names, llvm::ArrayRef<Expr> sizes) {
     for (auto [label, size] : llvm::zip(names, sizes)) {
+      if (!llvm::isAlpha(label))
+        node.failAtAnySize("name each axis with one letter",
+                           "has a label that is no letter in `{}`", names);
       Use &use = labels[label];
       use = {node.broadcast(use.size, size).front(), use.count + 1};
     }
