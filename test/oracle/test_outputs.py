@@ -68,6 +68,9 @@ KEPT = {
     "buckets.json": '{"schema": 1, "models": []}\n',
     "model.safetensors": "\0\0{}\n",
     "net.cppm": "export module net;\n",
+    "model.txt": '<\n  ir_version: 10, opset_import: ["": 18]\n>\ng () => () {}\n',
+    "table.txt": "1.0e+00 0.5\n-2 nan\n",
+    "index.html": "<html></html>\n",
     "lib.rs": "fn main() {}\n",
     "train": "import torch\n",
     "CMakeLists.txt": "project(net)\n",
@@ -245,6 +248,12 @@ def test_buckets_without_a_mark_are_known_by_their_manifest():
     models = [{"path": f"b-{size}.onnx", "pad": {"n": size}} for size in (2, 4)]
     Path("b-manifest.json").write_text(json.dumps({"schema": 1, "models": models}))
     assert tidy(*BUCKETS, "b-{n}.onnx").code == 0
+
+
+def test_a_model_that_took_the_place_of_a_bucket():
+    assert tidy(*BUCKETS, "b-{n}.onnx").code == 0
+    save_model("b-2.onnx", "mine.data")
+    assert "b-2.onnx" in assert_refused(*BUCKETS, "b-{n}.onnx")
 
 
 def test_two_results_that_are_one_file():

@@ -71,8 +71,12 @@ class Guard {
 public:
   Guard(llvm::ArrayRef<Output> outputs, llvm::ArrayRef<std::string> inputs) : inputs(inputs) {
     for (const Output &output : outputs)
-      if (output.kind == Output::Model)
+      if (output.kind == Output::Model) {
         replacedModels.push_back(realPath(output.path));
+        if (output.isInManifest && fs::is_regular_file(output.path))
+          if (const auto model = llvm::expectedToOptional(ModelFile::open(output.path)))
+            areBucketsMarked |= model->isRewritten();
+      }
   }
 
   llvm::Error check(const Output &output) {
@@ -129,7 +133,7 @@ private:
     if (const auto model = llvm::expectedToOptional(ModelFile::open(place))) {
       if (output.kind != Output::Model)
         return "a model";
-      return model->isRewritten() || output.isInManifest
+      return model->isRewritten() || (output.isInManifest && !areBucketsMarked)
                  ? ""
                  : "a model that is not marked as a result of `fix`";
     }
@@ -178,6 +182,8 @@ private:
 
   llvm::ArrayRef<std::string> inputs;
   std::vector<std::string> replacedModels;
+  /// Then one without the mark has been put in a bucket's place since.
+  bool areBucketsMarked = false;
   llvm::StringSet<> places;
   llvm::StringMap<std::vector<std::string>> weightsByModel;
 };

@@ -79,8 +79,16 @@ llvm::StringRef whyTextIsKept(llvm::StringRef file, llvm::StringRef text) {
           {".txt", ".log", ".out", ".json", ".sarif", ".html", ".htm", ".diff", ".patch"},
           extension))
     return "a file that is no earlier report, and is not named like one";
+  const llvm::StringRef start = text.take_front(4096);
+  if (llvm::Regex("^[<[:space:]]*ir_version *:").match(start))
+    return "a model";
+  if (start.find_first_not_of("0123456789+-.eEnaif,;[] \t\r\n") == llvm::StringRef::npos &&
+      llvm::count_if(start, llvm::isDigit) > 1)
+    return "a table of numbers, which may be weights";
   if (llvm::StringRef(stem).contains("report"))
     return "";
+  if (start.ltrim().starts_with("<") && extension.starts_with(".htm"))
+    return "another program's page";
   // Too many programs keep their settings in JSON to list the names.
   if (extension == ".json" && llvm::Regex("^(\xEF\xBB\xBF)?[[:space:]]*[[{/]").match(text))
     return "another program's JSON";
