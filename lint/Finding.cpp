@@ -45,13 +45,28 @@ std::string wordsOf(llvm::StringRef code) {
 } // namespace
 
 std::string nodePlace(llvm::StringRef op, llvm::StringRef name) {
-  return validUtf8(op) + " " + withoutNumbers(name);
+  // `head1` and `layers.3` are the model's own names, but `relu_2` counts a module's calls.
+  llvm::SmallVector<llvm::StringRef> parts;
+  name.split(parts, '/');
+  std::string place = op.str() + " ";
+  for (llvm::StringRef module : llvm::drop_end(parts)) {
+    const llvm::StringRef stem = module.rtrim("0123456789");
+    place += (stem.ends_with("_") ? stem.drop_back() : module).str() + "/";
+  }
+  return validUtf8(place) + withoutNumbers(parts.back());
 }
 
 std::string codePlace(llvm::StringRef scope, llvm::StringRef text, size_t begin, size_t end) {
   constexpr size_t maxSpelledOut = 160;
-  const size_t start = text.take_front(begin).find_last_of("\r\n") + 1;
-  std::string code = wordsOf(text.slice(start, text.find_first_of("\r\n", std::max(begin, end))));
+  // A line may be as long as the file.
+  constexpr size_t maxAround = 1000;
+  end = std::max(begin, end);
+  llvm::StringRef before = text.take_front(begin).take_back(maxAround);
+  before = before.substr(before.find_last_of("\r\n") + 1);
+  llvm::StringRef after = text.substr(end, maxAround);
+  for (llvm::StringRef stop : {"\r", "\n", "#", "//", "/*"})
+    after = after.split(stop).first;
+  std::string code = wordsOf(text.slice(begin - before.size(), end + after.size()));
   if (code.size() > maxSpelledOut)
     code = fmt::format("{}... {:016x}", validUtf8(code.substr(0, maxSpelledOut)),
                        llvm::xxh3_64bits(code));
@@ -66,7 +81,18 @@ std::vector<std::string> stablePlacesOf(const Finding &finding) {
   std::vector<std::string> places;
   places.reserve(finding.nodes.size());
   for (const std::string &node : finding.nodes)
-    places.push_back(nodePlace(finding.op, node));
+    places.push_back(validUtf8(finding.op) + " " + withoutNumbers(node));
+  return places;
+}
+
+std::vector<std::string> exactPlacesOf(const Finding &finding) {
+  if (!finding.places.empty())
+    return finding.places;
+  if (finding.location || !finding.subject.empty() || finding.nodes.empty())
+    return stablePlacesOf(finding);
+  std::vector<std::string> places(finding.nodes.size());
+  llvm::transform(finding.nodes, places.begin(),
+                  [&](const std::string &node) { return nodePlace(finding.op, node); });
   return places;
 }
 

@@ -121,10 +121,13 @@ inline const std::string &pathOf(const FileReport &file, const Finding &finding)
 /// Where a finding is, in terms that survive moved lines and a new export: one for each node, and
 /// at least one. Baselines store these, so they must not change.
 std::vector<std::string> stablePlacesOf(const Finding &finding);
+/// The same for a baseline of format 2, which tells more faults apart.
+std::vector<std::string> exactPlacesOf(const Finding &finding);
 /// The operator, and the node's name without the numbers that a new export would change.
 std::string nodePlace(llvm::StringRef op, llvm::StringRef name);
 /// `scope` names the definitions around the code, and `text` is the whole file's. The place is
-/// every line that the bytes from `begin` to `end` touch, however those are indented.
+/// every line that the bytes from `begin` to `end` touch, however those are indented, and
+/// without a comment after them.
 std::string codePlace(llvm::StringRef scope, llvm::StringRef text, size_t begin, size_t end);
 
 /// The verdicts on the same targets, if only these findings are left.

@@ -81,8 +81,9 @@ Object fixOf(const Finding &finding) {
 Object fingerprintsOf(const Finding &finding) {
   auto hash = [](llvm::StringRef place) { return llvm::utohexstr(llvm::xxh3_64bits(place)); };
   Object fingerprints{{"place/v1", hash(stablePlacesOf(finding).front())}};
-  if (!finding.places.empty())
-    fingerprints["place/v2"] = hash(finding.places.front());
+  if (const std::vector<std::string> places = exactPlacesOf(finding);
+      places != stablePlacesOf(finding))
+    fingerprints["place/v2"] = hash(places.front());
   return fingerprints;
 }
 

@@ -115,8 +115,7 @@ std::vector<Baseline::Entry> Baseline::entriesOf(const FileReport &file, const F
       std::filesystem::path(absolutePath(pathOf(file, finding)))
           .lexically_relative(std::filesystem::path(absolutePath(path)).parent_path());
   std::vector<Entry> entries;
-  for (const std::string &place :
-       severity && !finding.places.empty() ? finding.places : stablePlacesOf(finding))
+  for (const std::string &place : severity ? exactPlacesOf(finding) : stablePlacesOf(finding))
     entries.push_back(
         {validUtf8(relative), finding.rule, validUtf8(place), validUtf8(target), severity});
   return entries;
@@ -173,7 +172,7 @@ void Baseline::filter(FileReport &file) {
                                     [&](llvm::StringRef target) {
                                       return useUp(entriesOf(file, finding, target, std::nullopt));
                                     }) > 0 &&
-                      !finding.places.empty();
+                      exactPlacesOf(finding) != stablePlacesOf(finding);
 
   std::vector<Finding> left;
   for (auto [finding, targets] : llvm::zip(findings, newOn))

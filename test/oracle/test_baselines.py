@@ -94,6 +94,7 @@ def rules_after(folder, name, before, after, *options):
 
 ADD = "g (float[8] x, {} z) => (float[8] y) {{ y = Add(x, z) }}"
 WIDE = "g (double[8] x{}) => (double[8] y) {{ {} }}"
+NAMED = 'g (float[4] x) => (int64[1, ?] y) {{ ["{}"] y = NonZero(x) }}'
 BAKED = "g (float[{}] x) => (float[4] y) <int64[1] s = {{4}}> {{ y = Reshape(x, s) }}"
 
 
@@ -116,12 +117,23 @@ BAKED = "g (float[{}] x) => (float[4] y) <int64[1] s = {{4}}> {{ y = Reshape(x, 
             WIDE.format("", "t_7 = Abs(x) y = Neg(t_7)"),
             [],
         ),
+        (
+            NAMED.format("/head1/NonZero"),
+            NAMED.format("/head2/NonZero"),
+            ["data-dependent-shape", "unsupported-op"],
+        ),
+        (NAMED.format("/l.0/act/NonZero"), NAMED.format("/l.0/act_1/NonZero_4"), []),
         (BAKED.format("n, 1"), BAKED.format("1, n"), ["baked-size"]),
     ],
 )
 def test_another_fault_at_the_same_place_of_a_model(tmp_path, before, after, new):
     options = ("--target=tpu-v5e", "--ignore=dynamic-shape")
     assert rules_after(tmp_path, "m.onnxtxt", HEADER + before, HEADER + after, *options) == new
+
+
+def test_a_new_comment_changes_nothing(tmp_path):
+    code = "import torch\nx = torch.ones(2).cuda()"
+    assert rules_after(tmp_path, "a.py", code, code + "  # TODO", "--target=tpu-v5e") == []
 
 
 def test_another_limit_at_the_same_node(tmp_path):
