@@ -49,31 +49,52 @@ Situation situationOf(const Occurrence &use) {
                                                                      : Situation::DynamicShape;
 }
 
-/// One for each function that a step may reach, on the targets that would object to what it does.
+/// The place, the message and the help.
+std::tuple<SourceLocation, std::string, const char *> describeDoubt(const FunctionDecl *function,
+                                                                    const Stmt *doubt) {
+  if (isa_and_nonnull<IfStmt>(doubt))
+    return {doubt->getBeginLoc(),
+            "this branch may run on every step, since a step may undo what it sets, and would have "
+            "findings if so",
+            "if it does, keep the value from step to step; if not, add "
+            "`// NOLINT(tensor-unchecked-code)`"};
+  if (doubt)
+    return {
+        doubt->getBeginLoc(),
+        "this handler may run on every step, if every step throws, and would have findings if so",
+        "if it does, test for the case with `if` to see them; if not, add "
+        "`// NOLINT(tensor-unchecked-code)`"};
+  const CXXRecordDecl *closure = closureOf(function);
+  return {
+      closure ? closure->getLocation() : function->getLocation(),
+      fmt::format("{} may run on every step, by a call that could not be followed, and would "
+                  "have findings if so",
+                  closure ? "this lambda" : fmt::format("`{}`", function->getNameAsString())),
+      "if it does, call it by name to see them; if not, add `// NOLINT(tensor-unchecked-code)`"};
+}
+
+/// One for each piece of code that a step may reach, on the targets that would object to what it
+/// does.
 void reportDoubts(const Program &program, Diagnoses &found) {
   using Fault = std::function<Behaviour(const Target &)>;
-  llvm::MapVector<const FunctionDecl *, std::vector<Fault>> faults;
+  llvm::MapVector<std::pair<const FunctionDecl *, const Stmt *>, std::vector<Fault>> faults;
   for (const Occurrence &use : program.doubtfulOccurrences)
-    faults[use.heat.function].emplace_back([situation = situationOf(use)](const Target &target) {
-      return target.stack->on(situation);
-    });
+    faults[{use.heat.function, use.heat.doubt}].emplace_back(
+        [situation = situationOf(use)](const Target &target) {
+          return target.stack->on(situation);
+        });
   for (const Site &site : program.doubtfulStatements)
     if (const std::optional<TorchCall> call =
             isa<CallExpr>(site.stmt) ? TorchCall::of(site.stmt) : std::nullopt;
         call && site.frame->valueOf(call->expr).mayBeOnDevice())
-      faults[site.heat.function].emplace_back(
+      faults[{site.heat.function, site.heat.doubt}].emplace_back(
           [name = call->name, isInPlace = call->isInPlace](const Target &target) {
             return onTorchCall(*target.stack, name, isInPlace);
           });
-  for (auto &[function, own] : faults) {
-    const CXXRecordDecl *closure = closureOf(function);
-    Diagnosis &diagnosis = found.emplace_back(diagnosisAt(
-        program, closure ? closure->getLocation() : function->getLocation(),
-        fmt::format("{} may run on every step, by a call that could not be followed, and would "
-                    "have findings if so",
-                    closure ? "this lambda" : fmt::format("`{}`", function->getNameAsString()))));
-    diagnosis.finding.help =
-        "if it does, call it by name to see them; if not, add `// NOLINT(tensor-unchecked-code)`";
+  for (auto &[code, own] : faults) {
+    auto [place, message, help] = describeDoubt(code.first, code.second);
+    Diagnosis &diagnosis = found.emplace_back(diagnosisAt(program, place, std::move(message)));
+    diagnosis.finding.help = help;
     diagnosis.behaviourOn = [all = std::move(own)](const Target &target) {
       for (const Fault &fault : all)
         if (Behaviour doubt = inDoubt(fault(target), target); doubt.effect == Effect::Unknown)

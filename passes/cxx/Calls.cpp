@@ -38,6 +38,7 @@ SmallVector<Value> Evaluator::valuesOf(ArrayRef<const Expr *> exprs) const {
 
 Value Evaluator::evaluateCall(const CallExpr *call) {
   if (const std::optional<Assignment> assignment = asAssignment(call)) {
+    followLibrary(call);
     Value value = valueOf(assignment->source);
     const Expr *target = written(assignment->target);
     const auto *tied = dyn_cast<CallExpr>(target);
@@ -54,8 +55,10 @@ Value Evaluator::evaluateCall(const CallExpr *call) {
   const FunctionDecl *callee = call->getDirectCallee();
   if (isForward(callee))
     return callForward(call);
-  if (const std::optional<TorchCall> torchCall = TorchCall::of(call))
+  if (const std::optional<TorchCall> torchCall = TorchCall::of(call)) {
+    followLibrary(call);
     return callTorch(*torchCall);
+  }
 
   SmallVector<const FunctionDecl *, 1> bodies = dataflow.functions.implementationsOf(callee);
   // Through a `std::function` or a pointer.

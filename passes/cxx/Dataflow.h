@@ -27,8 +27,8 @@ public:
 
   /// Where a limit was reached.
   std::vector<Gap> gaps;
-  /// The generic lambdas that have no instance, by the library's call that is given them.
-  llvm::MapVector<const CallExpr *, const FunctionDecl *> skippedLambdas;
+  /// The generic lambdas and templates that have no instance, by the library's call that runs them.
+  llvm::MapVector<const Expr *, const FunctionDecl *> skippedTemplates;
 
   /// Analyses a call. Null where it recurses with the same values, or lies past the limits.
   const Frame *enter(const FunctionDecl *definition, State entry, SourceLocation place);

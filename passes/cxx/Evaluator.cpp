@@ -108,8 +108,14 @@ void Evaluator::run() {
   while (!pending.empty()) {
     const CFGBlock &block = *pending.extract(pending.begin()).value();
     std::optional<State> start;
-    for (const CFGBlock *before : block.preds()) {
-      if (!before || !atEnd[before->getBlockID()] || before->hasNoReturnElement())
+    SmallVector<const CFGBlock *> sources(block.preds());
+    llvm::erase_if(sources,
+                   [](const CFGBlock *before) { return !before || before->hasNoReturnElement(); });
+    for (auto [from, dispatch] : function.throws)
+      if (dispatch == &block)
+        sources.push_back(from);
+    for (const CFGBlock *before : sources) {
+      if (!atEnd[before->getBlockID()])
         continue;
       State incoming = stateOnEdge(*before, block, *atEnd[before->getBlockID()]);
       if (start)
@@ -140,6 +146,9 @@ void Evaluator::run() {
     for (const CFGBlock *next : block.succs())
       if (next)
         pending.insert(next);
+    for (auto [from, dispatch] : function.throws)
+      if (from == &block)
+        pending.insert(dispatch);
   }
 
   frame.exit = atEnd[cfg.getExit().getBlockID()].value_or(frame.entry);

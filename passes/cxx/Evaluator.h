@@ -49,6 +49,10 @@ private:
   // LibraryCalls.cpp: constructors, containers and torch's classes.
   Value evaluateConstruction(const CXXConstructExpr *construct);
   Value evaluateList(const Expr *list, ArrayRef<const Expr *> entries);
+  void fillAggregate(const Expr *at, const CXXRecordDecl *record, ArrayRef<const Expr *> entries);
+  void runDefault(const Expr *expr, bool isRare);
+  void followLibrary(const Expr *call);
+  void startThread(const Expr *call, ArrayRef<const Expr *> arguments);
   Value callLibrary(const CallExpr *call);
   std::optional<Value> callTorchClass(const CallExpr *call, const Value &operands);
   Value describeDevice(const Expr *call, ArrayRef<const Expr *> arguments) const;

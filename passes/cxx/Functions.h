@@ -27,7 +27,11 @@ public:
   /// are numbered from the exit backwards.
   llvm::DenseMap<const ValueDecl *, unsigned> lastUse;
 
+  /// The edges that the graph lacks: from each block of a `try` to the one that picks its handler.
+  std::vector<std::pair<const CFGBlock *, const CFGBlock *>> throws;
+
 private:
+  void findThrows();
   void collectEvidence(const Stmt *stmt);
   void findLastUses();
 };
@@ -50,14 +54,23 @@ public:
   /// The same for a call, with the lambdas that are written among its arguments.
   SmallVector<const FunctionDecl *, 1> reachedBy(const CallExpr *call) const;
 
+  /// The constructors that fit the arguments best. One of them runs.
+  SmallVector<const FunctionDecl *, 1> constructorsFor(const Emplacement &made) const;
+  /// The operators that a library's function calls unasked, as `std::sort` calls `<`. Here and
+  /// above, a template with no instance stands for the one that the library would have made.
+  SmallVector<const FunctionDecl *, 1> operatorsBehind(const Stmt *call) const;
+
   bool isCalled(const FunctionDecl *definition) const { return called.contains(definition); }
   /// Whether it, or anything that it calls, touches torch.
   bool usesTorch(const FunctionDecl *definition) const { return torchUsers.contains(definition); }
 
 private:
   void linkCalls();
+  void addOperators(OverloadedOperatorKind op, const CXXRecordDecl *operand,
+                    SmallVectorImpl<const FunctionDecl *> &found) const;
 
   llvm::DenseMap<const FunctionDecl *, SmallVector<const FunctionDecl *, 1>> overriders;
+  std::vector<const FunctionDecl *> operators;
   llvm::DenseSet<const FunctionDecl *> known;
   llvm::DenseSet<const FunctionDecl *> called;
   llvm::DenseSet<const FunctionDecl *> torchUsers;

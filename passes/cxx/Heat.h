@@ -11,6 +11,8 @@ struct Heat {
   const Stmt *loop = nullptr;
   /// It puts batches together, so that it sets the shapes of each step but waits for no device.
   bool onlyCollates = false;
+  /// The `catch` or the `if` that a step may or may not enter, if that is what is in doubt.
+  const Stmt *doubt = nullptr;
 };
 
 /// A statement in one of the ways in which its function is called.
@@ -24,7 +26,7 @@ struct Site {
 
 struct HeatMap {
   std::vector<Site> hot;
-  /// What would be hot if a step reached its `heat.function`, as one may.
+  /// What would be hot if a step reached its `heat.doubt` or `heat.function`, as one may.
   std::vector<Site> doubtful;
   /// Every frame that can run, hot or not.
   std::vector<const Frame *> frames;

@@ -123,6 +123,21 @@ bool derivesFrom(const CXXRecordDecl *record, StringRef namespaces, StringRef na
          });
 }
 
+const CXXRecordDecl *classArgumentOf(const NamedDecl *instance, size_t index) {
+  const TemplateArgumentList *list = nullptr;
+  if (const auto *record = dyn_cast_or_null<ClassTemplateSpecializationDecl>(instance))
+    list = &record->getTemplateArgs();
+  else if (const auto *function = dyn_cast_or_null<FunctionDecl>(instance))
+    list = function->getTemplateSpecializationArgs();
+  return list && index < list->size() && list->get(index).getKind() == TemplateArgument::Type
+             ? list->get(index).getAsType()->getAsCXXRecordDecl()
+             : nullptr;
+}
+
+bool isThread(const CXXRecordDecl *record) {
+  return isOneOf(identifierOf(record), {"thread", "jthread"}) && isWithin(record, "std");
+}
+
 bool isForward(const FunctionDecl *function) {
   const auto *method = dyn_cast_or_null<CXXMethodDecl>(function);
   if (!method)

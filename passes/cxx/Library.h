@@ -41,6 +41,10 @@ bool carriesTensors(QualType type);
 /// is given.
 bool derivesFrom(const CXXRecordDecl *record, StringRef namespaces, StringRef name = "");
 
+/// The class that is this argument of a template's instance; null if it is anything else.
+const CXXRecordDecl *classArgumentOf(const NamedDecl *instance, size_t index);
+bool isThread(const CXXRecordDecl *record);
+
 /// A model's `forward`, or the call operator that stands for it.
 bool isForward(const FunctionDecl *function);
 /// `backward`, or an optimizer's `step`.

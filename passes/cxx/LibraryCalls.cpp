@@ -18,6 +18,25 @@ bool drawsRandomNumber(const FunctionDecl *callee) {
           owner == "random_device");
 }
 
+/// By a library other than torch, which calls a tensor's `<<`.
+bool printsTensors(const CallExpr *call) {
+  const FunctionDecl *callee = call->getDirectCallee();
+  return llvm::any_of(call->arguments(), [&](const Expr *argument) {
+    const CXXRecordDecl *record = argument->getType()->getAsCXXRecordDecl();
+    if (identifierOf(callee) == "streamed" && isWithin(callee, "fmt"))
+      return isTensor(argument->getType());
+    return identifierOf(callee).starts_with("copy") && identifierOf(record) == "ostream_iterator" &&
+           identifierOf(classArgumentOf(record, 0)) == "Tensor" &&
+           isTorch(classArgumentOf(record, 0));
+  });
+}
+
+/// The braces of `Batch other{batch}`.
+bool isCopy(const Expr *list) {
+  const auto *braces = dyn_cast<InitListExpr>(list);
+  return braces && braces->isTransparent();
+}
+
 /// A tuple has one `Value`, which cannot say which of several numbers is data.
 bool mixesNumbers(QualType type, ArrayRef<const Expr *> members) {
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
@@ -51,6 +70,7 @@ Value Evaluator::evaluateConstruction(const CXXConstructExpr *construct) {
       callUser(construct, body, valuesOf(arguments));
     return arguments.empty() ? Value() : Value::unknown(type);
   }
+  followLibrary(construct);
   if (isTorchType(type, "Slice"))
     return {.number = sizeBetween(arguments.empty() ? nullptr : arguments[0],
                                   arguments.size() > 1 ? arguments[1] : nullptr)};
@@ -74,12 +94,104 @@ Value Evaluator::evaluateList(const Expr *list, ArrayRef<const Expr *> entries) 
   for (const Value &entry : valuesOf(entries))
     joined.join(entry);
   joined.hostMembers = hostMembersOf(list->getType(), entries, joined);
-  const CXXRecordDecl *record = list->getType()->getAsCXXRecordDecl();
-  if (record && !isLibrary(record) && entries.size() >= record->getNumBases())
-    for (auto [field, entry] :
-         llvm::zip(record->fields(), entries.drop_front(record->getNumBases())))
-      dataflow.remember(field, valueOf(entry));
+  if (const CXXRecordDecl *record = list->getType()->getAsCXXRecordDecl();
+      record && !isLibrary(record) && record->isAggregate() && !isCopy(list))
+    fillAggregate(list, record, entries);
   return joined;
+}
+
+void Evaluator::fillAggregate(const Expr *at, const CXXRecordDecl *record,
+                              ArrayRef<const Expr *> entries) {
+  auto defaults = std::make_unique<Frame>(function);
+  // In a field's initialiser, `this` is the aggregate.
+  Evaluator inner(dataflow, *defaults);
+  size_t index = record->getNumBases();
+  for (const FieldDecl *field : record->fields()) {
+    const Expr *entry = index < entries.size() ? entries[index] : nullptr;
+    ++index;
+    const Expr *initialiser = entry || record->isUnion() ? nullptr : field->getInClassInitializer();
+    if (const auto *implied = dyn_cast_or_null<CXXDefaultInitExpr>(entry))
+      initialiser = implied->getExpr();
+    if (initialiser)
+      inner.runDefault(initialiser, false);
+    else if (!entry)
+      continue;
+    const Value value = initialiser ? inner.valueOf(initialiser) : valueOf(entry);
+    inner.state[{nullptr, field}] = value;
+    dataflow.remember(field, value);
+  }
+  if (!defaults->parts.empty())
+    frame.defaults[at] = std::move(defaults);
+}
+
+/// The initialiser is in no function, and so in no control-flow graph.
+void Evaluator::runDefault(const Expr *expr, bool isRare) {
+  const auto *choice = dyn_cast<ConditionalOperator>(expr);
+  for (const Stmt *child : expr->children()) {
+    const auto *part = dyn_cast_or_null<Expr>(child);
+    if (!part || isa<UnaryExprOrTypeTraitExpr, CXXNoexceptExpr>(expr))
+      continue;
+    const bool isRareArm =
+        choice && part != choice->getCond() &&
+        valueOf(choice->getCond()).odds ==
+            (part == choice->getTrueExpr() ? Odds::RarelyTrue : Odds::RarelyFalse);
+    runDefault(part, isRare || isRareArm);
+  }
+  Value value = evaluate(expr);
+  frame.values[expr] = std::move(value);
+  if (!isRare)
+    frame.parts.push_back(expr);
+}
+
+/// Runs what a library calls of the user's code, though no call of it is written.
+void Evaluator::followLibrary(const Expr *call) {
+  const Invocation invocation = asInvocation(call);
+  const Emplacement made = asEmplacement(call);
+  const auto fitting = dataflow.functions.constructorsFor(made);
+  if (isThread(made.record))
+    startThread(call, made.arguments);
+  else if (isa<CXXConstructExpr>(call) && isThread(invocation.owner))
+    startThread(call, invocation.arguments);
+  else if (made.record && made.record->isAggregate() && !isLibrary(made.record) && !made.isPacked)
+    fillAggregate(call, made.record, made.arguments);
+  else if (!fitting.empty() && fitting.front()->isDependentContext())
+    dataflow.skippedTemplates[call] = fitting.front();
+  else if (fitting.size() == 1)
+    callUser(call, fitting.front(),
+             made.isPacked ? llvm::map_to_vector(fitting.front()->parameters(),
+                                                 [&](const ParmVarDecl *p) {
+                                                   return partOf(valueOf(made.arguments.back()),
+                                                                 p->getType());
+                                                 })
+                           : valuesOf(made.arguments));
+
+  for (const FunctionDecl *body : dataflow.functions.operatorsBehind(call)) {
+    if (body->isDependentContext()) {
+      dataflow.skippedTemplates[call] = body;
+      continue;
+    }
+    Value elements = isa<CallExpr>(call) ? valueOf(receiverOf(cast<CallExpr>(call))) : Value();
+    for (const Value &argument : valuesOf(invocation.arguments))
+      elements.join(argument);
+    callUser(call, body, llvm::map_to_vector(body->parameters(), [&](const ParmVarDecl *p) {
+               return partOf(elements, p->getType());
+             }));
+  }
+}
+
+void Evaluator::startThread(const Expr *call, ArrayRef<const Expr *> arguments) {
+  const FunctionDecl *held = arguments.empty() ? nullptr : valueOf(arguments.front()).callable;
+  if (!held)
+    return;
+  const auto bodies = closureOf(held) ? bodiesOf(held) : dataflow.functions.implementationsOf(held);
+  if (bodies.empty() && closureOf(held))
+    dataflow.skippedTemplates[call] = held;
+  // A method's object, or a stop token, puts the two lists out of step at the start.
+  for (const FunctionDecl *body : bodies) {
+    SmallVector<Value> given = valuesOf(arguments.drop_front().take_back(body->getNumParams()));
+    given.insert(given.begin(), body->getNumParams() - given.size(), Value());
+    callUser(call, body, given);
+  }
 }
 
 Value Evaluator::callLibrary(const CallExpr *call) {
@@ -93,13 +205,16 @@ Value Evaluator::callLibrary(const CallExpr *call) {
     given.join(argument);
   Value operands = valueOf(receiver).join(given);
 
+  followLibrary(call);
+  if (printsTensors(call) && operands.mayBeOnDevice())
+    note(call, {Event::Print});
   // An algorithm calls its lambda with elements of the other arguments.
   for (const Expr *argument : arguments) {
     const FunctionDecl *held = valueOf(argument).callable;
     if (!held || !closureOf(held) || name == "push_back" || name == "move")
       continue;
     if (bodiesOf(held).empty())
-      dataflow.skippedLambdas[call] = held;
+      dataflow.skippedTemplates[call] = held;
     for (const FunctionDecl *body : bodiesOf(held))
       callUser(call, body, llvm::map_to_vector(body->parameters(), [&](const ParmVarDecl *p) {
                  return partOf(operands, p->getType());
@@ -108,6 +223,9 @@ Value Evaluator::callLibrary(const CallExpr *call) {
   if (isTorch(callee))
     if (std::optional<Value> result = callTorchClass(call, operands))
       return *result;
+  // `TORCH_WARN_ONCE` warns each time only under this switch, which is meant for tests.
+  if (name == "get_warnAlways" && isTorch(callee))
+    return {.odds = Odds::RarelyTrue};
   if (drawsRandomNumber(callee))
     return {.number = Origins({Origin::Random, call})};
   if (isOneOf(name, {"move", "forward"}))

@@ -24,6 +24,7 @@ void Loops::Summary::add(const Summary &other) {
   direct = std::max(direct, other.direct);
   nested = std::max(nested, other.nested);
   saves |= other.saves;
+  savesCheckpoint |= other.savesCheckpoint;
 }
 
 Loops::Summary Loops::workOf(const CallExpr *call, const Stmt *loop) const {
@@ -33,6 +34,8 @@ Loops::Summary Loops::workOf(const CallExpr *call, const Stmt *loop) const {
   if (isForward(callee))
     return {picksModule(call, loop) ? Work::Layer : Work::Forward};
   Summary total{.saves = isSave(callee)};
+  total.savesCheckpoint =
+      total.saves && (call->getNumArgs() == 0 || !isTensor(written(call->getArg(0))->getType()));
   const llvm::SaveAndRestore deeper(depth, depth + 1);
   for (const FunctionDecl *reached : functions.reachedBy(call)) {
     const Stmt *body = reached->getBody();
@@ -53,20 +56,25 @@ Loops::Summary Loops::workOf(const CallExpr *call, const Stmt *loop) const {
 
 Loops::Summary Loops::workIn(const Stmt *root, const Stmt *loop) const {
   Summary total;
-  for (SmallVector<const Stmt *, 32> pending = {root}; !pending.empty();) {
-    const Stmt *stmt = pending.pop_back_val();
+  for (SmallVector<std::pair<const Stmt *, bool>, 32> pending = {{root, false}};
+       !pending.empty();) {
+    const auto [stmt, isGuarded] = pending.pop_back_val();
     if (!stmt || isa<LambdaExpr>(stmt))
       continue;
+    Summary own;
     if ((isLoop(stmt) || isForEach(stmt)) && stmt != loop) {
-      const Summary trip = tripOf(stmt);
-      total.add(trip.direct == Work::Layer
-                    ? Summary{Work::Forward, trip.nested, trip.saves}
-                    : Summary{Work::None, std::max(trip.direct, trip.nested), trip.saves});
-      continue;
+      own = tripOf(stmt);
+      if (own.direct != Work::Layer)
+        own.nested = std::max(own.direct, own.nested);
+      own.direct = own.direct == Work::Layer ? Work::Forward : Work::None;
+    } else {
+      if (const auto *call = dyn_cast<CallExpr>(stmt))
+        own = workOf(call, loop);
+      for (const Stmt *child : stmt->children())
+        pending.emplace_back(child, isGuarded || isa<IfStmt, SwitchStmt, CXXCatchStmt>(stmt));
     }
-    if (const auto *call = dyn_cast<CallExpr>(stmt))
-      total.add(workOf(call, loop));
-    llvm::append_range(pending, stmt->children());
+    own.savesCheckpoint &= !isGuarded;
+    total.add(own);
   }
   return total;
 }

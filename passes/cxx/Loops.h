@@ -34,6 +34,10 @@ public:
   bool trains(const Stmt *stmt) const { return workIn(stmt, nullptr).direct == Work::Training; }
   /// Whether it calls `torch::save` or the like, itself or through others, and does not train.
   bool saves(const Stmt *stmt) const;
+  /// The same, under no condition, and of more than one tensor: a checkpoint is what it is for.
+  bool savesCheckpoint(const Stmt *stmt) const {
+    return saves(stmt) && workIn(stmt, nullptr).savesCheckpoint;
+  }
 
   /// The first call that these questions have found too deep to follow.
   mutable std::optional<Gap> gap;
@@ -45,6 +49,7 @@ private:
     Work direct = Work::None;
     Work nested = Work::None;
     bool saves = false;
+    bool savesCheckpoint = false;
 
     void add(const Summary &other);
   };

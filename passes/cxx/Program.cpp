@@ -119,13 +119,18 @@ void Program::findGaps() {
   if (loops.gap && llvm::none_of(gaps, [](const Gap &gap) { return gap.cause == Gap::CallDepth; }))
     gaps.push_back(*loops.gap);
 
-  for (const auto &[call, lambda] : dataflow.skippedLambdas) {
-    const bool getsTensors = llvm::any_of(call->arguments(), [](const Expr *argument) {
+  for (const auto &[call, pattern] : dataflow.skippedTemplates) {
+    const bool getsTensors = llvm::any_of(asInvocation(call).arguments, [](const Expr *argument) {
       return carriesTensors(argument->getType());
     });
-    if ((isHot(call) && (getsTensors || mayHandleTensors(lambda))) ||
-        namesMethod(lambda->getBody(), {"forward", "backward"}))
-      gaps.push_back({Gap::GenericLambda, closureOf(lambda)->getLocation(), lambda});
+    const CXXRecordDecl *closure = closureOf(pattern);
+    // A comparison gives a `bool`, which it cannot get from a tensor without a call.
+    const bool isPlainOperator = !closure && pattern->isOverloadedOperator() &&
+                                 !anyWithin(pattern->getBody(), llvm::IsaPred<CallExpr>);
+    if ((isHot(call) && !isPlainOperator && (getsTensors || mayHandleTensors(pattern))) ||
+        namesMethod(pattern->getBody(), {"forward", "backward"}))
+      gaps.push_back(closure ? Gap{Gap::GenericLambda, closure->getLocation(), pattern}
+                             : Gap{Gap::Template, pattern->getLocation(), pattern});
   }
 
   // What an included header defines may be for other files, and what a source file defines and does

@@ -34,6 +34,20 @@ const Decl *callableIn(const Expr *expr) {
   return callable ? callable->getCanonicalDecl() : nullptr;
 }
 
+/// Whether an object of the class may call any function of the right signature.
+bool isOpen(const CXXRecordDecl *record) {
+  return derivesFrom(record, "std", "function") || derivesFrom(record, "std", "packaged_task");
+}
+
+bool holdsOpenComparison(const CXXRecordDecl *container) {
+  const StringRef name = identifierOf(container);
+  if (!isOneOf(name, {"priority_queue", "set", "multiset", "map", "multimap"}) ||
+      !isWithin(container, "std"))
+    return false;
+  const CXXRecordDecl *comparison = classArgumentOf(container, name.ends_with("set") ? 1 : 2);
+  return !comparison || isOpen(comparison);
+}
+
 class SuspectFinder {
 public:
   /// Notes each function that is kept, as a pointer or inside an object of a library.
@@ -56,12 +70,37 @@ public:
     });
   }
 
-  void noteHot(const CallExpr *call) {
+  void noteHot(const Stmt *stmt, const Functions &functions) {
+    const Invocation invocation = asInvocation(stmt);
+    const Emplacement built = asEmplacement(stmt);
+    if (built.record)
+      made.insert(built.record);
+    if (const auto fitting = functions.constructorsFor(built); fitting.size() > 1)
+      for (const FunctionDecl *constructor : fitting)
+        reached.insert(constructor->getCanonicalDecl());
+    const bool constructs = isa<CXXConstructExpr>(stmt);
+    if (isThread(built.record) && !built.arguments.empty())
+      noteStarted(built.arguments);
+    else if (constructs && isThread(invocation.owner) && !invocation.arguments.empty())
+      noteStarted(invocation.arguments);
+    if (const auto *call = dyn_cast<CallExpr>(stmt))
+      noteCall(call);
+  }
+
+  void noteStarted(ArrayRef<const Expr *> arguments) {
+    reached.insert(callableIn(arguments.front()));
+    if (isOpen(classOf(arguments.front())) || arguments.front()->getType()->isPointerType())
+      open.emplace(arguments.size() - 1, llvm::any_of(arguments, [](const Expr *each) {
+                     return carriesTensors(each->getType());
+                   }));
+  }
+
+  void noteCall(const CallExpr *call) {
     const FunctionDecl *callee = call->getDirectCallee();
     if (callee && !isLibrary(callee))
       return;
     const ArrayRef<const Expr *> arguments = argumentsOf(call);
-    if (!callee || derivesFrom(classOf(receiverOf(call)), "std", "function"))
+    if (!callee || isOpen(classOf(receiverOf(call))))
       open.emplace(arguments.size(),
                    carriesTensors(call->getType()) || llvm::any_of(arguments, [](const Expr *each) {
                      return carriesTensors(each->getType());
@@ -73,17 +112,19 @@ public:
     if (!receiverOf(call))
       for (const Expr *argument : arguments)
         reached.insert(callableIn(argument));
-    if (const TemplateArgumentList *list = callee->getTemplateSpecializationArgs();
-        list && isOneOf(identifierOf(callee), {"make_shared", "make_unique"}) &&
-        list->get(0).getKind() == TemplateArgument::Type)
-      made.insert(list->get(0).getAsType()->getAsCXXRecordDecl());
+    // A sorted container may hold its comparison as a pointer.
+    if (const CXXRecordDecl *container = classOf(receiverOf(call));
+        holdsOpenComparison(container) && !cast<CXXMethodDecl>(callee)->isConst())
+      open.emplace(
+          2,
+          carriesTensors(
+              cast<ClassTemplateSpecializationDecl>(container)->getTemplateArgs()[0].getAsType()));
   }
 
   bool mayReach(const FunctionDecl *function) const {
     const auto *method = dyn_cast<CXXMethodDecl>(function);
-    if (method &&
-        (isa<CXXConstructorDecl, CXXDestructorDecl>(method) ? made.contains(method->getParent())
-                                                            : overridesReached(method)))
+    if (method && (isa<CXXDestructorDecl>(method) ? made.contains(method->getParent())
+                                                  : overridesReached(method)))
       return true;
     const Decl *callable = method && method->getOverloadedOperator() == OO_Call
                                ? static_cast<const Decl *>(method->getParent()->getCanonicalDecl())
@@ -121,6 +162,7 @@ private:
   /// Kept with some arguments given, so that it fits any call.
   llvm::DenseSet<const Decl *> bound;
   llvm::DenseSet<const Decl *> reached;
+  /// Made by a library, which also destroys them.
   llvm::DenseSet<const CXXRecordDecl *> made;
   /// Of the calls through a pointer or a `std::function`.
   std::set<Signature> open;
@@ -140,8 +182,8 @@ std::vector<const FunctionDecl *> findSuspects(const Functions &functions, Array
     finder.scan(isa<FieldDecl>(decl) ? cast<FieldDecl>(decl)->getInClassInitializer()
                                      : cast<VarDecl>(decl)->getInit());
   for (const Site &site : hot)
-    if (const auto *call = dyn_cast<CallExpr>(site.stmt); call && !site.heat.onlyCollates)
-      finder.noteHot(call);
+    if (!site.heat.onlyCollates)
+      finder.noteHot(site.stmt, functions);
   std::vector<const FunctionDecl *> suspects;
   llvm::copy_if(functions.definitions, std::back_inserter(suspects),
                 [&](const FunctionDecl *function) { return finder.mayReach(function); });

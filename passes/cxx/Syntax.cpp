@@ -80,6 +80,54 @@ ArrayRef<const Expr *> argumentsOf(const CallExpr *call) {
       .drop_front(isa<CXXOperatorCallExpr>(call) && receiverOf(call));
 }
 
+Invocation asInvocation(const Stmt *stmt) {
+  Invocation found;
+  if (const auto *call = dyn_cast<CallExpr>(stmt))
+    found = {call->getDirectCallee(), nullptr, argumentsOf(call)};
+  else if (const auto *construct = dyn_cast<CXXConstructExpr>(stmt))
+    found = {construct->getConstructor(), nullptr, {construct->getArgs(), construct->getNumArgs()}};
+  if (const auto *method = dyn_cast_or_null<CXXMethodDecl>(found.callee))
+    found.owner = method->getParent();
+  return found;
+}
+
+Emplacement asEmplacement(const Stmt *stmt) {
+  const auto [callee, owner, arguments] = asInvocation(stmt);
+  if (!callee || !isLibrary(callee))
+    return {};
+  const StringRef name = identifierOf(callee);
+  const StringRef container = identifierOf(owner);
+  auto tagIs = [](ArrayRef<const Expr *> given, StringRef tag) {
+    return !given.empty() && identifierOf(given[0]->getType()->getAsCXXRecordDecl()) == tag;
+  };
+  const CXXRecordDecl *record = nullptr;
+  // A position, a key, an allocator or a tag comes first.
+  size_t skipped = 0;
+  if (isOneOf(name, {"make_shared", "make_unique", "make_optional", "make_any", "make_intrusive",
+                     "allocate_shared", "construct_at"}) ||
+      (name == "emplace" && isOneOf(container, {"variant", "any"}))) {
+    record = classArgumentOf(callee, 0);
+    skipped = isOneOf(name, {"allocate_shared", "construct_at"});
+  } else if (name.starts_with("emplace") || name == "try_emplace") {
+    const bool hasKey = container.ends_with("map");
+    record = classArgumentOf(owner, hasKey);
+    skipped =
+        static_cast<size_t>(hasKey) +
+        static_cast<size_t>(isOneOf(name, {"emplace_hint", "emplace_after"}) ||
+                            (name == "emplace" && isOneOf(container, {"vector", "deque", "list"})));
+  } else if (container == "optional" && callee->getPrimaryTemplate() && !arguments.empty() &&
+             (isa<CXXConstructorDecl>(callee) || callee->getOverloadedOperator() == OO_Equal)) {
+    record = classArgumentOf(owner, 0);
+    skipped = tagIs(arguments, "in_place_t");
+  }
+  if (!record || !record->hasDefinition() || skipped > arguments.size())
+    return {};
+  const ArrayRef<const Expr *> own = arguments.drop_front(skipped);
+  if (own.size() == 1 && declaresSameEntity(own[0]->getType()->getAsCXXRecordDecl(), record))
+    return {};
+  return {record->getDefinition(), own, tagIs(arguments, "piecewise_construct_t")};
+}
+
 bool anyWithin(const Stmt *root, llvm::function_ref<bool(const Stmt *)> test) {
   // Not recursive: a long chain of `<<` or `+` is as deep as it is long.
   SmallVector<const Stmt *, 32> pending = {root};

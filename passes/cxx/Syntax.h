@@ -27,6 +27,25 @@ const Expr *receiverOf(const CallExpr *call);
 /// The arguments that match the callee's parameters.
 ArrayRef<const Expr *> argumentsOf(const CallExpr *call);
 
+/// A call of a function or of a constructor, in one form.
+struct Invocation {
+  const FunctionDecl *callee = nullptr;
+  /// The class of which it is a method.
+  const CXXRecordDecl *owner = nullptr;
+  ArrayRef<const Expr *> arguments;
+};
+Invocation asInvocation(const Stmt *stmt);
+
+/// An object that a library makes from these arguments, as `emplace_back` and `make_shared` do.
+struct Emplacement {
+  const CXXRecordDecl *record = nullptr;
+  ArrayRef<const Expr *> arguments;
+  /// The arguments come in a tuple, so that they do not show which constructor runs.
+  bool isPacked = false;
+};
+/// It has no `record` for other statements, or if the object is only a copy.
+Emplacement asEmplacement(const Stmt *stmt);
+
 /// Visits a statement and all inside it, parents first, until `test` holds.
 bool anyWithin(const Stmt *root, llvm::function_ref<bool(const Stmt *)> test);
 void forEachWithin(const Stmt *root, llvm::function_ref<void(const Stmt *)> visit);

@@ -184,6 +184,15 @@ Value Evaluator::queryTensor(const TorchCall &call) {
   // The method `print` shows only the type and the sizes.
   if (onDevice && (call.name == "<<" || (call.name == "print" && !receiverOf(call.expr))))
     note(call.expr, {Event::Print, onDevice});
+  if (isOneOf(call.name, {"str", "Join"}))
+    // A class of the user's is printed by its own `<<`.
+    for (const TorchCall::Argument &argument : call.arguments)
+      if (const CXXRecordDecl *record = argument.expr->getType()->getAsCXXRecordDecl();
+          record && isLibrary(record) && carriesTensors(argument.expr->getType()) &&
+          valueOf(argument.expr).mayBeOnDevice())
+        note(call.expr, {Event::Print, argument.expr});
+  if (onDevice && isOneOf(call.name, {"save", "pickle_save"}) && isTensor(onDevice->getType()))
+    note(call.expr, {Event::Copy, onDevice});
 
   if (isOneOf(call.name,
               {"size", "sizes", "numel", "dim", "ndimension", "sym_size", "sym_numel"})) {

@@ -222,6 +222,15 @@ struct InferenceMode {
   ~InferenceMode();
 };
 
+namespace WarningUtils {
+bool get_warnAlways() noexcept;
+} // namespace WarningUtils
+
+template <typename... Args>
+std::string str(const Args &...args);
+template <class Container>
+std::string Join(const std::string &delimiter, const Container &v);
+
 namespace detail {
 template <typename... Args>
 const char *torchCheckMsgImpl(const char *, const Args &...args);
@@ -229,6 +238,17 @@ const char *torchCheckMsgImpl(const char *, const Args &...args);
                                  const char *msg);
 } // namespace detail
 } // namespace c10
+
+#define TORCH_WARN(...) ::c10::str(__VA_ARGS__);
+#define TORCH_WARN_ONCE(...)                                                                       \
+  if (::c10::WarningUtils::get_warnAlways()) {                                                     \
+    TORCH_WARN(__VA_ARGS__);                                                                       \
+  } else {                                                                                         \
+    [[maybe_unused]] static const auto warned = [&] {                                              \
+      TORCH_WARN(__VA_ARGS__);                                                                     \
+      return true;                                                                                 \
+    }();                                                                                           \
+  }
 
 #define C10_UNLIKELY(expr) (__builtin_expect(static_cast<bool>(expr), 0))
 #define TORCH_CHECK(cond, ...)                                                                     \
