@@ -76,6 +76,7 @@ target_link_libraries(TidySourcePasses PUBLIC TidyLint)
 
 add_clang_based_library(TidyCxxPasses
   cxx/Arithmetic.cpp
+  cxx/Callbacks.cpp
   cxx/Calls.cpp
   cxx/Dataflow.cpp
   cxx/DeviceLiterals.cpp
@@ -83,6 +84,7 @@ add_clang_based_library(TidyCxxPasses
   cxx/Exposure.cpp
   cxx/Extents.cpp
   cxx/Frame.cpp
+  cxx/Frequency.cpp
   cxx/Functions.cpp
   cxx/Heat.cpp
   cxx/Library.cpp

@@ -36,6 +36,22 @@ SmallVector<Value> Evaluator::valuesOf(ArrayRef<const Expr *> exprs) const {
   return llvm::map_to_vector(exprs, [&](const Expr *expr) { return valueOf(expr); });
 }
 
+SmallVector<Value> Evaluator::valuesWithDefaults(const Expr *call,
+                                                 ArrayRef<const Expr *> arguments) {
+  SmallVector<Value> values = valuesOf(arguments);
+  auto defaults = std::make_unique<Frame>(function);
+  Evaluator inner(dataflow, *defaults);
+  for (auto [argument, value] : llvm::zip(arguments, values))
+    if (const auto *implied = dyn_cast<CXXDefaultArgExpr>(argument);
+        implied && anyWithin(implied->getExpr(), llvm::IsaPred<CallExpr>)) {
+      inner.runDefault(implied->getExpr(), false);
+      value = inner.valueOf(implied->getExpr());
+    }
+  if (!defaults->parts.empty())
+    frame.defaults[call] = std::move(defaults);
+  return values;
+}
+
 Value Evaluator::evaluateCall(const CallExpr *call) {
   if (const std::optional<Assignment> assignment = asAssignment(call)) {
     followLibrary(call);
@@ -70,7 +86,7 @@ Value Evaluator::evaluateCall(const CallExpr *call) {
                                                                    : callOpaque(call);
   Value result;
   for (const FunctionDecl *body : bodies)
-    result.join(callUser(call, body, valuesOf(argumentsOf(call))));
+    result.join(callUser(call, body, valuesWithDefaults(call, argumentsOf(call))));
   return result;
 }
 

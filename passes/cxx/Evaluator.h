@@ -45,6 +45,8 @@ private:
   void copyBack(const Expr *call, const Frame &callee);
   Value callOpaque(const CallExpr *call);
   SmallVector<Value> valuesOf(ArrayRef<const Expr *> exprs) const;
+  /// The same for a call of the user's function, which runs the default arguments that it uses.
+  SmallVector<Value> valuesWithDefaults(const Expr *call, ArrayRef<const Expr *> arguments);
 
   // LibraryCalls.cpp: constructors, containers and torch's classes.
   Value evaluateConstruction(const CXXConstructExpr *construct);

@@ -58,7 +58,7 @@ struct Frame {
   llvm::DenseMap<const Stmt *, Value> values;
   llvm::DenseMap<const Stmt *, SmallVector<Event, 1>> events;
   llvm::DenseMap<const Stmt *, SmallVector<const Frame *, 1>> callees;
-  /// The fields' initialisers are shared by all places that make an aggregate, so each place has a
+  /// Fields' initialisers and default arguments are shared by all their users, so each place has a
   /// frame for them. `parts` are the expressions that run in such a frame.
   llvm::DenseMap<const Stmt *, std::unique_ptr<Frame>> defaults;
   std::vector<const Stmt *> parts;

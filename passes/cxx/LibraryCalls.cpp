@@ -63,13 +63,14 @@ Value Evaluator::evaluateConstruction(const CXXConstructExpr *construct) {
   const CXXConstructorDecl *constructor = construct->getConstructor();
   const ArrayRef arguments(construct->getArgs(), construct->getNumArgs());
   const QualType type = construct->getType();
-  if (constructor->isCopyOrMoveConstructor())
-    return valueOf(arguments.front());
-  if (!isLibrary(constructor)) {
+  const bool copies = constructor->isCopyOrMoveConstructor();
+  if (!isLibrary(constructor) && (!copies || constructor->isUserProvided()))
     for (const FunctionDecl *body : dataflow.functions.implementationsOf(constructor))
-      callUser(construct, body, valuesOf(arguments));
+      callUser(construct, body, valuesWithDefaults(construct, arguments));
+  if (copies)
+    return valueOf(arguments.front());
+  if (!isLibrary(constructor))
     return arguments.empty() ? Value() : Value::unknown(type);
-  }
   followLibrary(construct);
   if (isTorchType(type, "Slice"))
     return {.number = sizeBetween(arguments.empty() ? nullptr : arguments[0],
