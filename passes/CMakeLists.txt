@@ -113,6 +113,7 @@ add_library(TidyPythonPasses STATIC
   python/Expressions.cpp
   python/FrameworkUse.cpp
   python/Frameworks.cpp
+  python/Generators.cpp
   python/HostCalls.cpp
   python/Indexing.cpp
   python/Interpreter.cpp
@@ -124,6 +125,7 @@ add_library(TidyPythonPasses STATIC
   python/Parameters.cpp
   python/Parse.cpp
   python/Program.cpp
+  python/Records.cpp
   python/Scopes.cpp
   python/Simplify.cpp
   python/Statements.cpp

@@ -33,7 +33,7 @@ StringRef describe(Origin::Cause cause) {
 std::string describe(const Program &program, const Heat &heat) {
   const Node &cause = *heat.cause;
   const std::string place = program.document.placeOf(cause.begin);
-  if (cause.isLoop()) {
+  if (cause.isLoop() || cause.is(Kind::Comprehension)) {
     const StepLoop *loop = program.loopAt(cause);
     return fmt::format("in every step of the {}loop at {}", loop && loop->trains ? "training " : "",
                        place);

@@ -19,11 +19,29 @@ bool hasWord(StringRef name, std::initializer_list<StringRef> words) {
 
 /// `for layer in layers: x = layer(x)` is no loop of steps.
 bool dependsOnLoopVariable(const Node &callee) {
-  return findAround(callee, [&](const Node &above) {
-    return above.is(Kind::For) && findWithin(above[0], [&](const Node &name) {
+  auto bindsIt = [&](const Node *loop) {
+    return loop->is(Kind::For, Kind::ForClause) && findWithin((*loop)[0], [&](const Node &name) {
              return name.is(Kind::Name) && mentions(callee, name);
            });
+  };
+  return findAround(callee, [&](const Node &above) {
+    return above.is(Kind::Comprehension) ? llvm::any_of(above.children, bindsIt) : bindsIt(&above);
   });
+}
+
+bool isNamedLikeOutput(StringRef function) {
+  return hasWord(function, {"save", "plot", "visualize", "savez"}) &&
+         !function.contains("backward");
+}
+
+/// Writing a checkpoint is meant to wait. A condition that guards it is taken to be rare.
+bool mayWait(const Node &call, const Value &callee) {
+  if (!callee.is(Type::Function) || !callee.scope)
+    return isNamedLikeOutput(call.calleeName());
+  auto isBranch = [](const Node &node) { return node.is(Kind::If); };
+  return isMeantToWait(*callee.scope) &&
+         (findAround(call, isBranch) || findWithin(*callee.scope->node, isBranch) ||
+          hasPart(callee.scope->node->text, {"state_dict", "checkpoint"}));
 }
 
 } // namespace
@@ -36,9 +54,23 @@ bool isNamedLikeModel(StringRef name) {
                    "eval", "evaluate", "train", "test", "export", "convert", "is", "to"});
 }
 
-bool isMeantToWait(StringRef function) {
-  return hasWord(function, {"save", "plot", "visualize", "savez"}) &&
-         !function.contains("backward");
+bool isMeantToWait(const Scope &function) {
+  return isNamedLikeOutput(function.node->word) && findWithin(*function.node, [](const Node &node) {
+           return node.is(Kind::Call) && !node.calleeName().contains("backward") &&
+                  hasPart(node[0].text,
+                          {"save", "dump", "write", "open", "to_csv", "state_dict", "plot", "plt.",
+                           "show", "draw", "image", "figure", "visual"});
+         });
+}
+
+bool isTrainerHook(StringRef method) {
+  return (method.starts_with("on_") &&
+          (method.ends_with("_batch_start") || method.ends_with("_batch_end"))) ||
+         isOneOf(method,
+                 {"on_before_backward", "on_after_backward", "on_before_optimizer_step",
+                  "on_before_zero_grad", "on_after_batch_transfer", "configure_gradient_clipping",
+                  "training_step_end", "validation_step_end", "test_step_end", "on_step_begin",
+                  "on_step_end", "on_substep_end", "on_pre_optimizer_step", "on_optimizer_step"});
 }
 
 Value Interpreter::evaluateCall(const Node &node) {
@@ -60,9 +92,9 @@ Value Interpreter::evaluateCall(const Node &node) {
   } else {
     function = evaluate(callee);
   }
-  // Writing a checkpoint is meant to wait, and so is a test's comparison.
+  // A test's comparison is meant to wait too.
   const llvm::SaveAndRestore once(
-      context.heat, isMeantToWait(call.name) || (call.name.starts_with("assert") && isInTest())
+      context.heat, mayWait(node, function) || (call.name.starts_with("assert") && isInTest())
                         ? Heat()
                         : context.heat);
   for (const Node *argument : node.children.drop_front())
@@ -87,27 +119,13 @@ Value Interpreter::callValue(const Value &callee, Call call) {
     return callWrapper(*callee.wrapper, std::move(call));
   switch (callee.type) {
   case Type::Library:
-    return callLibrary(callee.path, call);
+    return callee.keys.empty() ? callLibrary(callee.path, call) : makeTuple(callee.keys, call);
   case Type::Function:
     return callFunction(callee, call);
   case Type::Model:
     return callModel(callee, call);
-  case Type::Class: {
-    Value instance = instanceOf(*callee.scope);
-    instance.maker = call.node;
-    constructed.insert(callee.scope);
-    if (instance.is(Type::Model) && hasPart(instance.path, {"model"}))
-      noteKerasObject(*call.node, callee.scope->node->word);
-    // An object that is made from a step's tensors is part of the step. Any other is set-up.
-    const bool takesTensor =
-        instance.is(Type::Object) && llvm::any_of(call.arguments, [](const Argument &each) {
-          return each.value.holdsDeviceTensor();
-        });
-    const llvm::SaveAndRestore once(context.heat, takesTensor ? context.heat : Heat());
-    if (const std::optional<Value> constructor = memberOf(instance, "__init__"))
-      callValue(*constructor, std::move(call));
-    return instance;
-  }
+  case Type::Class:
+    return construct(*callee.scope, std::move(call));
   case Type::Object:
     if (const std::optional<Value> method = memberOf(callee, "__call__");
         method && method->is(Type::Function))
@@ -118,38 +136,57 @@ Value Interpreter::callValue(const Value &callee, Call call) {
   }
 }
 
+Value Interpreter::construct(const Scope &definition, Call call) {
+  Value instance = instanceOf(definition);
+  instance.maker = call.node;
+  constructed.insert(&definition);
+  if (instance.is(Type::Model) && hasPart(instance.path, {"model"}))
+    noteKerasObject(*call.node, definition.node->word);
+  // An object that is made from a step's tensors is part of the step. Any other is set-up.
+  const bool takesTensor =
+      instance.is(Type::Object)
+          ? call.takesDeviceTensor()
+          : llvm::any_of(call.arguments, [](const auto &each) { return each.value.isOnDevice(); });
+  const llvm::SaveAndRestore once(context.heat, takesTensor ? context.heat : Heat());
+  if (instance.is(Type::Object) && context.heat.isStep())
+    instance.place = Place::Device;
+  if (const std::optional<Value> constructor = memberOf(instance, "__init__"))
+    callValue(*constructor, std::move(call));
+  else if (instance.is(Type::Object))
+    return fillRecord(instance, call);
+  return instance;
+}
+
 Value Interpreter::callModel(const Value &model, const Call &call) {
   const Framework owner = frameworkOfModel(model);
   if (owner != framework && owner != Framework::None)
     return {Type::Array, Place::Host};
   work.showsFramework |= owner == framework;
-  const bool isLayer = isUnder(model.path, "torch.nn") && !model.scope;
-  if (!dependsOnLoopVariable((*call.node)[0]) && !hasPart(model.path, {"loss"}))
-    work.runsModel = true;
+  const Node &callee = (*call.node)[0];
+  // A layer that is made on the spot only stands for a function.
+  const bool isPart = dependsOnLoopVariable(callee) ||
+                      (callee.is(Kind::Call) && &callee == model.maker && !model.scope);
+  work.runsModel |= !isPart && !hasPart(model.path, {"loss"});
+  const bool ranModel = work.runsModel;
   for (const Argument &argument : call.arguments)
     noteUpload(argument.value);
   for (StringRef name : {memberOf(model, "forward") ? "forward" : "call", "__call__"})
     if (const std::optional<Value> method = memberOf(model, name);
         method && method->is(Type::Function)) {
       const Value result = callValue(*method, call);
+      work.runsModel = isPart ? ranModel : work.runsModel;
       if (!result.is(Type::Unknown, Type::MaybeTensor, Type::Unset))
         return result;
     }
-  Value result{.type = isLayer ? Type::Tensor : Type::MaybeTensor,
-               .place = Place::Device,
-               .element = Element::Unknown,
-               .shape = call.node};
-  result.isScalar = isLayer && model.path.ends_with("Loss") && model.maker &&
-                    !model.maker->argument(-1, "reduction").exists();
-  if (result.isScalar)
-    result.element = Element::Float;
+  if (isUnder(model.path, "torch.nn") && !model.scope)
+    return resultOfLayer(model, call);
+  Value result = Value::maybeTensor(Place::Device);
+  result.shape = call.node;
   return result;
 }
 
 Value Interpreter::callUnknown(const Call &call) {
-  const bool takesTensor = llvm::any_of(
-      call.arguments, [](const Argument &each) { return each.value.holdsDeviceTensor(); });
-  if (takesTensor)
+  if (call.takesDeviceTensor())
     return Value::maybeTensor(hasPart(call.name, {"criterion", "loss"}) ? Place::Device
                                                                         : Place::Unknown);
   // What is made only from data on the host is there too.
@@ -166,18 +203,21 @@ Value Interpreter::callFunction(const Value &function, const Call &call) {
 }
 
 /// `at` is absent for a root.
-Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters, const Node &at) {
+Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters, const Node &at,
+                         bool feedsSteps) {
   const llvm::SaveAndRestore outer(context);
   if (const Heat own = heatOnEntry(function); own.level != Heat::Cold) {
     if (context.heat.level < own.level || (own.isTraced && !context.heat.isTraced))
       context.heat = own;
     context.heat.isInModel |= own.isInModel;
-  } else if (isOneOf(function.node->word, {"__getitem__", "setup", "build"})) {
+  } else if (isOneOf(function.node->word, {"setup", "build"}) ||
+             (function.node->word == "__getitem__" && !at.is(Kind::Subscript))) {
     context.heat = {};
   }
   const Heat &heat = context.heat;
-  llvm::hash_code key = llvm::hash_combine(&function, heat.level, heat.isTraced, heat.isInner,
-                                           heat.isInModel, context.isTrial, context.isInStrategy);
+  llvm::hash_code key =
+      llvm::hash_combine(&function, heat.level, heat.isTraced, heat.isInner, heat.isInModel,
+                         context.isTrial, context.isInStrategy, feedsSteps);
   // A recursion may make ever longer names, as `x.base` does, and ever more wrappers.
   const bool isRecursive = llvm::is_contained(stack, &function);
   for (const Value &parameter : parameters)
@@ -202,6 +242,7 @@ Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters
     traced.insert(&function);
 
   const auto own = std::make_shared<Frame>(function);
+  own->feedsSteps = feedsSteps;
   const std::shared_ptr<Frame> earlier = std::exchange(frames[&function], own);
   const llvm::SaveAndRestore inside(frame, own.get());
   const Work before = std::exchange(work, {});
@@ -223,6 +264,9 @@ Value Interpreter::enter(const Scope &function, llvm::ArrayRef<Value> parameters
 
   Value result = own->returned;
   result.shape = nullptr;
+  if (own->yields)
+    result.generator =
+        new (store.memory) Generator{&function, parameters.copy(store.memory), own->yieldsSteps};
   outcomes[key] = {result, work};
   work.add(before);
   return result;
@@ -247,15 +291,22 @@ Heat Interpreter::heatOnEntry(const Scope &function) {
   if (hasPart(name, {"collate"}) ||
       (hasPart(ownerName, {"collat"}) && isOneOf(name, {"__call__", "torch_call"})))
     return {Heat::Collates, function.node};
-  if (!owner || !isOneOf(name, {"forward", "__call__", "call", "training_step", "validation_step",
-                                "test_step", "train_step", "compute_loss", "backward"}))
+  // Keras has hooks of the same names, which get numbers.
+  if (owner && framework == Framework::Torch && isTrainerHook(name))
+    return instanceOf(*owner).path.contains("keras") || owner->node->children.size() == 1
+               ? Heat()
+               : Heat{Heat::Step, function.node};
+  if (!owner ||
+      !isOneOf(name, {"forward", "predict_step", "__call__", "call", "training_step",
+                      "validation_step", "test_step", "train_step", "compute_loss", "backward"}))
     return {};
   const Value instance = instanceOf(*owner);
   if (hasPart(instance.path, {"torchvision", "dataset", "augment", "preprocess"}) ||
       hasPart(ownerName, {"augment", "preprocess"}) || ownerName.ends_with("Transform") ||
       ownerName.starts_with("Random"))
     return {};
-  if (name == "backward" && !hasPart(instance.path, {"torch.autograd."}))
+  if ((name == "backward" && !hasPart(instance.path, {"torch.autograd."})) ||
+      (name == "predict_step" && !hasPart(instance.path, {"LightningModule"})))
     return {};
   const Framework maker = frameworkOfModel(instance);
   // A class with no base may be any framework's, and is told by what it uses.
@@ -367,7 +418,9 @@ std::optional<Value> Interpreter::ownMemberOf(const Value &object, StringRef nam
   const Scope &definition = *object.scope;
   if (Value member = declaredValue(definition, name); member.is(Type::Function)) {
     const Scope &method = scopes.openedBy(*definition.variables.lookup(name).first);
-    if (method.isDecorated("cached_property"))
+    // It runs once for each object, which is often only if a step makes the object.
+    if (method.isDecorated("cached_property") &&
+        (!object.is(Type::Object) || object.place != Place::Device))
       return Value::unknown();
     const bool takesSelf = !object.is(Type::Class) && !method.isDecorated("staticmethod");
     if (member.wrapper && takesSelf)
@@ -384,6 +437,12 @@ std::optional<Value> Interpreter::ownMemberOf(const Value &object, StringRef nam
   }
   if (object.is(Type::Class))
     return std::nullopt;
+  if (const Value *partial = frameOf(definition).find(name);
+      partial && partial->wrapper && partial->path == "functools.partialmethod") {
+    llvm::SmallVector<Argument, 4> given = {{"", definition.node, object}};
+    llvm::append_range(given, partial->wrapper->given);
+    return wrap(partial->wrapper->inner, given, *definition.node);
+  }
   // Fields are set in the constructor, whether or not this file calls it.
   if (constructed.insert(&definition).second)
     for (StringRef setUp : {"__init__", "setup", "build"})

@@ -17,6 +17,8 @@ bool isStepHook(StringRef method) {
 
 void Interpreter::indexClasses() {
   for (const Scope &scope : scopes.all) {
+    if (scope.isDecorated("setter"))
+      setters[scope.node->word].push_back(&scope);
     if (!scope.isClass())
       continue;
     for (const auto &entry : scope.variables)
@@ -71,7 +73,8 @@ std::optional<Value> Interpreter::superMemberOf(const Node &attribute) {
 
 std::optional<Value> Interpreter::readMember(const Value &object, StringRef name, const Node &at) {
   auto isProperty = [](const Value &member) {
-    return member.isBound && member.scope->isDecorated("property");
+    return member.isBound &&
+           (member.scope->isDecorated("property") || member.scope->isDecorated("cached_property"));
   };
   std::optional<Value> member = at.is(Kind::Attribute) ? superMemberOf(at) : std::nullopt;
   if (!member)
@@ -84,11 +87,44 @@ std::optional<Value> Interpreter::readMember(const Value &object, StringRef name
   return member && member->is(Type::Unset) ? Value::unknown() : member;
 }
 
+bool Interpreter::runSetter(const Value &object, const Node &target, const Value &value) {
+  for (const Scope *setter : setters.lookup(target.word))
+    if (const std::optional<Value> getter = memberOf(object, target.word);
+        getter && getter->scope && getter->scope->parent == setter->parent) {
+      callFunction({.type = Type::Function, .isBound = true, .scope = setter},
+                   {&target, target.word, {{"", &target, value}}});
+      return true;
+    }
+  return false;
+}
+
+std::optional<Value> Interpreter::callSpecial(const Value &object, StringRef name,
+                                              const Call &call) {
+  if (!object.is(Type::Object) || object.place != Place::Device)
+    return std::nullopt;
+  const std::optional<Value> method = memberOf(object, name);
+  if (!method || !method->is(Type::Function))
+    return std::nullopt;
+  const Value result = callValue(*method, call);
+  return result.is(Type::Unset) ? Value::unknown() : result;
+}
+
+std::optional<Value> Interpreter::tensorMethodOf(StringRef name, llvm::ArrayRef<Argument> given,
+                                                 const Node &at) {
+  const TorchFunction &function = torchFunction(name);
+  if (framework != Framework::Torch ||
+      !(function.has(Trait::Reads) || function.dataShape || isOneOf(name, {"tolist", "cpu"})))
+    return std::nullopt;
+  return wrap({.type = Type::Library, .path = strings.save("torch.Tensor." + name)}, given, at);
+}
+
 Value Interpreter::callGetAttr(const Call &call) {
   const Value &object = call.value(0);
   const Node &name = call.operand(1);
   if (name.is(Kind::String) && name.children.empty()) {
-    const std::optional<Value> member = readMember(object, name.word, *call.node);
+    const std::optional<Value> member =
+        object.is(Type::Tensor) ? tensorMethodOf(name.word, call.arguments.front(), *call.node)
+                                : readMember(object, name.word, *call.node);
     if (!member)
       suspectMembers(object, name.word, false);
     return member && member->is(Type::Function) ? *member : Value::unknown();

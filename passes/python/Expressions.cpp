@@ -39,6 +39,23 @@ bool isRemainder(const Node &node) {
   return node.is(Kind::Binary) && isOneOf(node.word, {"%", "&"});
 }
 
+/// Whether a comparison such as `step < 3` sets the first few steps apart from the rest.
+bool picksFirstSteps(const Node &comparison, const Value &left, const Value &right) {
+  constexpr int fewSteps = 10;
+  const Node &counter = comparison[0];
+  if (left.number.cause != Origin::Counter || left.odds != Odds::Even ||
+      left.element == Element::Float || !counter.is(Kind::Name, Kind::Attribute) ||
+      !right.constant || *right.constant > fewSteps || comparison.children.size() > 2)
+    return false;
+  const Node &loop = *left.number.at;
+  // If the test ends the loop, the first steps are all that there are.
+  return (hasPart(counter.word, {"step", "iter", "batch"}) ||
+          (loop.is(Kind::For) && mentions(loop[0], counter))) &&
+         !findWithin(statementOf(comparison), [&](const Node &part) {
+           return part.is(Kind::Break) || (part.is(Kind::Return) && loop.contains(part));
+         });
+}
+
 } // namespace
 
 Value Interpreter::evaluate(const Node &node) {
@@ -108,7 +125,7 @@ Value Interpreter::compute(const Node &node) {
     augment(node);
     return {Type::None};
   case Kind::Yield:
-    frame->returned = store.join(frame->returned, store.listOf(evaluate(node[0])));
+    yield(node);
     return Value::unknown();
   case Kind::Splat:
     return store.itemOf(evaluate(node[0]));
@@ -136,8 +153,9 @@ Value Interpreter::evaluateItems(const Node &node) {
     items.push_back(evaluate(*item));
   Value container = store.tupleOf(items);
   if (node.hasSplat())
-    return store.listOf(store.itemOf(container));
-  if (node.is(Kind::Dict) && container.isItemised)
+    container = store.listOf(store.itemOf(container));
+  container.isDict = node.is(Kind::Dict);
+  if (container.isDict && container.isItemised)
     container.maker = &node;
   return container;
 }
@@ -217,6 +235,14 @@ Value Interpreter::evaluateCompare(const Node &node) {
   const bool isMembership = node.word.ends_with("in");
   if (isMembership && left.constant && right.isOnDevice() && framework == Framework::Torch)
     origin = read(Event::Read, node, {"", &node[1], right}, "bool");
+  // A list compares the tensor with each of its numbers. A set or a dict goes by its identity.
+  if (isMembership && left.isOnDevice() && right.is(Type::Container) && !right.isDict &&
+      !node[1].text.starts_with("{") && store.itemOf(right).is(Type::Number) && !isStaged())
+    origin = read(Event::Read, node, {"", &node[0], left}, "in");
+  // `a < b < c` tests `a < b` before it goes on.
+  if (node.children.size() > 2 && !isMembership && (left.isOnDevice() || right.isOnDevice()) &&
+      !isStaged())
+    read(Event::Read, node, {"", &node, Value::tensor(Place::Device)}, "bool");
   // A tensor equals no string, no None and no shape, whatever it holds.
   auto isPlain = [](const Value &side) { return side.is(Type::Text, Type::None, Type::Container); };
   if (!isMembership && !isPlain(left) && !isPlain(right))
@@ -240,7 +266,7 @@ Value Interpreter::evaluateCompare(const Node &node) {
       truth.odds = isOneOf(node.word, {"==", "in"}) ? Odds::RarelyTrue : Odds::RarelyFalse;
   } else if (origin.cause == Origin::Clock) {
     truth.odds = node.word.starts_with(">") ? Odds::RarelyTrue : Odds::RarelyFalse;
-  } else if (isPeriodic && right.constant) {
+  } else if ((isPeriodic && right.constant) || picksFirstSteps(node, left, right)) {
     truth.odds = node.word.starts_with("<") ? Odds::RarelyTrue : Odds::RarelyFalse;
   }
   return truth;
@@ -282,6 +308,8 @@ Value Interpreter::combine(const Node &node, StringRef operation, const Value &l
           read(Event::Print, node, {"", right.isItemised ? &node[1][index] : &node[1], item}, "");
     return {Type::Text};
   }
+  if (left.isDict && right.isDict)
+    return store.withItem(left, store.itemOf(right));
   if (left.is(Type::Container) || right.is(Type::Container))
     return store.listOf(store.join(left.is(Type::Container) ? store.itemOf(left) : Value(),
                                    right.is(Type::Container) ? store.itemOf(right) : Value()));
@@ -354,6 +382,12 @@ Value Interpreter::attributeOf(const Value &object, const Node &node) {
   }
   if (const std::optional<Value> member = readMember(object, name, node))
     return *member;
+  if (const auto *key = llvm::find(object.keys, name); key != object.keys.end())
+    return object.items[key - object.keys.begin()];
+  if (const std::optional<Value> method =
+          object.is(Type::Tensor) ? tensorMethodOf(name, Argument{"", &node[0], object}, node)
+                                  : std::nullopt)
+    return *method;
   suspectMembers(object, name, true);
   if (name == "global_step" && framework == Framework::Torch)
     return Value::ofNumber(fresh(Origin::Counter, node));
@@ -368,6 +402,13 @@ Value Interpreter::attributeOf(const Value &object, const Node &node) {
     return isOneOf(name, {"weight", "bias"}) ? Value::maybeTensor(Place::Unknown)
            : name == "module"                ? object
                                              : Value::unknown();
+  if (framework == Framework::Torch && object.is(Type::Unknown) && object.place != Place::Host &&
+      isOneOf(name, {"grad", "weight"}))
+    return Value::maybeTensor(Place::Unknown);
+  if (name == "param_groups" && framework == Framework::Torch) {
+    const Value parameters = store.listOf(Value::tensor(Place::Unknown));
+    return store.listOf(store.dictOf(Argument{"params", &node, parameters}));
+  }
   if (!object.mayBeTensor() && !object.is(Type::Array))
     return {object.place == Place::Host ? Type::Array : Type::Unknown,
             object.place == Place::Host ? Place::Host : Place::Unknown, Element::Unknown};

@@ -40,6 +40,11 @@ public:
 
   const Scope &scope;
   Value returned;
+  /// Of a generator: whether it has yielded, whether from a step, and whether a step takes each
+  /// item.
+  bool yields = false;
+  bool yieldsSteps = false;
+  bool feedsSteps = false;
 
 private:
   llvm::DenseMap<StringRef, Value> variables;

@@ -42,8 +42,16 @@ Value Interpreter::callLibrary(StringRef path, Call &call) {
     return callNumeric(path, call);
   if (package == "time")
     return Value::ofNumber({Origin::Clock, call.node});
-  if (path == "functools.partial" && !call.arguments.empty())
-    return wrap(call.value(0), call.withoutFirst().arguments, *call.node);
+  if (isOneOf(path, {"functools.partial", "functools.partialmethod"}) && !call.arguments.empty()) {
+    Value partial = wrap(call.value(0), call.withoutFirst().arguments, *call.node);
+    partial.path = call.name == "partial" ? "" : path;
+    return partial;
+  }
+  if (const std::optional<Value> result =
+          path == "operator.methodcaller" && call.arguments.size() == 1
+              ? tensorMethodOf(call.value(0).path, {}, *call.node)
+              : callCollections(path, call))
+    return *result;
   if (isOneOf(path, {"copy.deepcopy", "copy.copy", "itertools.islice", "itertools.cycle"}) ||
       call.name == "tqdm")
     return call.value(0, "iterable");
@@ -80,15 +88,19 @@ Value Interpreter::iterate(const Call &call) {
   if (call.name == "enumerate")
     items.push_back(loopIndex);
   Value source;
+  const Generator *generator = nullptr;
   for (const Argument &argument :
        llvm::ArrayRef(call.arguments).take_front(call.name == "zip" ? SIZE_MAX : 1)) {
     if (!argument.keyword.empty())
       return store.listOf(store.listOf(store.itemOf(store.itemOf(argument.value))));
-    items.push_back(store.itemOf(argument.value));
+    const Value iterator = iteratorOf(argument.value, *call.node);
+    items.push_back(store.nextOf(iterator));
+    generator = generator ? generator : iterator.generator;
     if (!source.is(Type::Loader))
       source = argument.value;
   }
   Value result = store.listOf(store.tupleOf(items));
+  result.generator = generator;
   // It stands for the loader, or for whatever else is counted.
   if (source.is(Type::Loader)) {
     source.items = result.items;
@@ -100,8 +112,22 @@ Value Interpreter::iterate(const Call &call) {
   return result;
 }
 
+Origin Interpreter::readItems(const Call &call, const Argument &items, const Value &key) {
+  Value compared = store.nextOf(items.value);
+  if (key.type > Type::None)
+    compared = key.is(Type::Function, Type::Library)
+                   ? callValue(key, {call.node, "", {{"", items.node, compared}}})
+                   : Value::unknown();
+  return compared.isOnDevice() && !isStaged()
+             ? read(Event::Read, *call.node, {"", items.node, compared}, call.name)
+             : Origin();
+}
+
 /// `max` and `min`.
 Value Interpreter::extremeOf(const Call &call) {
+  if (call.positionalCount() == 1 &&
+      readItems(call, call.arguments.front(), call.value(-1, "key")).isData())
+    return store.nextOf(call.value(0));
   const Value compared = call.positionalCount() == 1 ? store.itemOf(call.value(0))
                                                      : store.join(call.value(0), call.value(1));
   for (const Argument &argument : call.arguments)
@@ -126,8 +152,12 @@ Value Interpreter::callBuiltin(Call &call) {
     notePrinted(call);
     return {Type::Text};
   }
-  if (name == "len")
-    return sizesOf(first).items.front();
+  if (name == "len") {
+    Value length = sizesOf(first).items.front();
+    if (const std::optional<Value> own = callSpecial(first, "__len__", {call.node}))
+      length.number = own->number;
+    return length;
+  }
   if (name == "range") {
     Value range = store.listOf(loopIndex);
     range.place = Place::Host;
@@ -140,8 +170,17 @@ Value Interpreter::callBuiltin(Call &call) {
   }
   if (isOneOf(name, {"enumerate", "zip"}))
     return iterate(call);
+  if (name == "sorted" && call.find(0))
+    readItems(call, call.arguments.front(), call.value(-1, "key"));
+  if (name == "filter" && call.find(1))
+    readItems(call, call.arguments[1], first);
+  if (const Value iterator = name == "iter" ? iteratorOf(first, *call.node) : Value();
+      iterator.generator)
+    return iterator;
+  if (name == "next" && isInStep() && !context.heat.isTraced)
+    feedSteps(first, *call.node);
   if (isOneOf(name, {"list", "tuple", "sorted", "reversed", "iter", "set"}))
-    return first.is(Type::Loader) || first.isSize ? first : store.listOf(store.itemOf(first));
+    return first.is(Type::Loader) || first.isSize ? first : store.listOf(store.nextOf(first));
   if (name == "next")
     return store.itemOf(first);
   if (isOneOf(name, {"max", "min"}))
@@ -166,11 +205,13 @@ Value Interpreter::callBuiltin(Call &call) {
   if (name == "map" && call.find(1))
     return store.listOf(
         callValue(first, {call.node, "", {{"", &call.operand(1), store.itemOf(call.value(1))}}}));
+  if (name == "dict" && call.isAllKeywords() && call.takesDeviceTensor())
+    return store.dictOf(call.arguments);
   if (name == "dict") {
     Value item;
     for (const Argument &argument : call.arguments)
       item = store.join(item, argument.value);
-    return store.listOf(item);
+    return store.withItem({.type = Type::Container, .isDict = true}, item);
   }
   if (isOneOf(name, {"isinstance", "hasattr", "callable", "type", "id", "issubclass"}))
     return Value::ofNumber();
@@ -239,21 +280,35 @@ void Interpreter::noteTraining(const Call &call) {
   }
 }
 
+void Interpreter::replaceReceiver(const Call &call, const Value &changed) {
+  const Node &receiver = call.operand(0);
+  if (receiver.is(Kind::Attribute) && receiver[0].is(Kind::Name))
+    bindAttribute(receiver, changed);
+  else if (frame->find(receiver.text))
+    frame->set(receiver.text, changed);
+}
+
 Value Interpreter::callContainerMethod(const Call &call) {
   const Value &container = call.value(0);
   const Value item = store.itemOf(container);
-  if (isOneOf(call.name, {"append", "add", "extend", "update", "insert"})) {
+  if (isOneOf(call.name, {"append", "appendleft", "add", "extend", "update", "insert"})) {
     const Value &added = call.arguments.back().value;
     const bool addsMany = isOneOf(call.name, {"extend", "update"});
-    if (const StringRef name = call.operand(0).text; frame->find(name))
-      frame->set(name, store.listOf(store.join(item, addsMany ? store.itemOf(added) : added)));
+    replaceReceiver(call, store.withItem(container, addsMany ? store.itemOf(added) : added));
     return {Type::None};
   }
+  if (call.name == "sort")
+    readItems(call, call.arguments.front(), call.value(-1, "key"));
+  const Value each = store.eachValueOf(container);
   if (call.name == "items")
     return store.listOf(
-        store.tupleOf({Value::unknown(), item.is(Type::Unset) ? Value::unknown() : item}));
-  if (isOneOf(call.name, {"values", "copy"}))
-    return store.listOf(item);
+        store.tupleOf({Value::unknown(), each.is(Type::Unset) ? Value::unknown() : each}));
+  if (call.name == "values")
+    return store.listOf(each);
+  if (call.name == "copy")
+    return store.withItem(container, {});
+  if (isOneOf(call.name, {"pop", "popleft"}) && !call.find(1))
+    return item;
   if (isOneOf(call.name, {"get", "pop"}) && call.find(1))
     return pickItem(container, call.operand(1));
   if (call.name == "numel")
@@ -284,8 +339,14 @@ Value Interpreter::callMethod(Call &call) {
     return deviceLoaderOf(receiver);
   if (receiver.is(Type::Container))
     return callContainerMethod(call);
-  if (receiver.is(Type::Model) || (call.name == "state_dict" && receiver.is(Type::Unknown) &&
-                                   hasPart(call.operand(0).text, {"model", "net"})))
+  if (receiver.is(Type::Object) && isUnder(receiver.path, "torch.distributions") &&
+      !receiver.scope && isOneOf(call.name, {"sample", "rsample", "log_prob", "entropy", "cdf"}))
+    return Value::tensor(receiver.place);
+  const bool listsWeights = framework == Framework::Torch && receiver.is(Type::Unknown) &&
+                            isOneOf(call.name, {"parameters", "named_parameters", "named_buffers"});
+  if (receiver.is(Type::Model) || listsWeights ||
+      (call.name == "state_dict" && receiver.is(Type::Unknown) &&
+       hasPart(call.operand(0).text, {"model", "net"})))
     return callModelMethod(call);
   if (receiver.is(Type::Array, Type::Number)) {
     const bool isRandom = hasPart(call.operand(0).text, {"rng", "random"});

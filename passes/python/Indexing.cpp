@@ -10,6 +10,12 @@ Value Interpreter::pickItem(const Value &container, const Node &index) {
       return index[0].exists() ? store.listOf(container.items.back()) : container;
     return store.listOf(store.itemOf(container));
   }
+  if (!container.keys.empty() && !literalNumber(index)) {
+    if (const auto *key = llvm::find(container.keys, index.word);
+        index.is(Kind::String) && key != container.keys.end())
+      return container.items[key - container.keys.begin()];
+    return index.is(Kind::String) ? Value::unknown() : store.itemOf(container);
+  }
   if (container.isItemised && container.maker) {
     for (const auto &[pair, item] : llvm::zip(container.maker->children, container.items))
       if (areSame((*pair)[0], index))
@@ -122,7 +128,14 @@ void Interpreter::indexWith(const Node &node, const Node &index, Value &result, 
 
 Value Interpreter::subscript(const Node &node, bool isWrite) {
   const Value object = evaluate(node[0]);
-  if (object.is(Type::Container)) {
+  if (object.is(Type::Object) && object.place == Place::Device && !isWrite &&
+      node.children.size() == 2 && memberOf(object, "__getitem__")) {
+    if (node[1].is(Kind::Slice))
+      lengthOf(node[1]);
+    return callSpecial(object, "__getitem__", {&node, "", {{"", &node[1], evaluate(node[1])}}})
+        .value_or(Value::unknown());
+  }
+  if (object.is(Type::Container) || (object.is(Type::Model) && !object.scope)) {
     const Node &index = node[1];
     if (index.is(Kind::Slice))
       lengthOf(index);
@@ -130,6 +143,9 @@ Value Interpreter::subscript(const Node &node, bool isWrite) {
     else if (const Value position = evaluate(index);
              position.isOnDevice() && !isWrite && position.element == Element::Integer)
       read(Event::Read, index, {"", &index, position}, "int");
+    if (object.is(Type::Model))
+      return index.is(Kind::Slice) && object.path.ends_with("ModuleList") ? object
+                                                                          : store.itemOf(object);
     return pickItem(object, index);
   }
   Value result = store.itemOf(object);

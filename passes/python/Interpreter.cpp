@@ -44,6 +44,17 @@ size_t Call::positionalCount() const {
   return llvm::count_if(arguments, [](const Argument &each) { return each.keyword.empty(); });
 }
 
+bool Call::isAllKeywords() const {
+  return llvm::none_of(arguments, [](const Argument &each) {
+    return each.keyword.empty() || each.keyword.starts_with("*");
+  });
+}
+
+bool Call::takesDeviceTensor() const {
+  return llvm::any_of(arguments,
+                      [](const Argument &each) { return each.value.holdsDeviceTensor(); });
+}
+
 Call Call::withoutFirst() const {
   return {node, name, {arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end()}};
 }
@@ -74,9 +85,15 @@ void Interpreter::run() {
   for (const Scope &scope : scopes.all)
     if (scope.node->is(Kind::Function))
       functionValue(scope);
+  // The fields of a plain object are best known from the call that makes it.
+  auto isCalled = [&](const Scope &function) {
+    const Scope *owner = function.owner();
+    return called.contains(function.node->word) ||
+           (owner && called.contains(owner->node->word) && instanceOf(*owner).is(Type::Object));
+  };
   for (const Scope &scope : scopes.all)
     if (scope.isFunction() && (heatOnEntry(scope).level != Heat::Cold ||
-                               (!reached.contains(&scope) && !called.contains(scope.node->word) &&
+                               (!reached.contains(&scope) && !isCalled(scope) &&
                                 !scope.parent->isFunction() && !functionValue(scope).wrapper)))
       runRoot(scope);
 
@@ -205,6 +222,24 @@ void Interpreter::bindItems(const Node &target, const Value &value) {
     bind(*item, matches ? value.items[std::min(index, value.items.size() - 1)] : each);
 }
 
+void Interpreter::setField(const Scope &owner, StringRef name, const Value &value) {
+  // Whatever a field was made from, another method sees a setting.
+  const Value setting = store.mapLeaves(value, [](Value leaf) {
+    leaf.number = leaf.extent = {};
+    leaf.shape = nullptr;
+    return leaf;
+  });
+  Value &field = fields[{&owner, name}];
+  field = store.join(field, setting);
+}
+
+void Interpreter::bindAttribute(const Node &target, const Value &value) {
+  const Value object = evaluate(target[0]);
+  frame->set(target.text, value);
+  if (object.scope && object.is(Type::Object, Type::Model) && !runSetter(object, target, value))
+    setField(*object.scope, target.word, value);
+}
+
 void Interpreter::bind(const Node &target, const Value &value) {
   if (target.is(Kind::Tuple, Kind::List))
     return bindItems(target, value);
@@ -219,24 +254,13 @@ void Interpreter::bind(const Node &target, const Value &value) {
       return;
     frame->set(target.word, refined(given, target));
   } else if (target.is(Kind::Attribute)) {
-    const Value object = evaluate(target[0]);
-    frame->set(target.text, given);
-    if (!object.scope || !object.is(Type::Object, Type::Model))
-      return;
-    // Whatever a field was made from, another method sees a setting.
-    const Value setting = store.mapLeaves(given, [](Value leaf) {
-      leaf.number = leaf.extent = {};
-      leaf.shape = nullptr;
-      return leaf;
-    });
-    Value &field = fields[{object.scope, target.word}];
-    field = store.join(field, setting);
+    bindAttribute(target, given);
   } else if (target.is(Kind::Subscript)) {
     subscript(target, true);
     if (given.extent.cause == Origin::Longest && target.last().is(Kind::Slice))
       paddedFurther.insert(given.extent.at);
     if (const Value *held = frame->find(target[0].text); held && held->is(Type::Container))
-      frame->set(target[0].text, store.listOf(store.join(store.itemOf(*held), given)));
+      frame->set(target[0].text, store.withItem(*held, given));
   }
 }
 

@@ -26,6 +26,9 @@ struct Call {
   const Value &value(int position, StringRef keyword = "") const;
   const Node &operand(int position, StringRef keyword = "") const;
   size_t positionalCount() const;
+  /// With no splat among them.
+  bool isAllKeywords() const;
+  bool takesDeviceTensor() const;
   Call withoutFirst() const;
 };
 
@@ -35,8 +38,10 @@ inline const Node &nameOfParameter(const Node &parameter) {
 
 /// For a callee of which nothing else is known.
 bool isNamedLikeModel(StringRef name);
-/// By its name, as one that writes a checkpoint is.
-bool isMeantToWait(StringRef function);
+/// Whether it is named for saving or plotting, and does write or draw something.
+bool isMeantToWait(const Scope &function);
+/// The methods that Lightning, or the trainer of Transformers, calls around every step.
+bool isTrainerHook(StringRef method);
 
 class Interpreter {
 public:
@@ -79,6 +84,8 @@ private:
   Value declaredValue(const Scope &binder, StringRef name);
   void bind(const Node &target, const Value &value);
   void bindItems(const Node &target, const Value &value);
+  void bindAttribute(const Node &target, const Value &value);
+  void setField(const Scope &owner, StringRef name, const Value &value);
   Value refined(Value value, const Node &name) const;
   void record(const Node &node, const Value &value);
   void emit(Event event);
@@ -120,6 +127,20 @@ private:
   Work tryBody(const Node &loop, const Value &source, Origin::Cause counts);
   void runSteps(const Node &loop, const Value &source, const Work &body);
   Value comprehend(const Node &node);
+  Value runClauses(const Node &comprehension, const Value &source, Origin::Cause counts);
+
+  // Generators.cpp.
+  void yield(const Node &node);
+  /// The generator that an object's `__iter__` gives; else the value itself.
+  Value iteratorOf(const Value &value, const Node &at);
+  /// Runs the loops of a generator from which every step takes an item.
+  void feedSteps(const Value &source, const Node &at);
+
+  // Records.cpp: dataclasses, named tuples and the containers of `collections`.
+  std::optional<Value> callCollections(StringRef path, const Call &call);
+  Value makeTuple(llvm::ArrayRef<StringRef> names, const Call &call);
+  /// For a class that has no `__init__`.
+  Value fillRecord(const Value &instance, const Call &call);
 
   // Expressions.cpp.
   Value evaluate(const Node &node);
@@ -149,7 +170,9 @@ private:
   Value evaluateCall(const Node &node);
   Value callValue(const Value &callee, Call call);
   Value callFunction(const Value &function, const Call &call);
-  Value enter(const Scope &function, llvm::ArrayRef<Value> parameters, const Node &at);
+  Value enter(const Scope &function, llvm::ArrayRef<Value> parameters, const Node &at,
+              bool feedsSteps = false);
+  Value construct(const Scope &definition, Call call);
   Value callModel(const Value &model, const Call &call);
   Value callUnknown(const Call &call);
   Value functionValue(const Scope &function);
@@ -176,6 +199,13 @@ private:
   std::optional<Value> superMemberOf(const Node &attribute);
   /// Unlike `memberOf`, it runs a property.
   std::optional<Value> readMember(const Value &object, StringRef name, const Node &at);
+  /// Returns whether the attribute is a property with a setter.
+  bool runSetter(const Value &object, const Node &target, const Value &value);
+  /// Calls a method such as `__len__`, if the object is made in a step and has it.
+  std::optional<Value> callSpecial(const Value &object, StringRef name, const Call &call);
+  /// A tensor's method as a value, if it reads the tensor or gives a size that depends on it.
+  std::optional<Value> tensorMethodOf(StringRef name, llvm::ArrayRef<Argument> given,
+                                      const Node &at);
   Value callGetAttr(const Call &call);
   void noteHook(const Call &call);
   /// For an assignment, which may replace a `forward`.
@@ -198,6 +228,10 @@ private:
   Value convert(const Call &call);
   Value iterate(const Call &call);
   Value extremeOf(const Call &call);
+  /// Python compares or tests each item, or what `key` makes of it.
+  Origin readItems(const Call &call, const Argument &items, const Value &key);
+  /// After a change to the container that a name or a field holds.
+  void replaceReceiver(const Call &call, const Value &changed);
   Value callNumeric(StringRef path, const Call &call);
   Value callMethod(Call &call);
   Value callContainerMethod(const Call &call);
@@ -210,6 +244,8 @@ private:
   std::optional<Value> callTorchLibrary(StringRef path, Call &call);
   std::optional<Value> callXla(StringRef path, const Call &call);
   Value callModelMethod(const Call &call);
+  Value makeLayer(StringRef path, const Call &call);
+  Value resultOfLayer(const Value &layer, const Call &call);
   Value makeLoader(const Call &call);
   Value deviceLoaderOf(Value loader);
 
@@ -275,6 +311,7 @@ private:
   llvm::DenseMap<const Scope *, llvm::SmallVector<const Scope *, 1>> subclasses;
   llvm::DenseMap<StringRef, llvm::SmallVector<const Scope *, 1>> classesWith;
   llvm::DenseMap<std::pair<const Scope *, StringRef>, llvm::SmallVector<Value, 0>> overrides;
+  llvm::DenseMap<StringRef, llvm::SmallVector<const Scope *, 1>> setters;
   /// The functions that run with a model's `forward`, or in its place.
   llvm::SetVector<const Scope *> hooks;
 

@@ -6,6 +6,26 @@
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tidy::python {
+namespace {
+
+Value countedBy(ValueStore &store, const Value &source, Origin origin) {
+  return store.mapLeaves(store.nextOf(source), [&](Value leaf) {
+    if (leaf.number == Origin{Origin::Index, nullptr})
+      leaf.number = origin;
+    return leaf;
+  });
+}
+
+bool yieldsItself(const Node &loop) {
+  return findWithin(loop, [&](const Node &node) {
+    return node.is(Kind::Yield) &&
+           findAround(node, [](const Node &above) { return above.isLoop(); }) == &loop;
+  });
+}
+
+bool yieldsSteps(const Value &source) { return source.generator && source.generator->yieldsSteps; }
+
+} // namespace
 
 size_t Interpreter::runBody(const Node &loop, const Value &source, Origin::Cause counts) {
   const size_t start = frame->mark();
@@ -13,11 +33,7 @@ size_t Interpreter::runBody(const Node &loop, const Value &source, Origin::Cause
     noteBranch(loop, loop[0], truthOf(loop[0]).number, true);
     execute(loop[1]);
   } else {
-    bind(loop[0], store.mapLeaves(store.itemOf(source), [&](Value leaf) {
-      if (leaf.number == Origin{Origin::Index, nullptr})
-        leaf.number = {counts, &loop};
-      return leaf;
-    }));
+    bind(loop[0], countedBy(store, source, {counts, &loop}));
     execute(loop[2]);
   }
   const Frame::Changes changes = frame->rewind(start);
@@ -53,6 +69,7 @@ void Interpreter::runSteps(const Node &loop, const Value &source, const Work &bo
   const llvm::SaveAndRestore own(work);
   tryBody(loop, source, Origin::Counter);
   runBody(loop, source, Origin::Counter);
+  feedSteps(source, loop);
 
   const auto known =
       llvm::find_if(program.loops, [&](const StepLoop &other) { return other.node == &loop; });
@@ -65,7 +82,7 @@ void Interpreter::runSteps(const Node &loop, const Value &source, const Work &bo
 
 void Interpreter::executeLoop(const Node &loop) {
   const bool isFor = loop.is(Kind::For);
-  const Value source = isFor ? evaluate(loop[1]) : Value();
+  const Value source = isFor ? iteratorOf(evaluate(loop[1]), loop[1]) : Value();
   if (context.heat.level != Heat::Cold) {
     if (isFor && source.extent.isData())
       noteBranch(loop, loop[1], source.extent, true);
@@ -73,6 +90,10 @@ void Interpreter::executeLoop(const Node &loop) {
     if (!context.isTrial)
       tryBody(loop, source, Origin::Index);
     runBody(loop, source, Origin::Index);
+  } else if (frame->feedsSteps && yieldsItself(loop)) {
+    const llvm::SaveAndRestore hot(context.heat, Heat{Heat::Step, &loop});
+    runBody(loop, source, Origin::Counter);
+    feedSteps(source, loop);
   } else {
     const bool isOverEpochs = isFor && hasPart(loop[0].text, {"epoch"});
     const Origin::Cause counts = isOverEpochs ? Origin::Schedule : Origin::Index;
@@ -81,7 +102,7 @@ void Interpreter::executeLoop(const Node &loop) {
     // is left.
     const bool isSteps =
         !isInTest() && (body.findsGradients || (body.update && !body.holdsUpdates) ||
-                        (body.runsModel && !body.holdsSteps));
+                        ((body.runsModel || yieldsSteps(source)) && !body.holdsSteps));
     work.holdsSteps |= isSteps || body.holdsSteps;
     work.holdsUpdates |= body.update || body.holdsUpdates;
     const bool isOwn = body.showsFramework || (program.isMain() && !takenLoops.contains(&loop));
@@ -95,19 +116,42 @@ void Interpreter::executeLoop(const Node &loop) {
   execute(loop[isFor ? 3 : 2]);
 }
 
-Value Interpreter::comprehend(const Node &node) {
-  const llvm::SaveAndRestore inner(context.heat.isInner, true);
+Value Interpreter::runClauses(const Node &comprehension, const Value &source,
+                              Origin::Cause counts) {
   const size_t start = frame->mark();
-  for (const Node *clause : node.children.drop_front()) {
-    if (clause->is(Kind::IfClause)) {
+  bind(comprehension[1][0], countedBy(store, source, {counts, &comprehension}));
+  for (const Node *clause : comprehension.children.drop_front(2))
+    if (clause->is(Kind::IfClause))
       noteBranch(*clause, (*clause)[0], truthOf((*clause)[0]).number, false);
-      continue;
-    }
-    bind((*clause)[0], store.itemOf(evaluate((*clause)[1])));
-  }
-  const Value item = evaluate(node[0]);
+    else
+      bind((*clause)[0], store.nextOf(evaluate((*clause)[1])));
+  Value items = store.listOf(evaluate(comprehension[0]));
+  items.isDict = comprehension[0].is(Kind::Pair);
   frame->rewind(start);
-  return store.listOf(item);
+  return items;
+}
+
+Value Interpreter::comprehend(const Node &node) {
+  const Value source = iteratorOf(evaluate(node[1][1]), node[1][1]);
+  bool isSteps = false;
+  if (context.heat.level == Heat::Cold && !context.isTrial && !isInTest()) {
+    const llvm::SaveAndRestore trial(context.isTrial, true);
+    const llvm::SaveAndRestore own(work, Work());
+    runClauses(node, source, Origin::Index);
+    isSteps = (work.runsModel || work.findsGradients || work.update || yieldsSteps(source)) &&
+              !work.holdsSteps && (work.showsFramework || program.isMain());
+  }
+  const llvm::SaveAndRestore outside(context.heat);
+  if (!isSteps) {
+    context.heat.isInner = true;
+    return runClauses(node, source, Origin::Index);
+  }
+  context.heat = {Heat::Step, &node};
+  feedSteps(source, node);
+  Value items = runClauses(node, source, Origin::Counter);
+  if (node.text.starts_with("("))
+    items.generator = new (store.memory) Generator{.yieldsSteps = true};
+  return items;
 }
 
 } // namespace tidy::python

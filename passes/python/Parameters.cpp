@@ -29,7 +29,7 @@ std::optional<Value> annotatedValue(StringRef annotation) {
 
 bool isSplat(const Argument &argument) { return argument.keyword.starts_with("*"); }
 
-/// With each `*` of a known tuple replaced by its items.
+/// With each splat of a known tuple, or of known keywords, replaced by its items.
 Call spread(const Call &call) {
   Call result{call.node, call.name};
   for (const Argument &argument : call.arguments)
@@ -37,9 +37,26 @@ Call spread(const Call &call) {
         argument.keyword == "*" && items.isItemised && !items.maker && !items.isSize)
       for (const Value &item : items.items)
         result.arguments.push_back({"", argument.node, item});
+    else if (argument.keyword == "**" && !items.keys.empty())
+      for (const auto &[key, item] : llvm::zip(items.keys, items.items))
+        result.arguments.push_back({key, argument.node, item});
     else
       result.arguments.push_back(argument);
   return result;
+}
+
+/// The keywords that `**` collects, if all are known.
+Call keywordsLeftBy(const Scope &function, const Call &call) {
+  Call left{call.node};
+  for (const Argument &argument : call.arguments)
+    if (argument.keyword == "**")
+      return {call.node};
+    else if (!argument.keyword.empty() && !isSplat(argument) &&
+             llvm::none_of(function.parameters(), [&](const Node *parameter) {
+               return (*parameter)[0].word == argument.keyword;
+             }))
+      left.arguments.push_back(argument);
+  return left;
 }
 
 } // namespace
@@ -60,8 +77,14 @@ Value Interpreter::guessParameter(const Scope &function, size_t index) {
                                                                         : Value::unknown();
   const StringRef name = nameOfParameter(parameter).word;
   // Lightning counts the batches. In a `forward`, `batch_idx` is often a tensor of indices.
-  if (function.node->word.ends_with("_step") && isOneOf(name, {"batch_idx", "batch_nb"}))
+  const bool isHook = isMethod && isTrainerHook(function.node->word);
+  if ((isHook || function.node->word.ends_with("_step")) &&
+      isOneOf(name, {"batch_idx", "batch_nb"}))
     return Value::ofNumber({Origin::Counter, &parameter});
+  if (isHook && heatOnEntry(function).isStep())
+    return isOneOf(name, {"pl_module", "model"})               ? Value{Type::Model}
+           : hasPart(name, {"out", "loss"}) || name == "batch" ? Value::maybeTensor(Place::Device)
+                                                               : Value::unknown();
   if (!heatOnEntry(function).isStep() ||
       isOneOf(name, {"ctx", "step", "global_step", "epoch", "iteration", "layer_idx",
                      "optimizer_idx", "dataloader_idx"}))
@@ -92,8 +115,11 @@ llvm::SmallVector<Value, 6> Interpreter::parametersFor(const Value &function, co
           llvm::none_of(call.arguments, [](const auto &each) { return each.keyword == "*"; }))
         for (; call.find(position); ++position)
           rest.push_back(call.value(position));
+      const Call keywords = name.word == "**" ? keywordsLeftBy(scope, call) : Call();
       if (!rest.empty())
         value = store.tupleOf(rest);
+      else if (keywords.takesDeviceTensor())
+        value = store.dictOf(keywords.arguments);
       else if (givesTensor([&](const Argument &each) {
                  return name.word == "*" ? each.keyword == "*" : !each.keyword.empty();
                }))

@@ -33,8 +33,14 @@ bool changesItsCondition(const Node &branch, const Heat &heat) {
     if (!(isFilled || (node.is(Kind::Name, Kind::Attribute) && isTarget(node))) ||
         node.up().is(Kind::AugAssign) || !mentions(branch[0], changed))
       return false;
+    // A cache that every call empties is filled by every call.
     if (changed.is(Kind::Attribute))
-      return changed[0].word == "self";
+      return changed[0].word == "self" &&
+             llvm::none_of(branch.up().children, [&](const Node *other) {
+               const Node &reset = (*other)[0];
+               return other->is(Kind::Statement) && reset.is(Kind::Assign) &&
+                      areSame(reset[0], changed) && reset[1].word == "None";
+             });
     return heat.cause && heat.cause->isLoop() && heat.cause->contains(branch) &&
            !findWithin(*heat.cause, [&](const Node &other) {
              return other.is(Kind::Name) && other.word == changed.word && isTarget(other) &&
@@ -161,9 +167,12 @@ void Interpreter::narrow(const Node &condition, bool holds) {
                            hasPart(condition[2].text, {"tensor", "jax.", "jnp.", "parameter"});
   if (Value value = lookUp(tested.word);
       namesTensor != holds && value.is(Type::Tensor, Type::MaybeTensor, Type::Unknown)) {
+    const bool isLayer =
+        holds && framework == Framework::Torch && condition[2].text.contains("nn.");
     const bool holdsOthers = holds && hasPart(condition[2].text, {"list", "tuple", "dict"});
-    frame->set(tested.word, holdsOthers ? store.listOf(Value::maybeTensor(Place::Unknown))
-                                        : Value{.type = Type::Unknown, .place = Place::Host});
+    frame->set(tested.word, isLayer && !holdsOthers ? Value{Type::Model}
+                            : holdsOthers ? store.listOf(Value::maybeTensor(Place::Unknown))
+                                          : Value{.type = Type::Unknown, .place = Place::Host});
   }
 }
 
@@ -228,7 +237,8 @@ void Interpreter::noteBranch(const Node &node, const Node &condition, Origin ori
 }
 
 Value Interpreter::truthOf(const Node &node) {
-  const Value value = evaluate(node);
+  Value value = evaluate(node);
+  value = callSpecial(value, "__bool__", {&node}).value_or(value);
   Value truth = Value::ofNumber(value.is(Type::Container) ? value.extent : value.number);
   truth.odds = value.odds;
   if (node.is(Kind::Name, Kind::Attribute) &&

@@ -104,13 +104,20 @@ void Interpreter::noteOpenCall(const Value &callee, const Call &call) {
     const bool isLayer = isUnder(callee.path, "torch.nn") && !callee.path.ends_with("Sequential");
     callsUnknown |= isInStep() && !isLayer;
   }
+  if (call.name == "globals" && call.node->up().is(Kind::Subscript) && isInStep())
+    for (const Scope &function : scopes.all)
+      if (function.node->is(Kind::Function) && function.parent == &scopes.module() &&
+          function.node->word != "main")
+        escaped.insert(&function);
   if (keepsOutOfStep(call.name))
     return;
   for (const Argument &argument :
        llvm::ArrayRef(call.arguments).drop_front(call.isMethod ? 1 : 0)) {
     if (callee.is(Type::Library))
       noteCompiled(callee.path, argument.value);
-    if (isInStep())
+    if (framework == Framework::Jax && isOneOf(call.name, {"defvjp", "defjvp"}))
+      suspect(argument.value, true);
+    else if (isInStep())
       suspect(argument.value, context.heat.isTraced);
     else if (storesFunction(call.name))
       forEachFunction(argument.value, [&](const Scope &function) { escaped.insert(&function); });
@@ -129,6 +136,14 @@ void Interpreter::suspectDecorators() {
         else if (function.isFunction() && !function.owner())
           escaped.insert(&function); // It may be put in a registry.
       }
+  // `@convert.register` adds a case to a function that dispatches on types.
+  for (const Scope &function : scopes.all)
+    for (const Node *decorator : function.decorators())
+      if (const Node &name = decorator->is(Kind::Call) ? (*decorator)[0] : *decorator;
+          name.is(Kind::Attribute) && name.word == "register" && function.isFunction())
+        if (const Scope *generic = definitionNamed(name[0], *function.parent);
+            generic && heated.contains(generic))
+          suspects.insert({&function, traced.contains(generic)});
   for (const Scope &inner : scopes.all)
     for (const Scope *outer = inner.parent; outer && inner.isFunction(); outer = outer->parent)
       if (const auto found = decorators.find(outer); found != decorators.end())
@@ -144,7 +159,7 @@ void Interpreter::runSuspects() {
       break;
     const auto [function, isTraced] = suspects.begin()[next];
     if (heated.contains(function) || traced.contains(function) || function->isTest() ||
-        isLazyMessage(*function) || isMeantToWait(function->node->word) ||
+        isLazyMessage(*function) || isMeantToWait(*function) ||
         function->node->word == "__init__" || function->isDecorated("cached_property") ||
         heatOnEntry(*function).level != Heat::Cold)
       continue;

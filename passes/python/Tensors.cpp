@@ -290,8 +290,12 @@ void Interpreter::noteSizes(const Call &call, StringRef name, Value &result) {
         argument.keyword.empty()
             ? std::cmp_greater_equal(index, first) && std::cmp_less_equal(index, last)
             : function.setsSize(argument.keyword) || argument.keyword == "scale_factor";
-    if (isSize && !(argument.value.isOnDevice() && function.dataShape))
-      origin = origin.with(sizeGivenBy(*argument.node, argument.value));
+    if (!isSize || (argument.value.isOnDevice() && function.dataShape))
+      continue;
+    origin = origin.with(sizeGivenBy(*argument.node, argument.value));
+    // The size of a tensor on the host may not matter, but reading it does.
+    if (result.place == Place::Host && argument.value.isOnDevice())
+      read(Event::Read, *call.node, argument, name);
   }
   if (name == "arange" && call.positionalCount() > 1 && !context.heat.isTraced &&
       (call.value(0).number == call.value(1).number || mentions(call.operand(1), call.operand(0))))
@@ -342,6 +346,12 @@ Value Interpreter::callTensorFunction(const Call &call) {
   if (function.dataShape && (call.isMethod || framework == Framework::Torch))
     noteDataShape(call, *function.dataShape, result);
   noteSizes(call, name, result);
+  // A list is read number by number.
+  if (const Value &data = call.value(0, "data");
+      framework == Framework::Torch && name.ends_with_insensitive("tensor") &&
+      data.is(Type::Container) && llvm::any_of(data.items, std::mem_fn(&Value::isOnDevice)))
+    read(Event::Read, *call.node, {"", &call.operand(0, "data"), Value::tensor(Place::Device)},
+         name);
   if (isOneOf(name, {"cat", "concat", "concatenate", "hstack"}))
     noteJoin(call, result);
   if (name == "pad" && call.value(0).extent.cause == Origin::Longest &&

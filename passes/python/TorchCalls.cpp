@@ -19,6 +19,16 @@ bool givesNoTensor(StringRef name) {
          (llvm::isUpper(name.front()) && !name.ends_with("Tensor"));
 }
 
+bool givesPair(StringRef layer) {
+  return isOneOf(layer.rsplit('.').second,
+                 {"LSTM", "LSTMCell", "GRU", "RNN", "MultiheadAttention"});
+}
+
+/// A list of modules remembers only the file's own classes.
+Value ownModel(const Value &item) {
+  return item.is(Type::Model) && item.scope ? item : Value{Type::Model};
+}
+
 bool readsClock(const Scope &function) {
   return findWithin(*function.node, [](const Node &node) {
     return isOneOf(node.calleeName(),
@@ -27,6 +37,40 @@ bool readsClock(const Scope &function) {
 }
 
 } // namespace
+
+Value Interpreter::makeLayer(StringRef path, const Call &call) {
+  Value layer{.type = Type::Model, .path = path, .maker = call.node};
+  if (call.name == "ModuleList")
+    layer.items =
+        store.listOf(call.find(0) ? ownModel(store.itemOf(call.value(0))) : Value()).items;
+  if (call.name == "Sequential" && !call.arguments.empty()) {
+    const Argument &last = call.arguments.back();
+    const Value value = last.keyword == "*" ? store.itemOf(last.value) : last.value;
+    if (value.is(Type::Model) && (value.scope || givesPair(value.path)))
+      layer.items = store.listOf(value).items;
+  }
+  // It calls what it is given, as an `activation`.
+  for (const Argument &argument : call.arguments)
+    if (argument.value.is(Type::Function))
+      suspect(argument.value, false);
+  return layer;
+}
+
+Value Interpreter::resultOfLayer(const Value &layer, const Call &call) {
+  if (layer.path.ends_with("Sequential") && !layer.items.empty())
+    return callModel(layer.items.front(),
+                     {call.node, call.name, {{"", call.node, Value::maybeTensor(Place::Device)}}});
+  Value result = Value::tensor(Place::Device);
+  if (givesPair(layer.path))
+    return store.tupleOf(
+        {result, layer.path.ends_with("LSTM") ? store.tupleOf({result, result}) : result});
+  result.shape = call.node;
+  result.isScalar = layer.path.ends_with("Loss") && layer.maker &&
+                    !layer.maker->argument(-1, "reduction").exists();
+  if (result.isScalar)
+    result.element = Element::Float;
+  return result;
+}
 
 Value Interpreter::makeLoader(const Call &call) {
   collateWith(call.value(-1, "collate_fn"), *call.node);
@@ -109,8 +153,13 @@ std::optional<Value> Interpreter::callTorchLibrary(StringRef path, Call &call) {
     return Value{Type::Device, call.value(0, "type").path == "cpu" ? Place::Host : Place::Device};
   if (path == "torch.cuda.synchronize" && !readsClock(frame->scope))
     emit({Event::Synchronize, call.node});
-  if (path == "torch.autograd.backward")
+  if (isOneOf(path, {"torch.autograd.backward", "torch.autograd.grad"}))
     work.findsGradients = true;
+  if (path == "torch.autograd.grad")
+    return store.listOf(Value::tensor(Place::Unknown, Element::Float));
+  if (isUnder(path, "torch.distributions") && llvm::isUpper(call.name.front()) &&
+      call.takesDeviceTensor())
+    return Value{.type = Type::Object, .place = Place::Unknown, .path = path};
   if (isUnder(path, "torch.optim") && !path.contains("lr_scheduler") && !path.contains("swa_utils"))
     return Value{.type = Type::Optimizer, .maker = call.node};
   if (path == "torch.utils.checkpoint.checkpoint")
@@ -123,10 +172,13 @@ std::optional<Value> Interpreter::callTorchLibrary(StringRef path, Call &call) {
   if (call.name.ends_with("DataParallel"))
     return call.value(0).is(Type::Model) ? call.value(0) : Value{Type::Model};
   if (isUnder(path, "torch.nn") && llvm::isUpper(call.name.front()))
-    return Value{.type = Type::Model, .path = path, .maker = call.node};
+    return makeLayer(path, call);
   if (path == "torch.Size")
     return call.value(0);
-  const std::string name = torchNameOf(path);
+  call.isMethod |= path.starts_with("torch.Tensor.") && call.find(0);
+  // An operator may be named with its overload, as in `aten.nonzero.default`.
+  const std::string name =
+      path.consume_front("torch.ops.aten.") ? path.split('.').first.str() : torchNameOf(path);
   if (name.empty() || givesNoTensor(name))
     return call.name == "save" || call.name.starts_with("is_") ? Value::ofNumber()
                                                                : Value::unknown();
@@ -144,6 +196,14 @@ Value Interpreter::callModelMethod(const Call &call) {
       call.value(1).is(Type::Text)) {
     Value buffer = Value::tensor(Place::Device, call.value(2).element);
     fields[{model.scope, call.value(1).path}] = buffer;
+  }
+  if (name == "apply" && call.value(1).is(Type::Function))
+    callValue(call.value(1), {call.node, "", {{"", call.node, {Type::Model}}}});
+  if (isOneOf(name, {"append", "extend", "insert", "add_module"}) && !model.items.empty()) {
+    const Value &added = call.arguments.back().value;
+    const Value item = ownModel(name == "extend" ? store.itemOf(added) : added);
+    model.items = store.listOf(store.join(model.items.front(), item)).items;
+    replaceReceiver(call, model);
   }
   if (isOneOf(name, {"state_dict", "parameters", "buffers"}))
     return store.listOf(Value::tensor(model.place == Place::Unset ? Place::Unknown : model.place));

@@ -73,12 +73,16 @@ Origin Value::anyExtent() const {
 llvm::hash_code Value::digest() const {
   llvm::hash_code code =
       llvm::hash_combine(type, place, element, odds, isScalar, isSize, isIndicator, number.cause,
-                         number.at, extent.cause, extent.at, maker, scope);
+                         number.at, extent.cause, extent.at, maker, scope, isDict);
   // Of a string, only whether it names the host matters.
   if (!is(Type::Text) || path == "cpu")
     code = llvm::hash_combine(code, path);
   if (wrapper)
     code = llvm::hash_combine(code, wrapper->tracer, wrapper->inner.digest());
+  if (generator)
+    code = llvm::hash_combine(code, generator->function, generator->yieldsSteps);
+  for (const StringRef key : keys)
+    code = llvm::hash_combine(code, key);
   for (const Value &item : items)
     code = llvm::hash_combine(code, item.digest());
   return code;
@@ -107,15 +111,55 @@ Value ValueStore::listOf(const Value &item) {
   return {.type = Type::Container, .items = llvm::ArrayRef(kept).copy(memory)};
 }
 
+Value ValueStore::recordOf(llvm::ArrayRef<Argument> fields) {
+  llvm::SmallVector<Value, 4> items;
+  llvm::SmallVector<StringRef> keys;
+  for (const Argument &field : fields) {
+    items.push_back(field.value);
+    keys.push_back(field.keyword);
+  }
+  Value record = tupleOf(items);
+  if (!record.isItemised)
+    return listOf(join(itemOf(record), Value::unknown()));
+  record.keys = llvm::ArrayRef(keys).copy(memory);
+  return record;
+}
+
+Value ValueStore::dictOf(llvm::ArrayRef<Argument> keywords) {
+  Value dict = recordOf(keywords);
+  dict.isDict = true;
+  return dict;
+}
+
+Value ValueStore::withItem(const Value &container, const Value &item) {
+  Value more = listOf(join(itemOf(container), item));
+  more.isDict = container.isDict;
+  return more;
+}
+
+Value ValueStore::eachValueOf(const Value &container) {
+  Value each;
+  for (const Value &item : container.items)
+    each = join(each, item);
+  if (each.is(Type::MaybeTensor) &&
+      llvm::any_of(container.items, [](const Value &item) { return item.isOnDevice(); }))
+    each.place = Place::Device;
+  return each;
+}
+
 Value ValueStore::itemOf(const Value &container) {
   if (container.is(Type::Container, Type::Loader)) {
-    Value item;
+    // Without its name, the item may be one that only other callers give.
+    Value item = container.keys.empty() ? Value() : Value::unknown();
     for (const Value &each : container.items)
       item = join(item, each);
     return item;
   }
   if (container.is(Type::Model))
-    return {.type = Type::Model};
+    return container.path.ends_with("ModuleList") && !container.items.empty() &&
+                   container.items.front().scope
+               ? container.items.front()
+               : Value{Type::Model};
   if (!container.mayBeTensor() && !container.is(Type::Array))
     return Value::unknown();
   return {.type = container.type,
@@ -150,19 +194,27 @@ Value ValueStore::join(const Value &one, const Value &other) {
   };
   std::apply([&](auto... members) { (keepIfEqual(members), ...); },
              std::tuple(&Value::isScalar, &Value::isSize, &Value::isIndicator, &Value::constant,
-                        &Value::path, &Value::maker, &Value::shape, &Value::scope));
+                        &Value::path, &Value::maker, &Value::shape, &Value::scope, &Value::keys));
   // A flag that starts as false, and that a rare condition sets.
   both.odds = one.odds == other.odds || other.constant ? one.odds
               : one.constant                           ? other.odds
                                                        : Odds::Even;
+  both.isDict |= other.isDict;
   both.place = joinPlaces(one.place, other.place);
   both.element = joinElements(one.element, other.element);
   both.number = one.number.with(other.number);
   both.extent = one.extent.with(other.extent);
   if (one.items.data() == other.items.data())
     return both;
+  if (one.is(Type::Model)) {
+    both.items = one.path == other.path && !one.items.empty() && !other.items.empty()
+                     ? listOf(join(one.items.front(), other.items.front())).items
+                     : llvm::ArrayRef<Value>();
+    return both;
+  }
   llvm::SmallVector<Value, 4> items;
-  both.isItemised = one.isItemised && other.isItemised && one.items.size() == other.items.size();
+  both.isItemised = one.isItemised && other.isItemised && one.items.size() == other.items.size() &&
+                    one.keys == other.keys;
   if (both.isItemised)
     for (const auto &[a, b] : llvm::zip(one.items, other.items))
       items.push_back(join(a, b));

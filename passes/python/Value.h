@@ -72,6 +72,7 @@ struct Origin {
   bool operator==(const Origin &) const = default;
 };
 
+struct Generator;
 struct Wrapper;
 
 struct Value {
@@ -87,6 +88,8 @@ struct Value {
   bool isIndicator = false;
   /// Whether `items` has one entry for each item; otherwise it has one for all.
   bool isItemised = false;
+  /// Whether the items are a dict's values, which a loop over it does not give.
+  bool isDict = false;
   /// Of a function: that its first parameter is taken.
   bool isBound = false;
   /// Of a number, or of the contents of a tensor on the host.
@@ -103,7 +106,11 @@ struct Value {
   /// Of a function, a class or an instance that the file defines.
   const Scope *scope = nullptr;
   const Wrapper *wrapper = nullptr;
+  const Generator *generator = nullptr;
+  /// Of a list of modules, what holds for each. Of a `Sequential`, its last.
   llvm::ArrayRef<Value> items;
+  /// The items' names, for a record or a dict of keywords.
+  llvm::ArrayRef<StringRef> keys;
 
   static Value unknown() { return {Type::Unknown, Place::Unknown, Element::Unknown}; }
   static Value ofNumber(Origin origin = {}) { return {.type = Type::Number, .number = origin}; }
@@ -146,15 +153,34 @@ struct Wrapper {
   llvm::ArrayRef<Argument> options;
 };
 
+/// Code that runs a little further each time that an item is taken.
+struct Generator {
+  /// Null for an expression.
+  const Scope *function = nullptr;
+  llvm::ArrayRef<Value> parameters;
+  /// Whether it takes a step for each item.
+  bool yieldsSteps = false;
+};
+
 /// Holds the items of containers.
 class ValueStore {
 public:
   Value tupleOf(llvm::ArrayRef<Value> items);
   Value listOf(const Value &item);
+  Value recordOf(llvm::ArrayRef<Argument> fields);
+  Value dictOf(llvm::ArrayRef<Argument> keywords);
   /// What holds for both.
   Value join(const Value &one, const Value &other);
   /// What holds for each item, or for each row of a tensor.
   Value itemOf(const Value &container);
+  /// What a loop over it gives.
+  Value nextOf(const Value &container) {
+    return container.isDict ? Value::unknown() : itemOf(container);
+  }
+  /// The list or the dict, once it holds this too.
+  Value withItem(const Value &container, const Value &item);
+  /// For code that visits every value of a dict, and so meets each tensor among them.
+  Value eachValueOf(const Value &container);
   /// Applies `change` to everything but containers, whose structure stays.
   Value mapLeaves(const Value &value, llvm::function_ref<Value(const Value &)> change);
 
