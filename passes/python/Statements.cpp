@@ -167,12 +167,12 @@ void Interpreter::narrow(const Node &condition, bool holds) {
                            hasPart(condition[2].text, {"tensor", "jax.", "jnp.", "parameter"});
   if (Value value = lookUp(tested.word);
       namesTensor != holds && value.is(Type::Tensor, Type::MaybeTensor, Type::Unknown)) {
-    const bool isLayer =
-        holds && framework == Framework::Torch && condition[2].text.contains("nn.");
-    const bool holdsOthers = holds && hasPart(condition[2].text, {"list", "tuple", "dict"});
-    frame->set(tested.word, isLayer && !holdsOthers ? Value{Type::Model}
-                            : holdsOthers ? store.listOf(Value::maybeTensor(Place::Unknown))
-                                          : Value{.type = Type::Unknown, .place = Place::Host});
+    if (holds && hasPart(condition[2].text, {"list", "tuple", "dict"}))
+      frame->set(tested.word, store.listOf(Value::maybeTensor(Place::Unknown)));
+    else if (holds && framework == Framework::Torch && condition[2].text.contains("nn."))
+      frame->set(tested.word, {Type::Model});
+    else
+      frame->set(tested.word, {.type = Type::Unknown, .place = Place::Host});
   }
 }
 
