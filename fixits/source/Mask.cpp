@@ -1,8 +1,22 @@
 // When `where` and `masked_fill_` do what a selection by a mask did.
 
 #include "fixits/source/Preconditions.h"
+#include "passes/source/Operations.h"
 
 namespace tidy::source {
+namespace {
+
+/// Whether the target may hold integers of a type that the values do not have.
+bool mayBeNarrowed(const Code &values, const Code &target) {
+  const DTypes integers = (target.value.types & DTypes::integers()) - DType::Bool;
+  return llvm::any_of(integers.list(), [&](DType type) {
+    const DTypes given =
+        target.kind == Code::Use ? typesGiven(values, target.variable, type) : values.value.types;
+    return !(given - DType::Bool).isWithin(type);
+  });
+}
+
+} // namespace
 
 void proveMask(Proof &proof, const Code &tensor, const Code &mask, bool isIndex) {
   proveTensor(proof, tensor);
@@ -22,6 +36,7 @@ void proveMaskedWrite(Proof &proof, const Code &target, const Code &mask, const 
 
 void proveFill(Proof &proof, const Code &target, const Code &mask, const Code &number) {
   proof.settle(Precondition::SameElements);
+  proof.settle(Precondition::KeepsErrors);
   // Both forms treat an integer out of range alike, but an index lets a float become infinite.
   const std::optional<double> constant = number.value.constant;
   const bool fits =
@@ -56,6 +71,13 @@ void proveCopy(Proof &proof, const Code &target, const Code &mask, const Code &v
                                             mask.value.hasShapeOf(target.value))
                    ? ""
                    : "the tensor that is read must have the shape of the one that is written");
+  proof.settle(
+      Precondition::KeepsErrors,
+      isConverted && mayBeNarrowed(values, target)
+          ? fmt::format("if `{}` holds integers, the write throws on NaN or an overflow in "
+                        "`{}`, and the fix loses that exception",
+                        target.text, values.text)
+          : "");
   proof.settle(Precondition::ValueFits,
                isConverted || promotesToTarget(target.value, values.value)
                    ? ""

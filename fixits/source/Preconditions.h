@@ -51,7 +51,7 @@ void judgeLastCall(Proof &proof, StringRef name);
 void proveMask(Proof &proof, const Code &tensor, const Code &mask, bool isIndex);
 /// The same for `target[mask] = value`, whose parts the rewrite may evaluate again.
 void proveMaskedWrite(Proof &proof, const Code &target, const Code &mask, const Code &value);
-/// SameElements, ValueFits and NoOverlap, for `masked_fill_`.
+/// SameElements, ValueFits, NoOverlap and KeepsErrors, for `masked_fill_`.
 void proveFill(Proof &proof, const Code &target, const Code &mask, const Code &number);
 /// The same for `copy_` of a `where`. `values` has no axes, or is what the mask selected from.
 void proveCopy(Proof &proof, const Code &target, const Code &mask, const Code &values,

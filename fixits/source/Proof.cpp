@@ -68,7 +68,7 @@ Terms termsOf(Claim claim) {
             {Tensors, NoSideEffects, BooleanMask}};
   case Claim::MaskedWrite:
     return {"it sets the same elements",
-            {Tensors, NoSideEffects, BooleanMask, SameElements, ValueFits, NoOverlap}};
+            {Tensors, NoSideEffects, BooleanMask, SameElements, ValueFits, NoOverlap, KeepsErrors}};
   case Claim::AnyForCount:
     return {"it is the same test", {Tensors}};
   case Claim::Total:
