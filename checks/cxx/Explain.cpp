@@ -81,13 +81,19 @@ StringRef describe(Origin::Kind kind) {
   }
 }
 
+/// `range` is what is underlined, and `code` what a baseline knows the finding by.
+Diagnosis diagnosisWithin(const Program &program, SourceRange range, SourceRange code,
+                          std::string message) {
+  return {{.message = std::move(message),
+           .location = locate(program.context, range),
+           .places = {baselinePlaceOf(program, range.getBegin(), code)}},
+          program.context.getSourceManager().getFileLoc(range.getBegin())};
+}
+
 } // namespace
 
 Diagnosis diagnosisAt(const Program &program, SourceRange range, std::string message) {
-  return {{.message = std::move(message),
-           .location = locate(program.context, range),
-           .places = {baselinePlaceOf(program, range.getBegin(), range)}},
-          program.context.getSourceManager().getFileLoc(range.getBegin())};
+  return diagnosisWithin(program, range, range, std::move(message));
 }
 
 Diagnosis diagnosisAt(const Program &program, const Site &site, std::string message) {
@@ -98,9 +104,8 @@ Diagnosis diagnosisAt(const Program &program, const Site &site, std::string mess
   const SourceRange range = pointsAtOperand ? call->argument(1)->getSourceRange()
                             : call          ? call->location()
                                             : cast<Expr>(site.stmt)->getExprLoc();
-  Diagnosis diagnosis = diagnosisAt(program, range, std::move(message));
-  diagnosis.finding.places = {
-      baselinePlaceOf(program, range.getBegin(), site.stmt->getSourceRange())};
+  Diagnosis diagnosis =
+      diagnosisWithin(program, range, site.stmt->getSourceRange(), std::move(message));
   addHeat(diagnosis, program, site);
   return diagnosis;
 }

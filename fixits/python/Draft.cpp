@@ -1,7 +1,5 @@
 #include "fixits/python/Draft.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 namespace tidy::python {
 namespace {
 
@@ -20,7 +18,7 @@ StringRef quotationAround(const Node &node) {
       continue;
     if (endsInEquals(*part))
       return "the `=` in the f-string prints this code, so the string changes with it";
-    if (part->up().text.take_while(llvm::isAlpha).contains_insensitive('t'))
+    if (isTemplateString(part->up()))
       return "a t-string keeps the text of this code, so the template changes with it";
   }
   return "";

@@ -39,6 +39,8 @@ SmallVector<Value> Evaluator::valuesOf(ArrayRef<const Expr *> exprs) const {
 SmallVector<Value> Evaluator::valuesWithDefaults(const Expr *call,
                                                  ArrayRef<const Expr *> arguments) {
   SmallVector<Value> values = valuesOf(arguments);
+  if (llvm::none_of(arguments, llvm::IsaPred<CXXDefaultArgExpr>))
+    return values;
   auto defaults = std::make_unique<Frame>(function);
   Evaluator inner(dataflow, *defaults);
   for (auto [argument, value] : llvm::zip(arguments, values))
@@ -80,13 +82,14 @@ Value Evaluator::evaluateCall(const CallExpr *call) {
   // Through a `std::function` or a pointer.
   if (bodies.empty() && (!callee || callee->getOverloadedOperator() == OO_Call))
     if (const FunctionDecl *held = valueOf(callee ? receiverOf(call) : call->getCallee()).callable)
-      bodies = closureOf(held) ? bodiesOf(held) : dataflow.functions.implementationsOf(held);
+      bodies = dataflow.functions.bodiesOfCallable(held);
   if (bodies.empty())
     return callee && (isLibrary(callee) || callee->getBuiltinID()) ? callLibrary(call)
                                                                    : callOpaque(call);
+  const SmallVector<Value> arguments = valuesWithDefaults(call, argumentsOf(call));
   Value result;
   for (const FunctionDecl *body : bodies)
-    result.join(callUser(call, body, valuesWithDefaults(call, argumentsOf(call))));
+    result.join(callUser(call, body, arguments));
   return result;
 }
 

@@ -261,6 +261,10 @@ SmallVector<const FunctionDecl *, 1> Functions::reachedBy(const CallExpr *call) 
   return found;
 }
 
+SmallVector<const FunctionDecl *, 1> Functions::bodiesOfCallable(const FunctionDecl *held) const {
+  return closureOf(held) ? bodiesOf(held) : implementationsOf(held);
+}
+
 const CXXRecordDecl *closureOf(const FunctionDecl *function) {
   const auto *method = dyn_cast<CXXMethodDecl>(function);
   return method && method->getParent()->isLambda() ? method->getParent() : nullptr;

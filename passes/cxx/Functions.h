@@ -54,6 +54,8 @@ public:
   /// The same for a call, with the lambdas that are written among its arguments.
   SmallVector<const FunctionDecl *, 1> reachedBy(const CallExpr *call) const;
 
+  /// What runs when a variable that holds this function or lambda is called.
+  SmallVector<const FunctionDecl *, 1> bodiesOfCallable(const FunctionDecl *held) const;
   /// The constructors that fit the arguments best. One of them runs.
   SmallVector<const FunctionDecl *, 1> constructorsFor(const Emplacement &made) const;
   /// The operators that a library's function calls unasked, as `std::sort` calls `<`. Here and

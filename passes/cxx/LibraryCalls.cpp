@@ -31,6 +31,13 @@ bool printsTensors(const CallExpr *call) {
   });
 }
 
+/// What each of the function's parameters gets, if a library passes it pieces of `whole`.
+SmallVector<Value> partsFor(const FunctionDecl *function, const Value &whole) {
+  return llvm::map_to_vector(function->parameters(), [&](const ParmVarDecl *parameter) {
+    return partOf(whole, parameter->getType());
+  });
+}
+
 /// The braces of `Batch other{batch}`.
 bool isCopy(const Expr *list) {
   const auto *braces = dyn_cast<InitListExpr>(list);
@@ -159,11 +166,7 @@ void Evaluator::followLibrary(const Expr *call) {
     dataflow.skippedTemplates[call] = fitting.front();
   else if (fitting.size() == 1)
     callUser(call, fitting.front(),
-             made.isPacked ? llvm::map_to_vector(fitting.front()->parameters(),
-                                                 [&](const ParmVarDecl *p) {
-                                                   return partOf(valueOf(made.arguments.back()),
-                                                                 p->getType());
-                                                 })
+             made.isPacked ? partsFor(fitting.front(), valueOf(made.arguments.back()))
                            : valuesOf(made.arguments));
 
   for (const FunctionDecl *body : dataflow.functions.operatorsBehind(call)) {
@@ -174,9 +177,7 @@ void Evaluator::followLibrary(const Expr *call) {
     Value elements = isa<CallExpr>(call) ? valueOf(receiverOf(cast<CallExpr>(call))) : Value();
     for (const Value &argument : valuesOf(invocation.arguments))
       elements.join(argument);
-    callUser(call, body, llvm::map_to_vector(body->parameters(), [&](const ParmVarDecl *p) {
-               return partOf(elements, p->getType());
-             }));
+    callUser(call, body, partsFor(body, elements));
   }
 }
 
@@ -184,7 +185,7 @@ void Evaluator::startThread(const Expr *call, ArrayRef<const Expr *> arguments) 
   const FunctionDecl *held = arguments.empty() ? nullptr : valueOf(arguments.front()).callable;
   if (!held)
     return;
-  const auto bodies = closureOf(held) ? bodiesOf(held) : dataflow.functions.implementationsOf(held);
+  const auto bodies = dataflow.functions.bodiesOfCallable(held);
   if (bodies.empty() && closureOf(held))
     dataflow.skippedTemplates[call] = held;
   // A method's object, or a stop token, puts the two lists out of step at the start.
@@ -217,9 +218,7 @@ Value Evaluator::callLibrary(const CallExpr *call) {
     if (bodiesOf(held).empty())
       dataflow.skippedTemplates[call] = held;
     for (const FunctionDecl *body : bodiesOf(held))
-      callUser(call, body, llvm::map_to_vector(body->parameters(), [&](const ParmVarDecl *p) {
-                 return partOf(operands, p->getType());
-               }));
+      callUser(call, body, partsFor(body, operands));
   }
   if (isTorch(callee))
     if (std::optional<Value> result = callTorchClass(call, operands))

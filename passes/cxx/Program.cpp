@@ -120,9 +120,7 @@ void Program::findGaps() {
     gaps.push_back(*loops.gap);
 
   for (const auto &[call, pattern] : dataflow.skippedTemplates) {
-    const bool getsTensors = llvm::any_of(asInvocation(call).arguments, [](const Expr *argument) {
-      return carriesTensors(argument->getType());
-    });
+    const bool getsTensors = passesTensors(asInvocation(call).arguments);
     const CXXRecordDecl *closure = closureOf(pattern);
     // A comparison gives a `bool`, which it cannot get from a tensor without a call.
     const bool isPlainOperator = !closure && pattern->isOverloadedOperator() &&

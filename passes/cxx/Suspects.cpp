@@ -58,15 +58,13 @@ public:
         callees.insert(call->getCallee()->IgnoreParenImpCasts());
         if (isa_and_nonnull<CXXConversionDecl>(call->getDirectCallee()) && receiverOf(call))
           kept.insert(callableIn(receiverOf(call)));
-        noteHandedOver(call->getDirectCallee(), argumentsOf(call));
-      } else if (const auto *construct = dyn_cast<CXXConstructExpr>(stmt)) {
-        noteHandedOver(construct->getConstructor(),
-                       {construct->getArgs(), construct->getNumArgs()});
       } else if (const auto *reference = dyn_cast<DeclRefExpr>(stmt);
                  reference && isa<FunctionDecl>(reference->getDecl()) &&
                  !callees.contains(reference)) {
         kept.insert(reference->getDecl()->getCanonicalDecl());
       }
+      const Invocation invocation = asInvocation(stmt);
+      noteHandedOver(invocation.callee, invocation.arguments);
     });
   }
 
@@ -90,9 +88,7 @@ public:
   void noteStarted(ArrayRef<const Expr *> arguments) {
     reached.insert(callableIn(arguments.front()));
     if (isOpen(classOf(arguments.front())) || arguments.front()->getType()->isPointerType())
-      open.emplace(arguments.size() - 1, llvm::any_of(arguments, [](const Expr *each) {
-                     return carriesTensors(each->getType());
-                   }));
+      open.emplace(arguments.size() - 1, passesTensors(arguments));
   }
 
   void noteCall(const CallExpr *call) {
@@ -101,10 +97,7 @@ public:
       return;
     const ArrayRef<const Expr *> arguments = argumentsOf(call);
     if (!callee || isOpen(classOf(receiverOf(call))))
-      open.emplace(arguments.size(),
-                   carriesTensors(call->getType()) || llvm::any_of(arguments, [](const Expr *each) {
-                     return carriesTensors(each->getType());
-                   }));
+      open.emplace(arguments.size(), carriesTensors(call->getType()) || passesTensors(arguments));
     if (!callee)
       return;
     reached.insert(callee->getCanonicalDecl());

@@ -80,6 +80,10 @@ ArrayRef<const Expr *> argumentsOf(const CallExpr *call) {
       .drop_front(isa<CXXOperatorCallExpr>(call) && receiverOf(call));
 }
 
+bool passesTensors(ArrayRef<const Expr *> arguments) {
+  return llvm::any_of(arguments, [](const Expr *each) { return carriesTensors(each->getType()); });
+}
+
 Invocation asInvocation(const Stmt *stmt) {
   Invocation found;
   if (const auto *call = dyn_cast<CallExpr>(stmt))
@@ -125,7 +129,7 @@ Emplacement asEmplacement(const Stmt *stmt) {
   const ArrayRef<const Expr *> own = arguments.drop_front(skipped);
   if (own.size() == 1 && declaresSameEntity(own[0]->getType()->getAsCXXRecordDecl(), record))
     return {};
-  return {record->getDefinition(), own, tagIs(arguments, "piecewise_construct_t")};
+  return {record->getDefinition(), own, !own.empty() && tagIs(arguments, "piecewise_construct_t")};
 }
 
 bool anyWithin(const Stmt *root, llvm::function_ref<bool(const Stmt *)> test) {

@@ -27,6 +27,9 @@ const Expr *receiverOf(const CallExpr *call);
 /// The arguments that match the callee's parameters.
 ArrayRef<const Expr *> argumentsOf(const CallExpr *call);
 
+/// Whether a tensor is among them, or in one of them.
+bool passesTensors(ArrayRef<const Expr *> arguments);
+
 /// A call of a function or of a constructor, in one form.
 struct Invocation {
   const FunctionDecl *callee = nullptr;

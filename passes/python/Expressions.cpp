@@ -139,7 +139,7 @@ Value Interpreter::compute(const Node &node) {
 
 Value Interpreter::evaluateString(const Node &node) {
   // A t-string keeps its values as they are.
-  const bool isTemplate = node.text.take_while(llvm::isAlpha).contains_insensitive('t');
+  const bool isTemplate = isTemplateString(node);
   for (const Node *part : node.children)
     if (const Value value = evaluate(*part);
         value.isOnDevice() && !context.heat.isTraced && !isTemplate)
@@ -382,8 +382,8 @@ Value Interpreter::attributeOf(const Value &object, const Node &node) {
   }
   if (const std::optional<Value> member = readMember(object, name, node))
     return *member;
-  if (const auto *key = llvm::find(object.keys, name); key != object.keys.end())
-    return object.items[key - object.keys.begin()];
+  if (const Value *field = object.itemNamed(name))
+    return *field;
   if (const std::optional<Value> method =
           object.is(Type::Tensor) ? tensorMethodOf(name, Argument{"", &node[0], object}, node)
                                   : std::nullopt)

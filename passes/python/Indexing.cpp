@@ -11,10 +11,10 @@ Value Interpreter::pickItem(const Value &container, const Node &index) {
     return store.listOf(store.itemOf(container));
   }
   if (!container.keys.empty() && !literalNumber(index)) {
-    if (const auto *key = llvm::find(container.keys, index.word);
-        index.is(Kind::String) && key != container.keys.end())
-      return container.items[key - container.keys.begin()];
-    return index.is(Kind::String) ? Value::unknown() : store.itemOf(container);
+    if (!index.is(Kind::String))
+      return store.itemOf(container);
+    const Value *item = container.itemNamed(index.word);
+    return item ? *item : Value::unknown();
   }
   if (container.isItemised && container.maker) {
     for (const auto &[pair, item] : llvm::zip(container.maker->children, container.items))

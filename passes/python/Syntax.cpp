@@ -1,5 +1,7 @@
 #include "passes/python/Syntax.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace tidy::python {
 
 const Node &absent() {
@@ -114,6 +116,10 @@ std::optional<double> literalNumber(const Node &node) {
     return whole;
   double value = 0;
   return StringRef(digits).getAsDouble(value) ? std::nullopt : std::optional(value);
+}
+
+bool isTemplateString(const Node &string) {
+  return string.text.take_while(llvm::isAlpha).contains_insensitive('t');
 }
 
 } // namespace tidy::python

@@ -134,4 +134,7 @@ bool isTarget(const Node &node);
 /// The value of a number that is written out, with its sign.
 std::optional<double> literalNumber(const Node &node);
 
+/// Whether a string is a t-string.
+bool isTemplateString(const Node &string);
+
 } // namespace tidy::python

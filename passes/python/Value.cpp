@@ -70,6 +70,11 @@ Origin Value::anyExtent() const {
   return origin;
 }
 
+const Value *Value::itemNamed(StringRef key) const {
+  const auto *found = llvm::find(keys, key);
+  return found == keys.end() ? nullptr : &items[found - keys.begin()];
+}
+
 llvm::hash_code Value::digest() const {
   llvm::hash_code code =
       llvm::hash_combine(type, place, element, odds, isScalar, isSize, isIndicator, number.cause,

@@ -124,6 +124,8 @@ struct Value {
   /// A tensor for certain, and on the device for all that is known.
   bool isOnDevice() const { return is(Type::Tensor) && place != Place::Host; }
   bool holdsDeviceTensor() const;
+  /// Null if it is not among `keys`.
+  const Value *itemNamed(StringRef key) const;
   bool hasShapeOf(const Value &other) const {
     return (isScalar && other.isScalar) || (shape && shape == other.shape);
   }

@@ -61,4 +61,8 @@ llvm::StringRef uncheckedDialectOf(llvm::StringRef path) {
       .Default("");
 }
 
+bool isCompiled(llvm::StringRef file) {
+  return isCxxSource(file) || isCxxHeader(file) || !uncheckedDialectOf(file).empty();
+}
+
 } // namespace tidy

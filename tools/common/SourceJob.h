@@ -46,5 +46,7 @@ bool isCxxSource(llvm::StringRef path);
 bool isCxxHeader(llvm::StringRef path);
 /// "CUDA", say, for a relative of C++ that is not checked; empty for any other file.
 llvm::StringRef uncheckedDialectOf(llvm::StringRef path);
+/// Any of the three.
+bool isCompiled(llvm::StringRef file);
 
 } // namespace tidy

@@ -91,8 +91,7 @@ public:
     else if (python::isPython(name))
       inputs.push_back({name, options.forcesExclude ? Input::OptionalSource : Input::Source});
     else
-      inputs.push_back(
-          {name, isCxx(name) || !uncheckedDialectOf(name).empty() ? Input::Source : Input::Model});
+      inputs.push_back({name, isCompiled(name) ? Input::Source : Input::Model});
     return llvm::Error::success();
   }
 

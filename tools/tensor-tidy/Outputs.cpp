@@ -19,8 +19,7 @@ namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
 bool isSourceName(llvm::StringRef file) {
-  return isCxxSource(file) || isCxxHeader(file) || !uncheckedDialectOf(file).empty() ||
-         python::isPython(file) ||
+  return isCompiled(file) || python::isPython(file) ||
          llvm::is_contained({".c", ".inc", ".inl", ".ipp", ".tpp", ".pyi", ".pyx"},
                             path::extension(file).lower());
 }

@@ -23,10 +23,6 @@ namespace {
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
-bool isCompiled(llvm::StringRef file) {
-  return isCxxSource(file) || isCxxHeader(file) || !uncheckedDialectOf(file).empty();
-}
-
 /// Which files of a folder are the project's own. Each is less than the one before.
 enum class Share : uint8_t { All, Tracked, None };
 

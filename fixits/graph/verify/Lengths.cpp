@@ -4,6 +4,30 @@
 #include "llvm/ADT/StringExtras.h"
 
 namespace tidy {
+namespace {
+
+/// In the mixed goals, every other dimension is short.
+int64_t lengthFor(Goal goal, const InputDimension &dimension, bool isOdd) {
+  const int64_t most = dimension.paddedTo;
+  switch (goal) {
+  case Goal::Full:
+    return most;
+  case Goal::AlmostFull:
+    return most - 1;
+  case Goal::Middle:
+    return (most / 2) + 1;
+  case Goal::BelowMiddle:
+    return most / 2;
+  case Goal::AlmostShortest:
+    return std::min(rangeOf(dimension.size).low + 1, most);
+  case Goal::Shortest:
+    return rangeOf(dimension.size).low;
+  default:
+    return isOdd ? (most / 4) + 1 : most - (most / 8);
+  }
+}
+
+} // namespace
 
 Lengths chooseLengths(const ShapeAnalysis &analysis, Goal goal, unsigned attempt,
                       const Lengths &sampled, const Lengths &passed) {
@@ -16,14 +40,7 @@ Lengths chooseLengths(const ShapeAnalysis &analysis, Goal goal, unsigned attempt
     const SymbolId symbol = *dimension.size.symbol();
     const int64_t most = dimension.paddedTo;
     const bool isOdd = lengths.size() % 2 == (goal == Goal::Mixed);
-    const int64_t wanted = goal == Goal::Full       ? most
-                           : goal == Goal::Shortest ? rangeOf(dimension.size).low
-                           : goal == Goal::AlmostShortest
-                               ? std::min(rangeOf(dimension.size).low + 1, most)
-                           : goal == Goal::BelowMiddle ? most / 2
-                           : goal == Goal::AlmostFull  ? most - 1
-                           : goal == Goal::Middle      ? most / 2 + 1
-                                                       : (isOdd ? most / 4 + 1 : most - most / 8);
+    const int64_t wanted = lengthFor(goal, dimension, isOdd);
     const int64_t multiple = multiples[attempt];
     if (sampled.contains(symbol) && (goal == Goal::Sampled || most == 0))
       lengths[symbol] = std::min(sampled.at(symbol), most > 0 ? most : INT64_MAX);

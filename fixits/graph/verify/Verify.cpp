@@ -202,17 +202,17 @@ private:
   }
 
   bool isThorough() const {
+    return tally[Outcome::Equal] >= 3 && llvm::all_of(outputNames(), [&](const std::string &name) {
+             return meaningful.contains(name);
+           });
+  }
+
+  void search() {
     // Where data decides what runs or is kept, a fault may show on one path at one size only.
     const bool dataDecides =
         hasSelections() || llvm::any_of(original.analysis->nodes,
                                         [](ir::NodeOp node) { return node->getNumRegions() > 0; });
-    return !dataDecides && tally[Outcome::Equal] >= 3 &&
-           llvm::all_of(outputNames(),
-                        [&](const std::string &name) { return meaningful.contains(name); });
-  }
-
-  void search() {
-    for (unsigned seed = 1; seed <= maxSearches && !isThorough(); ++seed) {
+    for (unsigned seed = 1; seed <= maxSearches && (dataDecides || !isThorough()); ++seed) {
       const Lengths &lengths = working[seed % working.size()];
       // Now and then with the zeros and ones of another recipe.
       const unsigned chosen = seed % 8 == 0 ? seed / 8 : recipe;
