@@ -40,6 +40,7 @@ add_subdirectory(onnx_import)
 add_subdirectory(passes)
 add_subdirectory(fixits)
 add_subdirectory(checks)
+add_subdirectory(driver)
 add_subdirectory(tools)
 add_subdirectory(test)
 

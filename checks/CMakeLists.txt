@@ -30,7 +30,7 @@ add_clang_based_library(TidyCxxChecks
   cxx/UncheckedCode.cpp
   cxx/UnsupportedDType.cpp
   cxx/UnsupportedOp.cpp)
-target_link_libraries(TidyCxxChecks PUBLIC TidyCxxFixits)
+target_link_libraries(TidyCxxChecks PUBLIC TidyCxxFixits TidySettings TidyReports)
 
 add_library(TidyPythonChecks STATIC
   python/Checks.cpp
@@ -44,4 +44,4 @@ add_library(TidyPythonChecks STATIC
   python/Shapes.cpp
   python/Support.cpp
   python/UncheckedCode.cpp)
-target_link_libraries(TidyPythonChecks PUBLIC TidyPythonFixits)
+target_link_libraries(TidyPythonChecks PUBLIC TidyPythonFixits TidySettings)

@@ -1,4 +1,4 @@
-# The libraries that tools/toolchain/install.sh makes from the wheels of ONNX and ONNX Runtime.
+# The libraries that utils/toolchain/install.sh makes from the wheels of ONNX and ONNX Runtime.
 find_library(ONNX_LIBRARY libonnx.a REQUIRED)
 add_library(Onnx INTERFACE)
 target_compile_definitions(Onnx INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)

@@ -1,12 +1,12 @@
 add_library(TidyTextFixits STATIC text/EditedText.cpp)
-target_link_libraries(TidyTextFixits PUBLIC TidyLint)
+target_link_libraries(TidyTextFixits PUBLIC TidyFindings)
 
 add_library(TidyGraphFixits STATIC
   graph/Limits.cpp
   graph/Rewrite.cpp
   graph/Signature.cpp
-  graph/Staging.cpp
-  graph/Untouched.cpp
+  graph/PendingFile.cpp
+  graph/UnchangedNodes.cpp
   graph/adapt/Attention.cpp
   graph/adapt/Decompose.cpp
   graph/adapt/Definitions.cpp

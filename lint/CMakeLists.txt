@@ -4,10 +4,16 @@ embed_files("${generated}/Embedded.inc" "docs/rules/*.md" "lint/report/html/*.cs
 # Clang comes with the shared libLLVM, beside which a second copy of LLVMSupport cannot live.
 set(support "$<IF:$<BOOL:$<TARGET_PROPERTY:USES_SHARED_LLVM>>,LLVM,LLVMSupport>")
 
+add_library(TidySupport STATIC
+  support/Embedded.cpp
+  support/Files.cpp
+  support/Json.cpp
+  support/JsonFile.cpp
+  support/Text.cpp)
+target_link_libraries(TidySupport PUBLIC "${support}" fmt::fmt)
+
 # What reading a target file takes. The build runs it on the built-in ones.
 add_library(TidyTargetFiles STATIC
-  Files.cpp
-  Text.cpp
   constraints/Constraint.cpp
   constraints/Evaluate.cpp
   constraints/Parse.cpp
@@ -15,7 +21,7 @@ add_library(TidyTargetFiles STATIC
   targets/ConstraintFile.cpp
   targets/Stack.cpp
   targets/TargetFile.cpp)
-target_link_libraries(TidyTargetFiles PUBLIC "${support}" fmt::fmt tomlplusplus::tomlplusplus)
+target_link_libraries(TidyTargetFiles PUBLIC TidySupport tomlplusplus::tomlplusplus)
 
 add_executable(compile-targets targets/CompileTargets.cpp)
 set_target_properties(compile-targets PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
@@ -27,13 +33,20 @@ add_custom_command(
   DEPENDS compile-targets ${target_files}
   VERBATIM)
 
-add_library(TidyLint STATIC
-  Embedded.cpp
-  Finding.cpp
-  Json.cpp
-  JsonFile.cpp
-  Rule.cpp
-  TorchFunctions.cpp
+add_library(TidyTargets STATIC
+  targets/Operators.cpp
+  targets/Target.cpp
+  targets/TorchFunctions.cpp
+  targets/TorchSupport.cpp
+  "${generated}/Targets.inc")
+target_link_libraries(TidyTargets PUBLIC TidyTargetFiles)
+
+add_library(TidyFindings STATIC
+  findings/Finding.cpp
+  findings/Rule.cpp)
+target_link_libraries(TidyFindings PUBLIC TidyTargets)
+
+add_library(TidyAdvice STATIC
   advice/Advice.cpp
   advice/Device.cpp
   advice/Footprint.cpp
@@ -41,7 +54,17 @@ add_library(TidyLint STATIC
   advice/Ranking.cpp
   advice/Remedies.cpp
   advice/Units.cpp
-  advice/Workload.cpp
+  advice/Workload.cpp)
+target_link_libraries(TidyAdvice PUBLIC TidyFindings)
+
+add_library(TidySettings STATIC
+  settings/Baseline.cpp
+  settings/PathPatterns.cpp
+  settings/Settings.cpp
+  settings/SettingsFile.cpp)
+target_link_libraries(TidySettings PUBLIC TidyAdvice)
+
+add_library(TidyReports STATIC
   report/GithubReport.cpp
   report/JsonReport.cpp
   report/Report.cpp
@@ -54,14 +77,9 @@ add_library(TidyLint STATIC
   report/html/FindingCard.cpp
   report/html/Markup.cpp
   report/html/Page.cpp
-  report/html/Plots.cpp
-  settings/Baseline.cpp
-  settings/PathPatterns.cpp
-  settings/Settings.cpp
-  settings/SettingsFile.cpp
-  targets/Operators.cpp
-  targets/Target.cpp
-  targets/TorchSupport.cpp
-  "${generated}/Targets.inc")
-set_target_properties(TidyTargetFiles TidyLint PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(TidyLint PUBLIC TidyTargetFiles)
+  report/html/Plots.cpp)
+target_link_libraries(TidyReports PUBLIC TidyAdvice)
+
+# These also go into the clang-tidy plugin, which is a shared object.
+set_target_properties(TidySupport TidyTargetFiles TidyTargets TidyFindings TidyAdvice TidySettings
+  TidyReports PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -35,4 +35,4 @@ add_library(TidyOnnxImport STATIC
   WeightFiles.cpp
   ${generated_files}
   "${generated}/Schemas.inc" "${generated}/SchemaBuilders.inc")
-target_link_libraries(TidyOnnxImport PUBLIC TidyLint MLIRIR PRIVATE Onnx)
+target_link_libraries(TidyOnnxImport PUBLIC TidySupport MLIRIR PRIVATE Onnx)

@@ -1,7 +1,7 @@
 // Writes a model with its external tensors gathered into one file of its own.
 
-#include "lint/Files.h"
-#include "lint/Text.h"
+#include "lint/support/Files.h"
+#include "lint/support/Text.h"
 #include "onnx_import/Payloads.h"
 #include "onnx_import/WeightFiles.h"
 

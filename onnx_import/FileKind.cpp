@@ -1,6 +1,6 @@
 #include "onnx_import/FileKind.h"
 
-#include "lint/Files.h"
+#include "lint/support/Files.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,6 +1,6 @@
 #include "onnx_import/ModelFile.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "onnx_import/FileKind.h"
 #include "onnx_import/Payloads.h"
 #include "onnx_import/WeightFiles.h"

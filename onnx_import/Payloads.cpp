@@ -1,6 +1,6 @@
 #include "onnx_import/Payloads.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/LEB128.h"

@@ -1,6 +1,6 @@
 // Decodes the stored tensors that shapes depend on, and samples the others.
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "onnx_import/DType.h"
 #include "onnx_import/Payloads.h"
 #include "onnx_import/WeightFiles.h"

@@ -1,6 +1,6 @@
 // Whether a stored tensor holds what its type and shape say, as ONNX Runtime judges it.
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "onnx_import/DType.h"
 #include "onnx_import/Payloads.h"
 #include "onnx_import/WeightFiles.h"

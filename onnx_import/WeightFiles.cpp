@@ -1,7 +1,7 @@
 #include "onnx_import/WeightFiles.h"
 
-#include "lint/Files.h"
-#include "lint/Text.h"
+#include "lint/support/Files.h"
+#include "lint/support/Text.h"
 #include "onnx_import/DType.h"
 
 #include "llvm/ADT/StringSet.h"

@@ -4,7 +4,7 @@ add_library(TidyDims STATIC
   graph/dims/Polynomial.cpp
   graph/dims/Simplify.cpp
   graph/dims/Syntax.cpp)
-target_link_libraries(TidyDims PUBLIC TidyLint)
+target_link_libraries(TidyDims PUBLIC TidySupport)
 
 add_library(TidyGraphPasses STATIC
   graph/facts/Cause.cpp
@@ -37,7 +37,7 @@ add_library(TidyGraphPasses STATIC
   graph/operators/Tabular.cpp
   graph/operators/Window.cpp
   graph/operators/Words.cpp
-  graph/operators/Work.cpp
+  graph/operators/CostModel.cpp
   graph/cost/Measure.cpp
   graph/cost/Sparsity.cpp
   graph/cost/Steps.cpp
@@ -64,7 +64,7 @@ add_library(TidyGraphPasses STATIC
   graph/support/SupportAnalysis.cpp
   graph/Walker.cpp
   graph/WeightDefects.cpp)
-target_link_libraries(TidyGraphPasses PUBLIC TidyDims TidyOnnxImport)
+target_link_libraries(TidyGraphPasses PUBLIC TidyAdvice TidyDims TidyOnnxImport)
 
 add_library(TidySourcePasses STATIC
   source/ElementTypes.cpp
@@ -72,7 +72,7 @@ add_library(TidySourcePasses STATIC
   source/Operations.cpp
   source/Routine.cpp)
 set_target_properties(TidySourcePasses PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(TidySourcePasses PUBLIC TidyLint)
+target_link_libraries(TidySourcePasses PUBLIC TidyFindings)
 
 add_clang_based_library(TidyCxxPasses
   cxx/Arithmetic.cpp

@@ -18,7 +18,7 @@ target_compile_definitions(unit-tests PRIVATE TENSOR_TIDY_TARGETS="${PROJECT_SOU
 # Without libFuzzer they are still built, to replay what it has found.
 option(TENSOR_TIDY_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 add_library(FuzzReplay STATIC fuzz/Replay.cpp)
-target_link_libraries(FuzzReplay PUBLIC TidyLint)
+target_link_libraries(FuzzReplay PUBLIC TidySettings TidyReports)
 add_custom_target(fuzzers)
 foreach(source Dimension Limit Model Python Settings TargetFile)
   string(TOLOWER "fuzz-${source}" name)

@@ -1,38 +1,21 @@
 add_library(TidyCommandLine STATIC common/ShapeReport.cpp)
 target_link_libraries(TidyCommandLine PUBLIC TidyGraphPasses)
 
-add_library(TidySourceJob STATIC common/SourceJob.cpp)
-target_link_libraries(TidySourceJob PUBLIC TidyLint)
-
 add_executable(tensor-tidy
-  tensor-tidy/Accepted.cpp
   tensor-tidy/AdviseCommand.cpp
-  tensor-tidy/Buckets.cpp
   tensor-tidy/CheckCommand.cpp
   tensor-tidy/Completion.cpp
-  tensor-tidy/Console.cpp
   tensor-tidy/FixCommand.cpp
   tensor-tidy/FixReport.cpp
-  tensor-tidy/GitIndex.cpp
   tensor-tidy/InitCommand.cpp
-  tensor-tidy/Inputs.cpp
   tensor-tidy/JsonRpc.cpp
   tensor-tidy/Main.cpp
-  tensor-tidy/ModelAdvice.cpp
-  tensor-tidy/ModelRun.cpp
-  tensor-tidy/NextCommand.cpp
-  tensor-tidy/Outputs.cpp
-  tensor-tidy/Progress.cpp
-  tensor-tidy/Question.cpp
-  tensor-tidy/Replaceable.cpp
   tensor-tidy/RuleCommand.cpp
   tensor-tidy/ServerCommand.cpp
   tensor-tidy/ShapesCommand.cpp
-  tensor-tidy/SourceRun.cpp
-  tensor-tidy/TargetsCommand.cpp
-  tensor-tidy/Walk.cpp)
+  tensor-tidy/TargetsCommand.cpp)
 target_link_libraries(tensor-tidy PRIVATE
-  TidyCommandLine TidyGraphChecks TidyPythonChecks TidySourceJob TidyTextFixits CLI11::CLI11
+  TidyCommandLine TidyDriver CLI11::CLI11
   MLIRLspServerSupportLib)
 add_dependencies(tensor-tidy tensor-tidy-cxx tensor-tidy-runtime)
 
@@ -44,7 +27,7 @@ target_link_libraries(tensor-tidy-opt PRIVATE TidyCommandLine TidyGraphFixits)
 
 # The three hosts of the C++ checks.
 add_clang_based_library(TidyToolchain common/Toolchain.cpp)
-target_link_libraries(TidyToolchain PUBLIC TidyLint)
+target_link_libraries(TidyToolchain PUBLIC TidySupport)
 target_compile_definitions(TidyToolchain PRIVATE
   TENSOR_TIDY_COMPILER="${CMAKE_CXX_COMPILER}"
   TENSOR_TIDY_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")

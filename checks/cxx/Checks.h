@@ -1,7 +1,7 @@
 // The rules for C++ source, in the one form that all three hosts run.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 #include "lint/settings/Settings.h"
 #include "passes/cxx/Program.h"
 

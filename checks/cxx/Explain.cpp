@@ -1,6 +1,6 @@
 #include "checks/cxx/Explain.h"
 
-#include "lint/Files.h"
+#include "lint/support/Files.h"
 
 #include "clang/AST/ASTContext.h"
 #include "clang/Lex/Lexer.h"

@@ -3,8 +3,8 @@
 
 #include "checks/cxx/Checks.h"
 #include "fixits/cxx/Rewrites.h"
-#include "lint/Text.h"
-#include "lint/UncheckedCode.h"
+#include "lint/findings/UncheckedCode.h"
+#include "lint/support/Text.h"
 #include "passes/cxx/TorchCall.h"
 
 namespace tidy::cxx {

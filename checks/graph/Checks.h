@@ -1,7 +1,7 @@
 // The rules for graphs. Each is in the file of its name, and has a page in docs/rules.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 
 namespace tidy {
 

@@ -1,6 +1,6 @@
 #include "checks/graph/Explain.h"
 
-#include "lint/Files.h"
+#include "lint/support/Files.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/Provenance.h"
 

@@ -1,7 +1,7 @@
 // The parts of a finding that the graph rules build alike.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 #include "passes/graph/Describe.h"
 
 namespace tidy {

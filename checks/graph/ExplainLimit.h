@@ -1,7 +1,7 @@
 // Puts a broken constraint into words: the limit, and what the model has.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 #include "passes/graph/support/SupportAnalysis.h"
 
 namespace tidy {

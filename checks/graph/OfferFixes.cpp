@@ -2,7 +2,7 @@
 
 #include "checks/graph/Checks.h"
 #include "fixits/graph/Rewrite.h"
-#include "fixits/graph/Untouched.h"
+#include "fixits/graph/UnchangedNodes.h"
 #include "passes/graph/operators/Registry.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -35,7 +35,6 @@ bool isWorthATrial(const ShapeAnalysis &analysis) {
          !isCostlyToAnalyse(analysis);
 }
 
-/// Its message ends with the type.
 bool isAboutTypes(const Finding &finding) { return finding.rule == "unsupported-dtype"; }
 
 bool mayBeFixed(const Finding &finding) {
@@ -43,7 +42,8 @@ bool mayBeFixed(const Finding &finding) {
   if (finding.rule == "dynamic-shape")
     return !finding.needsValues;
   if (isAboutTypes(finding))
-    return llvm::StringRef(finding.message).ends_with("64");
+    return finding.subject == "int64" || finding.subject == "uint64" ||
+           finding.subject == "float64";
   if (finding.rule == "unsupported-op")
     return finding.op.empty() ? finding.subject == "opset" : finding.severity != Severity::Note;
   return !llvm::is_contained({"baked-size", "constant-overflow", "exceeds-memory", "slow-dtype",
@@ -216,13 +216,13 @@ struct Candidates {
   std::vector<const Finding *> findings;
   std::optional<size_t> fixable = 0;
 
-  bool areSureToStay(const Untouched &untouched) const {
+  bool areSureToStay(const UnchangedNodes &unchanged) const {
     return llvm::all_of(findings, [&](const Finding *finding) {
       if (finding->subject == "opset")
-        return untouched.keepsOpset(*target);
+        return unchanged.keepsOpset(*target);
       return finding->rule == "unsupported-op" &&
              llvm::any_of(finding->nodes, [&](const std::string &node) {
-               return untouched.holds(node, finding->op, *target);
+               return unchanged.holds(node, finding->op, *target);
              });
     });
   }
@@ -235,8 +235,8 @@ void countFixable(const ShapeAnalysis &analysis, const Pins &pins, const std::st
       each->fixable.reset();
     return;
   }
-  const Untouched untouched(analysis);
-  llvm::erase_if(open, [&](const Candidates *each) { return each->areSureToStay(untouched); });
+  const UnchangedNodes unchanged(analysis);
+  llvm::erase_if(open, [&](const Candidates *each) { return each->areSureToStay(unchanged); });
   llvm::parallelForEach(open, [&](Candidates *each) {
     const Trial trial(analysis, pins, *each->target, path, /*isUnsafe=*/false);
     each->fixable = llvm::count_if(each->findings, [&](const Finding *finding) {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "fixits/python/Rewrites.h"
-#include "lint/Text.h"
-#include "lint/UncheckedCode.h"
+#include "lint/findings/UncheckedCode.h"
 #include "lint/settings/Settings.h"
+#include "lint/support/Text.h"
 
 #include <deque>
 

@@ -1,5 +1,5 @@
 #include "checks/python/Explain.h"
-#include "lint/Rule.h"
+#include "lint/findings/Rule.h"
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"

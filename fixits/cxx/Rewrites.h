@@ -2,7 +2,7 @@
 // safety, the reason why it refuses, or an empty fix where the code is not of its form.
 #pragma once
 
-#include "lint/Fix.h"
+#include "lint/findings/Fix.h"
 #include "passes/cxx/DeviceLiterals.h"
 #include "passes/cxx/Program.h"
 

@@ -1,6 +1,6 @@
 #include "fixits/graph/Signature.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "onnx_import/Authoring.h"
 
 #include "llvm/ADT/MapVector.h"

@@ -1,7 +1,7 @@
 // What most rewrites ask of the code that they move.
 
 #include "fixits/source/Preconditions.h"
-#include "lint/TorchFunctions.h"
+#include "lint/targets/TorchFunctions.h"
 
 namespace tidy::source {
 namespace {

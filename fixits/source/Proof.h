@@ -2,8 +2,8 @@
 // that claim's preconditions is proved.
 #pragma once
 
-#include "lint/Fix.h"
-#include "lint/Text.h"
+#include "lint/findings/Fix.h"
+#include "lint/support/Text.h"
 #include "passes/source/Routine.h"
 
 #include "llvm/ADT/SmallSet.h"

@@ -1,7 +1,7 @@
 // When `where(c, a, b)` does what a branch did.
 
 #include "fixits/source/Preconditions.h"
-#include "lint/TorchFunctions.h"
+#include "lint/targets/TorchFunctions.h"
 #include "passes/source/Operations.h"
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "fixits/text/EditedText.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/STLExtras.h"
 

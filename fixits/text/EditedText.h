@@ -1,7 +1,7 @@
 // A source file's text under fixes, in any language.
 #pragma once
 
-#include "lint/Fix.h"
+#include "lint/findings/Fix.h"
 
 #include "llvm/ADT/ArrayRef.h"
 

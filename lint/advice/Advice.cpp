@@ -15,9 +15,9 @@ constexpr double largestCache = 320e6;
 
 class Adviser {
 public:
-  Adviser(const Workload &workload, SingleQuery single, const Question &question)
-      : operations(workload.operations), workload(workload), single(single), question(question) {
-    if (question.optimizer)
+  Adviser(const Workload &workload, SingleQuery single, const Scenario &scenario)
+      : operations(workload.operations), workload(workload), single(single), scenario(scenario) {
+    if (scenario.optimizer)
       for (auto [forward, backward] : llvm::zip(operations, workload.backwardOperations))
         forward += backward;
   }
@@ -26,7 +26,7 @@ public:
     const TypeNames types = typesInUse(of, precision, stack);
     const auto [entry, isNew] = footprints.try_emplace({&of, types});
     if (isNew)
-      entry->second = Footprint::of(of, types, question.optimizer);
+      entry->second = Footprint::of(of, types, scenario.optimizer);
     return entry->second;
   }
 
@@ -34,10 +34,10 @@ public:
     const Device device(target.chip);
     TargetAdvice row{.target = target.name,
                      .title = target.chip.title.empty() ? target.stack->title : target.chip.title,
-                     .footprint = footprintOf(workload, question.precision, target.stack.get()),
+                     .footprint = footprintOf(workload, scenario.precision, target.stack.get()),
                      .deviceBytes = device.memoryBytes(),
                      .bytesPerSecond = device.bytesPerSecond(),
-                     .quote = question.prices.quoteFor(target)};
+                     .quote = scenario.prices.quoteFor(target)};
     row.minDevices = device.countFor(row.footprint.total());
     if (!workload.isCoarse && target.stack->vocabulary == Vocabulary::Unpublished)
       row.missing.emplace_back("operator list");
@@ -48,7 +48,7 @@ public:
     const std::optional<double> computeSeconds = timeOfProducts(target, row);
     if (computeSeconds && row.minDevices && row.bytesPerSecond)
       addBound(device, *computeSeconds, row);
-    if (question.qps && !row.quote)
+    if (scenario.qps && !row.quote)
       row.missing.emplace_back("price");
     if (const std::optional<double> tile = device.tile())
       row.tileWaste = wasteOn(*tile);
@@ -63,7 +63,7 @@ public:
 private:
   /// On one device. Sets the row's rate, or says which is missing.
   std::optional<double> timeOfProducts(const Target &target, TargetAdvice &row) const {
-    const TypeNames types = typesInUse(workload, question.precision, target.stack.get());
+    const TypeNames types = typesInUse(workload, scenario.precision, target.stack.get());
     const double most = *llvm::max_element(operations);
     double seconds = 0;
     for (auto [count, type] : llvm::zip(operations, types)) {
@@ -85,7 +85,7 @@ private:
     const double busBytes = std::max(row.footprint.traffic / *row.minDevices - cacheBytes, 0.0);
     Bound bound{computeSeconds / *row.minDevices, busBytes / *row.bytesPerSecond, 0, busBytes};
     if (bound.seconds() > 0)
-      bound.queriesPerSecond = question.batch / bound.seconds();
+      bound.queriesPerSecond = scenario.batch / bound.seconds();
     return bound;
   }
 
@@ -94,7 +94,7 @@ private:
     // That keeps the bound true, but must not earn the chip a rank.
     if (!device.cacheBytes() && bound.seconds() < 0.95 * boundOn(row, computeSeconds, 0).seconds())
       row.missing.emplace_back("cache size");
-    if (question.qps)
+    if (scenario.qps)
       row.fleet = fleetFor(device, bound, row);
     if (bound.seconds() == 0)
       return;
@@ -106,7 +106,7 @@ private:
 
   Fleet fleetFor(const Device &device, const Bound &bound, const TargetAdvice &row) const {
     auto devicesFor = [&](double seconds) {
-      return std::max(std::ceil(*question.qps / question.batch * seconds * *row.minDevices),
+      return std::max(std::ceil(*scenario.qps / scenario.batch * seconds * *row.minDevices),
                       *device.countFor(row.footprint.least()));
     };
     Fleet fleet{devicesFor(bound.seconds())};
@@ -130,31 +130,31 @@ private:
     };
     auto ofOneQuery = [&]() -> std::optional<Footprint> {
       if (const Workload *one = single())
-        return footprintOf(*one, question.precision, target.stack.get());
+        return footprintOf(*one, scenario.precision, target.stack.get());
       return std::nullopt;
     };
-    return findRemedies(target, question, footprintIn, ofOneQuery);
+    return findRemedies(target, scenario, footprintIn, ofOneQuery);
   }
 
   const Workload &workload;
   SingleQuery single;
-  const Question &question;
+  const Scenario &scenario;
   std::map<std::pair<const Workload *, TypeNames>, Footprint> footprints;
   std::map<double, std::optional<double>> wastes;
 };
 
 } // namespace
 
-Advice advise(const Workload &workload, SingleQuery single, const Question &question,
+Advice advise(const Workload &workload, SingleQuery single, const Scenario &scenario,
               llvm::ArrayRef<Target> targets, llvm::ArrayRef<Blockers> blockers) {
-  Adviser adviser(workload, single, question);
-  const TypeNames types = typesInUse(workload, question.precision, nullptr);
-  Advice advice{.question = question,
+  Adviser adviser(workload, single, scenario);
+  const TypeNames types = typesInUse(workload, scenario.precision, nullptr);
+  Advice advice{.scenario = scenario,
                 .isCoarse = workload.isCoarse,
                 .parameters = workload.parameters,
                 .operations = totalOf(adviser.operations),
                 .otherOperations = workload.otherOperations,
-                .footprint = adviser.footprintOf(workload, question.precision, nullptr),
+                .footprint = adviser.footprintOf(workload, scenario.precision, nullptr),
                 .unfusedTraffic = bytesOf(workload.unfused, types),
                 .gaps = workload.gaps,
                 .liveBytes = liveBytesOf(workload, types)};

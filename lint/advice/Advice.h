@@ -2,14 +2,14 @@
 // costs. docs/advise.md has the method.
 #pragma once
 
-#include "lint/Finding.h"
 #include "lint/advice/Device.h"
 #include "lint/advice/Footprint.h"
 #include "lint/advice/Prices.h"
+#include "lint/findings/Finding.h"
 
 namespace tidy {
 
-struct Question {
+struct Scenario {
   /// Empty for the model's own types.
   std::string precision;
   /// Set for training.
@@ -99,12 +99,12 @@ struct TargetAdvice {
 };
 
 struct Advice {
-  Question question;
+  Scenario scenario;
   bool isCoarse = false;
   double parameters = 0;
   double operations = 0;
   double otherOperations = 0;
-  /// With the types that the question asks for, before any stack narrows them.
+  /// With the types that the scenario asks for, before any stack narrows them.
   Footprint footprint;
   double unfusedTraffic = 0;
   Sparsity sparsity;
@@ -112,7 +112,7 @@ struct Advice {
   /// The live activations at each step, and the node at which they peak.
   std::vector<double> liveBytes;
   std::string peakNode;
-  /// The pins, which are part of the question.
+  /// The pins, which are part of the scenario.
   std::vector<std::string> pins;
   /// In the order given.
   std::vector<TargetAdvice> targets;
@@ -126,7 +126,7 @@ struct Advice {
 using SingleQuery = llvm::function_ref<const Workload *()>;
 
 /// `blockers` has an entry for each target, or none if there is no model.
-Advice advise(const Workload &workload, SingleQuery single, const Question &question,
+Advice advise(const Workload &workload, SingleQuery single, const Scenario &scenario,
               llvm::ArrayRef<Target> targets, llvm::ArrayRef<Blockers> blockers);
 
 } // namespace tidy

@@ -1,7 +1,7 @@
 #include "lint/advice/Ranking.h"
 
-#include "lint/Text.h"
 #include "lint/advice/Units.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,7 +1,7 @@
 #include "lint/advice/Remedies.h"
 
-#include "lint/Text.h"
 #include "lint/advice/Units.h"
+#include "lint/support/Text.h"
 
 #include <cmath>
 
@@ -9,20 +9,20 @@ namespace tidy {
 namespace {
 
 /// Memory is convex in the batch, so a batch that fits by the line between its two ends does fit.
-std::optional<Remedy> smallerBatch(const Question &question, const Footprint &whole, double single,
+std::optional<Remedy> smallerBatch(const Scenario &scenario, const Footprint &whole, double single,
                                    double room) {
   if (single > room)
     return std::nullopt;
-  const double perQuery = (whole.total() - single) / (question.batch - 1);
+  const double perQuery = (whole.total() - single) / (scenario.batch - 1);
   const double batch = 1 + std::floor((room - single) / perQuery);
   Remedy remedy{.kind = "batch", .batch = batch};
   remedy.text = fmt::format("a batch of up to {} fits one device", wholeText(batch));
-  if (!question.batchDimension.empty())
-    remedy.text += fmt::format(": `--dim {}={:.0f}`", question.batchDimension, batch);
-  if (question.optimizer) {
-    remedy.accumulationSteps = std::ceil(question.batch / batch);
+  if (!scenario.batchDimension.empty())
+    remedy.text += fmt::format(": `--dim {}={:.0f}`", scenario.batchDimension, batch);
+  if (scenario.optimizer) {
+    remedy.accumulationSteps = std::ceil(scenario.batch / batch);
     remedy.text += fmt::format("; accumulate gradients over {} steps to keep the batch of {}",
-                               wholeText(*remedy.accumulationSteps), wholeText(question.batch));
+                               wholeText(*remedy.accumulationSteps), wholeText(scenario.batch));
   }
   return remedy;
 }
@@ -35,11 +35,11 @@ double withCheckpoints(const Footprint &whole) {
 
 } // namespace
 
-std::vector<Remedy> findRemedies(const Target &target, const Question &question,
+std::vector<Remedy> findRemedies(const Target &target, const Scenario &scenario,
                                  llvm::function_ref<Footprint(llvm::StringRef)> footprintIn,
                                  llvm::function_ref<std::optional<Footprint>()> ofOneQuery) {
   const Device device(target.chip);
-  const Footprint whole = footprintIn(question.precision);
+  const Footprint whole = footprintIn(scenario.precision);
   const double room = *device.memoryBytes() * usableShare;
   const double devices = *device.countFor(whole.total());
   std::vector<Remedy> remedies;
@@ -50,27 +50,27 @@ std::vector<Remedy> findRemedies(const Target &target, const Question &question,
            fmt::format("{} takes {}, on {}", change, bytesText(bytes), devicesText(fewer))});
   };
 
-  if (question.batch > 1 && whole.fixed() < room) {
+  if (scenario.batch > 1 && whole.fixed() < room) {
     const std::optional<Footprint> one = ofOneQuery();
     const double single =
-        one ? one->total() : whole.fixed() + (whole.total() - whole.fixed()) / question.batch;
-    if (std::optional<Remedy> remedy = smallerBatch(question, whole, single, room))
+        one ? one->total() : whole.fixed() + (whole.total() - whole.fixed()) / scenario.batch;
+    if (std::optional<Remedy> remedy = smallerBatch(scenario, whole, single, room))
       remedies.push_back(std::move(*remedy));
   }
   addIfFewer("checkpointing", withCheckpoints(whole),
              "checkpointing activations, for one more forward pass,");
-  if (!question.optimizer)
+  if (!scenario.optimizer)
     addIfFewer("fusion", whole.least(),
                "a compiler that fuses the largest activations away, at best,");
   const llvm::StringRef half = device.rateFor("bfloat16") ? "bfloat16" : "float16";
   if (device.rateFor(half))
     addIfFewer(half, footprintIn(half).total(), fmt::format("`--precision {}`", half));
-  if (!question.optimizer && device.rateFor("int8"))
+  if (!scenario.optimizer && device.rateFor("int8"))
     addIfFewer("int8", footprintIn("int8").total(), "quantising, as with `--precision int8`,");
   remedies.push_back(
       {"sharding", devices,
        fmt::format("sharding {} evenly takes {}, with {} on each",
-                   question.optimizer ? "the weights, their gradients and the optimiser's state"
+                   scenario.optimizer ? "the weights, their gradients and the optimiser's state"
                                       : "the model",
                    devicesText(devices), bytesText(whole.total() / devices))});
   if (const std::optional<Behaviour> &own = target.stack->onOversize;

@@ -6,7 +6,7 @@
 namespace tidy {
 
 /// Each remedy stands by itself. `ofOneQuery` may have no answer.
-std::vector<Remedy> findRemedies(const Target &target, const Question &question,
+std::vector<Remedy> findRemedies(const Target &target, const Scenario &scenario,
                                  llvm::function_ref<Footprint(llvm::StringRef)> footprintIn,
                                  llvm::function_ref<std::optional<Footprint>()> ofOneQuery);
 

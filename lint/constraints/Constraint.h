@@ -1,8 +1,8 @@
 // A limit that a stack puts on the nodes of some operators.
 #pragma once
 
-#include "lint/Behaviour.h"
 #include "lint/constraints/Expression.h"
+#include "lint/targets/Behaviour.h"
 
 #include <optional>
 

@@ -1,7 +1,7 @@
 // Three-valued evaluation. A number is a range, so that a bound can settle a comparison.
 
-#include "lint/Text.h"
 #include "lint/constraints/Expression.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"

@@ -1,7 +1,7 @@
 // GitHub Actions' workflow commands, which become annotations.
 
-#include "lint/Text.h"
 #include "lint/report/Report.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 

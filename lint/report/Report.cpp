@@ -2,7 +2,7 @@
 
 #include "lint/report/Report.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 

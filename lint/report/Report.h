@@ -1,7 +1,7 @@
 // The formats in which `check` reports.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 
 #include "llvm/Support/raw_ostream.h"
 

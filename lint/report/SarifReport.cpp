@@ -1,8 +1,8 @@
 // SARIF 2.1.0.
 
-#include "lint/Rule.h"
-#include "lint/Text.h"
+#include "lint/findings/Rule.h"
 #include "lint/report/Report.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Base64.h"

@@ -1,5 +1,5 @@
-#include "lint/Text.h"
 #include "lint/report/Report.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/STLExtras.h"

@@ -1,8 +1,8 @@
 #include "lint/settings/Baseline.h"
 
-#include "lint/Files.h"
-#include "lint/JsonFile.h"
-#include "lint/Text.h"
+#include "lint/support/Files.h"
+#include "lint/support/JsonFile.h"
+#include "lint/support/Text.h"
 
 #include "llvm/Support/FileSystem.h"
 

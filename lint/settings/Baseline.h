@@ -1,7 +1,7 @@
 // The findings that a project has chosen to live with. docs/settings.md describes the file.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "lint/settings/PathPatterns.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"

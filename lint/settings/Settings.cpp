@@ -1,7 +1,7 @@
 #include "lint/settings/Settings.h"
 
-#include "lint/Files.h"
-#include "lint/Rule.h"
+#include "lint/findings/Rule.h"
+#include "lint/support/Files.h"
 
 namespace tidy {
 

@@ -1,8 +1,8 @@
 // `tensor-tidy.toml`. docs/settings.md describes it.
 #pragma once
 
-#include "lint/Finding.h"
 #include "lint/advice/Prices.h"
+#include "lint/findings/Finding.h"
 #include "lint/settings/PathPatterns.h"
 
 #include "llvm/ADT/StringSet.h"

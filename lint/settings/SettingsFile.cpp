@@ -1,6 +1,6 @@
-#include "lint/Files.h"
-#include "lint/Rule.h"
+#include "lint/findings/Rule.h"
 #include "lint/settings/Settings.h"
+#include "lint/support/Files.h"
 #include "lint/targets/ChipFile.h"
 
 #include "llvm/ADT/StringExtras.h"

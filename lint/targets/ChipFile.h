@@ -1,8 +1,8 @@
 // The `hardware` and `price` tables, which chip files, users' target files and settings share.
 #pragma once
 
-#include "lint/TomlFile.h"
 #include "lint/targets/Target.h"
+#include "lint/targets/TomlFile.h"
 
 namespace tidy {
 

@@ -1,8 +1,8 @@
 // Reads the parts of a target file that name things of ONNX's.
 #pragma once
 
-#include "lint/TomlFile.h"
 #include "lint/targets/Target.h"
+#include "lint/targets/TomlFile.h"
 
 namespace tidy::toml_file {
 

@@ -1,7 +1,7 @@
 // How the built-in targets are stored in the program.
 #pragma once
 
-#include "lint/Archive.h"
+#include "lint/support/Archive.h"
 #include "lint/targets/Target.h"
 
 namespace tidy {
@@ -22,7 +22,8 @@ inline void fields(Archive &a, BridgeEntry &e) { a(e.aten, e.attributes, e.rank)
 inline void fields(Archive &a, Stack &s) {
   a(s.title, s.version, s.standalone, s.sources, s.behaviours, s.dtypes, s.vocabulary, s.standsFor,
     s.opsets, s.unlisted, s.custom, s.unlistedSource, s.foldsConstants, s.trustsDeclaredShapes,
-    s.takesOnePiece, s.layers, s.pythonModule, s.onOversize, s.maxFileBytes, s.maxIrVersion);
+    s.takesOnePiece, s.layers, s.pythonModule, s.onOversize, s.onMaskedFill, s.maxFileBytes,
+    s.maxIrVersion);
 }
 inline void fields(Archive &a, Figure &f) { a(f.key, f.value, f.source); }
 inline void fields(Archive &a, Price &p) { a(p.dollarsPerHour, p.date, p.offer, p.source); }

@@ -1,6 +1,6 @@
 #include "lint/targets/Stack.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/STLExtras.h"
 

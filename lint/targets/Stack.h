@@ -135,6 +135,8 @@ struct Stack {
   std::vector<Source> sources;
   /// One for each situation.
   std::vector<Behaviour> behaviours;
+  /// For `x[mask] = number`, if that differs from any other size that depends on data.
+  std::optional<Behaviour> onMaskedFill;
   /// Each type is in one rule at most.
   std::vector<DTypeRule> dtypes;
   /// What it does with weights that one device cannot hold, if it does anything but fail.

@@ -1,7 +1,7 @@
 #include "lint/targets/Target.h"
 
-#include "lint/Files.h"
-#include "lint/Text.h"
+#include "lint/support/Files.h"
+#include "lint/support/Text.h"
 #include "lint/targets/Encoding.h"
 #include "lint/targets/TargetFile.h"
 

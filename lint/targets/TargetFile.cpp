@@ -1,5 +1,5 @@
 #include "lint/targets/TargetFile.h"
-#include "lint/Files.h"
+#include "lint/support/Files.h"
 #include "lint/targets/ChipFile.h"
 #include "lint/targets/ConstraintFile.h"
 
@@ -104,8 +104,12 @@ private:
   }
 
   void readBehaviours(bool extends) {
-    const Fields behaviours(extends ? file.optionalTable("behaviour") : file["behaviour"],
-                            std::vector<std::string>(situationNames.begin(), situationNames.end()));
+    std::vector<std::string> keys(situationNames.begin(), situationNames.end());
+    keys.emplace_back("masked-fill");
+    const Fields behaviours(extends ? file.optionalTable("behaviour") : file["behaviour"], keys);
+    if (behaviours.has("masked-fill"))
+      stack.onMaskedFill =
+          readBehaviour(Fields(behaviours["masked-fill"], {"effect", "cost", "source"}));
     stack.behaviours.resize(situationNames.size());
     for (auto [behaviour, name] : llvm::zip(stack.behaviours, situationNames))
       if (behaviours.has(name) || !extends)

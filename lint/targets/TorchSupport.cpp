@@ -1,7 +1,7 @@
 #include "lint/targets/TorchSupport.h"
 
-#include "lint/Text.h"
-#include "lint/TorchFunctions.h"
+#include "lint/support/Text.h"
+#include "lint/targets/TorchFunctions.h"
 
 namespace tidy {
 

@@ -1,6 +1,6 @@
 #include "passes/cxx/Exposure.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "passes/cxx/TorchCall.h"
 
 #include "clang/AST/ASTContext.h"

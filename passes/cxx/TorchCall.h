@@ -1,7 +1,7 @@
 // One view of `torch::f(x, y)`, `at::f(x, y)`, `x.f(y)`, `F::f(x, y)` and `x + y`.
 #pragma once
 
-#include "lint/TorchFunctions.h"
+#include "lint/targets/TorchFunctions.h"
 #include "passes/cxx/Syntax.h"
 
 namespace tidy::cxx {

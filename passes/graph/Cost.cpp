@@ -1,7 +1,7 @@
 #include "passes/graph/Cost.h"
 
+#include "passes/graph/operators/CostModel.h"
 #include "passes/graph/operators/Registry.h"
-#include "passes/graph/operators/Work.h"
 
 #include <cmath>
 

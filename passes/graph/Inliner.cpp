@@ -1,6 +1,6 @@
 #include "passes/graph/Inliner.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "onnx_import/Schema.h"
 
 #include "mlir/IR/Builders.h"

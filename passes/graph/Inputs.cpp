@@ -1,6 +1,6 @@
 #include "passes/graph/Inputs.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,7 +1,7 @@
 // Where a node came from in the user's program, and where a value came from in the graph.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 #include "passes/graph/ShapeAnalysis.h"
 
 namespace tidy {

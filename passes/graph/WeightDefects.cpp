@@ -1,6 +1,6 @@
 #include "passes/graph/WeightDefects.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include <map>
 

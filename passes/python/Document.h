@@ -1,7 +1,7 @@
 // The code in a script or a notebook, and the way back from it to the file.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 #include "passes/python/Encoding.h"
 
 namespace tidy::python {

@@ -1,6 +1,6 @@
 #include "passes/python/Frameworks.h"
 
-#include "lint/DataShapeFile.h"
+#include "lint/targets/DataShapeFile.h"
 
 namespace tidy::python {
 namespace {

@@ -1,8 +1,8 @@
 // What is known of JAX, TensorFlow and PyTorch/XLA: their files in targets/frameworks.
 #pragma once
 
-#include "lint/Behaviour.h"
-#include "lint/TorchFunctions.h"
+#include "lint/targets/Behaviour.h"
+#include "lint/targets/TorchFunctions.h"
 
 #include "llvm/ADT/StringMap.h"
 

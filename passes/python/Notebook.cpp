@@ -1,8 +1,8 @@
 // Finds the code in a notebook. A fix must leave the rest of the file as it is, so this needs the
 // place of each character, which LLVM's JSON parser does not keep.
 
-#include "lint/Json.h"
-#include "lint/Text.h"
+#include "lint/support/Json.h"
+#include "lint/support/Text.h"
 #include "passes/python/Document.h"
 
 #include "llvm/ADT/StringExtras.h"

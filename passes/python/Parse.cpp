@@ -1,6 +1,6 @@
 // Runs tree-sitter, and copies its tree.
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "passes/python/Simplify.h"
 
 #include "llvm/ADT/StringSwitch.h"

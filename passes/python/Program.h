@@ -1,7 +1,7 @@
 // All that the analyses know of one Python program, as one of its frameworks sees it.
 #pragma once
 
-#include "lint/TorchFunctions.h"
+#include "lint/targets/TorchFunctions.h"
 #include "passes/python/FrameworkUse.h"
 #include "passes/python/Value.h"
 #include "passes/source/Routine.h"

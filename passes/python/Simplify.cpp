@@ -1,6 +1,6 @@
 #include "passes/python/Simplify.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 namespace tidy::python {
 namespace {

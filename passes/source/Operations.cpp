@@ -1,6 +1,6 @@
 #include "passes/source/Operations.h"
 
-#include "lint/TorchFunctions.h"
+#include "lint/targets/TorchFunctions.h"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 // Parses a dimension's expression. What it prints must parse again, and mean the same.
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "passes/graph/dims/Expr.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) { // NOLINT(*-naming)

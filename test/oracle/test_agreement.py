@@ -3,8 +3,8 @@
 import onnx.parser
 from programs import BIN, write
 
-from tools.agreement.cases import is_held_out
-from tools.agreement.score import compare, table_row
+from utils.agreement.cases import is_held_out
+from utils.agreement.score import compare, table_row
 
 HEADER = '<ir_version: 10, opset_import: ["" : 18, "acme" : 1]>'
 MODELS = {

@@ -10,7 +10,7 @@ from programs import round_trip, write
 from runtime import run_all
 from truth import truths_of
 
-from tools.node_tests import node_tests
+from utils.node_tests import node_tests
 
 CASES = sorted(node_tests().iterdir())
 assert len(CASES) > 2000, "this onnx package generates too few node tests"

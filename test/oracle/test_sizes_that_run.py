@@ -11,7 +11,7 @@ from runtime import REFUSALS, open_session
 from runtime_models import BINDINGS, declare, feed_for, from_text
 from runtime_nodes import MODELS
 
-from tools.node_tests import node_tests
+from utils.node_tests import node_tests
 
 
 def runs(model, feed):

@@ -1,6 +1,6 @@
 """The reading of ONNX Runtime's Core ML builders, on made-up sources."""
 
-from tools.vendors import coreml
+from utils.vendors import coreml
 
 
 def test_registrations_skip_comments():

@@ -1,6 +1,6 @@
 """The reading of FINN's conversions, on a made-up source."""
 
-from tools.vendors import finn
+from utils.vendors import finn
 
 SOURCE = """
 class InferThing:

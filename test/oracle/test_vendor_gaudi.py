@@ -2,7 +2,7 @@
 
 import pytest
 
-from tools.vendors import gaudi
+from utils.vendors import gaudi
 
 SOURCE = """\
 # comment: not an operator

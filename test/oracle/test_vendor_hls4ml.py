@@ -2,7 +2,7 @@
 
 import pytest
 
-from tools.vendors import hls4ml
+from utils.vendors import hls4ml
 
 
 def test_names_and_lists_of_them():

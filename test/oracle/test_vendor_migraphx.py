@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from tools.vendors import migraphx
+from utils.vendors import migraphx
 
 
 class Source:

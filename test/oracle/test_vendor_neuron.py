@@ -1,6 +1,6 @@
 import pytest
 
-from tools.vendors import neuron
+from utils.vendors import neuron
 
 LOG = """\
 PyTorch Neuron release [3]

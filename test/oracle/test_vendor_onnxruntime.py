@@ -1,7 +1,7 @@
 import tomllib
 
-from tools.vendors import onnxruntime as vendor
-from tools.vendors.onnxruntime import CPU, CUDA, Runtime, Schema, Variable
+from utils.vendors import onnxruntime as vendor
+from utils.vendors.onnxruntime import CPU, CUDA, Runtime, Schema, Variable
 
 PAGE = f"""
 ## Operators implemented by {CPU}

@@ -1,6 +1,6 @@
 import pytest
 
-from tools.vendors import openvino
+from utils.vendors import openvino
 
 OPERATORS = [("", "Relu", 14), ("", "Det", 22), ("", "SequenceAt", 11), ("acme", "Frob", 1)]
 

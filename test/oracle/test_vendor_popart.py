@@ -1,6 +1,6 @@
 """The reading of PopART's operators, on made-up sources."""
 
-from tools.vendors import popart
+from utils.vendors import popart
 
 
 def test_only_registered_identifiers_count():

@@ -1,6 +1,6 @@
 import pytest
 
-from tools.vendors import qnn
+from utils.vendors import qnn
 
 
 def test_reads_registrations_and_skips_comments():

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tools.vendors import tensorrt
-from tools.vendors.tables import Checkout
+from utils.vendors import tensorrt
+from utils.vendors.tables import Checkout
 
 PAGES = {
     tensorrt.PARSER_MATRIX: """

@@ -1,6 +1,6 @@
 import pytest
 
-from tools.vendors import torch_xla
+from utils.vendors import torch_xla
 
 SOURCE = """\
 backend: XLA

@@ -2,7 +2,7 @@
 
 from programs import BIN
 
-from tools.whats_new import known_to, news
+from utils.whats_new import known_to, news
 
 
 def test_nothing_is_new_in_the_pinned_releases():

@@ -14,7 +14,7 @@ BUILD = Path(os.environ.get("TENSOR_TIDY_BIN") or ROOT / "build/bin").parent
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([sys.executable, ROOT / "tools/wheel/backend.py", BUILD, folder], check=True)
+    subprocess.run([sys.executable, ROOT / "utils/wheel/backend.py", BUILD, folder], check=True)
     (built,) = folder.iterdir()
     return built
 

@@ -1,6 +1,6 @@
 #include "passes/graph/dims/Expr.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
-#include "lint/Text.h"
 #include "lint/constraints/Expression.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringMap.h"
 

@@ -1,4 +1,4 @@
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 #include "tools/common/Toolchain.h"
 
-#include "lint/Files.h"
+#include "lint/support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"

@@ -3,8 +3,8 @@
 #include "tools/plugin/Module.h"
 
 #include "checks/cxx/Checks.h"
-#include "lint/Files.h"
-#include "lint/Text.h"
+#include "lint/support/Files.h"
+#include "lint/support/Text.h"
 
 #include "clang-tidy/ClangTidyCheck.h"
 #include "clang-tidy/ClangTidyModule.h"

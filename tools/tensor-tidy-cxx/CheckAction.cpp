@@ -1,7 +1,7 @@
 #include "tools/tensor-tidy-cxx/CheckAction.h"
 
 #include "checks/cxx/Checks.h"
-#include "lint/Files.h"
+#include "lint/support/Files.h"
 #include "tools/tensor-tidy-cxx/UnusedNoLint.h"
 
 #include "clang-tidy/NoLintDirectiveHandler.h"

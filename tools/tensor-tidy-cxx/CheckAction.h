@@ -1,7 +1,7 @@
 // Parses a file and runs the rules on it.
 #pragma once
 
-#include "tools/common/SourceJob.h"
+#include "driver/source/SourceJob.h"
 
 #include "clang/Frontend/FrontendAction.h"
 

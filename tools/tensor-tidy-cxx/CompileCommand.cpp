@@ -1,7 +1,7 @@
 #include "tools/tensor-tidy-cxx/CompileCommand.h"
 
-#include "lint/Files.h"
-#include "lint/Text.h"
+#include "lint/support/Files.h"
+#include "lint/support/Text.h"
 #include "tools/common/Toolchain.h"
 
 #include "clang/Frontend/CompilerInstance.h"

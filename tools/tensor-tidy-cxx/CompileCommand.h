@@ -1,7 +1,7 @@
 // Finds how a file is compiled, and turns that into something that Clang can parse with.
 #pragma once
 
-#include "tools/common/SourceJob.h"
+#include "driver/source/SourceJob.h"
 
 #include "clang/Frontend/CompilerInvocation.h"
 

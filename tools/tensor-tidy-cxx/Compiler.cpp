@@ -1,6 +1,6 @@
 #include "tools/tensor-tidy-cxx/Compiler.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Frontend/CompilerInstance.h"

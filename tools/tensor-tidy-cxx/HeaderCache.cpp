@@ -1,7 +1,7 @@
 #include "tools/tensor-tidy-cxx/HeaderCache.h"
 
-#include "lint/Files.h"
-#include "lint/Text.h"
+#include "lint/support/Files.h"
+#include "lint/support/Text.h"
 #include "passes/cxx/Library.h"
 #include "tools/tensor-tidy-cxx/Dependencies.h"
 

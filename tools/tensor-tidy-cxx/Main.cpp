@@ -1,8 +1,8 @@
 // Checks one C++ file for `tensor-tidy check`: a job on standard input, its result on standard
 // output.
 
-#include "lint/Files.h"
-#include "lint/Text.h"
+#include "lint/support/Files.h"
+#include "lint/support/Text.h"
 #include "tools/common/Toolchain.h"
 #include "tools/tensor-tidy-cxx/CheckAction.h"
 #include "tools/tensor-tidy-cxx/CompileCommand.h"

@@ -1,6 +1,6 @@
 #include "tools/tensor-tidy-cxx/Prelude.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "passes/cxx/Library.h"
 
 #include "clang/Frontend/CompilerInstance.h"

@@ -1,7 +1,7 @@
 #include "tools/tensor-tidy-cxx/UnusedNoLint.h"
 
 #include "checks/cxx/Checks.h"
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,7 +1,7 @@
 // `NOLINT` comments that name one of our rules, where it finds nothing.
 #pragma once
 
-#include "lint/Finding.h"
+#include "lint/findings/Finding.h"
 
 namespace tidy {
 

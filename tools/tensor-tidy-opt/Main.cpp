@@ -1,7 +1,7 @@
 // Runs single passes on a model and prints the result, for tests and for debugging.
 
 #include "fixits/graph/verify/Verify.h"
-#include "lint/Files.h"
+#include "lint/support/Files.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/ShapeAnalysis.h"
@@ -116,7 +116,7 @@ llvm::Error printVerification(const Options &options, const Pins &pins, llvm::ra
   llvm::Expected<Analysed> rewritten = Analysed::open(options.rewritten, {}, Rigour::Usual);
   if (!rewritten)
     return rewritten.takeError();
-  auto scratch = Staging::beside(realPath(options.rewritten));
+  auto scratch = PendingFile::beside(realPath(options.rewritten));
   if (!scratch)
     return scratch.takeError();
   llvm::Expected<Verification> verdict = verify(*original, *rewritten, {}, **scratch);

@@ -1,6 +1,6 @@
 #include "tools/tensor-tidy-runtime/Npz.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"

@@ -1,10 +1,10 @@
+#include "driver/Inputs.h"
+#include "driver/Outputs.h"
+#include "driver/graph/AdviseRequest.h"
+#include "driver/graph/ModelAdvice.h"
 #include "lint/report/advice/AdviceReport.h"
 #include "passes/graph/cost/Sparsity.h"
-#include "tools/tensor-tidy/Inputs.h"
 #include "tools/tensor-tidy/Listing.h"
-#include "tools/tensor-tidy/ModelAdvice.h"
-#include "tools/tensor-tidy/Outputs.h"
-#include "tools/tensor-tidy/Question.h"
 
 #include "llvm/Support/BuryPointer.h"
 
@@ -21,10 +21,10 @@ std::vector<std::string> everyChip(bool hasModel) {
 }
 
 Advice adviseOnCount(const AdviseRequest &request, llvm::ArrayRef<Target> targets) {
-  const Question &question = request.question;
+  const Scenario &scenario = request.scenario;
   Advice advice =
-      advise(Workload::ofParameters(*request.parameters, request.tokens * question.batch),
-             []() -> const Workload * { return nullptr; }, question, targets, {});
+      advise(Workload::ofParameters(*request.parameters, request.tokens * scenario.batch),
+             []() -> const Workload * { return nullptr; }, scenario, targets, {});
   advice.sparsity.share = request.sparsity;
   return advice;
 }
@@ -42,13 +42,13 @@ llvm::Expected<Advice> adviseOnFile(AdviseRequest request, const Configuration &
     return error;
   if (llvm::Error error = requireMeasurable(**analysis))
     return error;
-  findBatch(**analysis, request.hasBatch, request.question);
+  findBatch(**analysis, request.hasBatch, request.scenario);
   const ModelWorkload workload = measureWorkload(**analysis);
-  if (request.question.optimizer && totalOf(workload.trained) < workload.parameters / 100)
+  if (request.scenario.optimizer && totalOf(workload.trained) < workload.parameters / 100)
     return makeError("its weights are quantised, so `--training` has next to nothing to train; "
                      "give the model in floats");
   Advice advice =
-      adviseOnModel(**analysis, workload, pins, request.question, configuration, report);
+      adviseOnModel(**analysis, workload, pins, request.scenario, configuration, report);
   advice.sparsity = sampleSparsity(*file, workload);
   // Taking a large graph apart costs a fifth of the run, and the process is about to end.
   llvm::BuryPointer(std::move(*analysis));

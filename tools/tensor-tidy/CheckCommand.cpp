@@ -1,11 +1,12 @@
-#include "lint/Files.h"
-#include "lint/Text.h"
-#include "tools/tensor-tidy/Accepted.h"
-#include "tools/tensor-tidy/Console.h"
-#include "tools/tensor-tidy/ModelRun.h"
-#include "tools/tensor-tidy/NextCommand.h"
-#include "tools/tensor-tidy/Outputs.h"
-#include "tools/tensor-tidy/SourceRun.h"
+#include "driver/Console.h"
+#include "driver/KnownFindings.h"
+#include "driver/NextCommand.h"
+#include "driver/Outputs.h"
+#include "driver/SourceRun.h"
+#include "driver/graph/ModelRun.h"
+#include "lint/support/Files.h"
+#include "lint/support/Text.h"
+#include "tools/tensor-tidy/Commands.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -38,7 +39,7 @@ void addUnchecked(llvm::ArrayRef<Input> inputs, Report &report) {
         addVerdicts(file.verdicts, {{target.name, Verdict::Unknown}});
 }
 
-llvm::Expected<ExitCode> recordBaseline(Accepted &accepted, const Report &report,
+llvm::Expected<ExitCode> recordBaseline(KnownFindings &accepted, const Report &report,
                                         const Options &options) {
   if (llvm::Error error = accepted.writeBaseline(report))
     return error;
@@ -98,7 +99,7 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
     return inputs.takeError();
   if (llvm::Error error = guardOutputsOfCheck(*inputs, options))
     return error;
-  llvm::Expected<Accepted> accepted = Accepted::open(*inputs, options);
+  llvm::Expected<KnownFindings> accepted = KnownFindings::open(*inputs, options);
   if (!accepted)
     return accepted.takeError();
   Report report{checkModels(*inputs, options)};

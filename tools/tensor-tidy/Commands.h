@@ -1,11 +1,7 @@
 // The commands of `tensor-tidy`, apart from the parsing of their arguments.
 #pragma once
 
-#include "passes/graph/Pins.h"
-
-#include <optional>
-#include <string>
-#include <vector>
+#include "driver/Options.h"
 
 namespace tidy {
 
@@ -13,56 +9,6 @@ enum class ExitCode : uint8_t { Clean = 0, Findings = 1, Failed = 2, Refused = 3
 
 struct Report;
 ExitCode exitCodeOf(const Report &report);
-
-/// The options of `advise`, as they were written.
-struct AdviseOptions {
-  std::string parameters;
-  std::string sparsity;
-  std::string tokens;
-  std::string batch;
-  std::string qps;
-  std::string precision;
-  bool isTraining = false;
-  std::string optimizer;
-  std::vector<std::string> prices;
-  std::string plan;
-  std::string discount;
-};
-
-struct Options {
-  std::vector<std::string> paths;
-  std::vector<std::string> targets;
-  std::vector<std::string> select;
-  std::vector<std::string> ignore;
-  std::string config;
-  bool forcesExclude = false;
-  std::string baseline;
-  std::string baselineToWrite;
-  Pins pins;
-  std::vector<std::string> bounds;
-  std::string sample;
-  std::string tolerance;
-  bool skipsVerification = false;
-  std::string buildPath;
-  /// What follows `--`.
-  std::optional<std::vector<std::string>> compilerFlags;
-  bool fixes = false;
-  bool allowsUnsafeFixes = false;
-  bool showsDiff = false;
-  bool skipsCache = false;
-  AdviseOptions advise;
-  std::string format = "text";
-  std::string colour = "auto";
-  std::string output = "-";
-  /// The target or rule to explain, or empty to list them all; or the shell to complete in.
-  std::string name;
-
-  std::vector<std::string> givenPaths() const {
-    return paths.empty() ? std::vector<std::string>{"."} : paths;
-  }
-  /// Whether a folder that is searched holds this absolute path.
-  bool walks(llvm::StringRef path) const;
-};
 
 /// An error means that the call was wrong, and that nothing was reported.
 llvm::Expected<ExitCode> runCheck(Options &options);

@@ -1,7 +1,7 @@
 #include "tools/tensor-tidy/Completion.h"
 
-#include "lint/Rule.h"
-#include "lint/Text.h"
+#include "lint/findings/Rule.h"
+#include "lint/support/Text.h"
 #include "lint/targets/Target.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -1,12 +1,13 @@
+#include "driver/Console.h"
+#include "driver/Progress.h"
+#include "driver/graph/Buckets.h"
+#include "driver/graph/ModelRun.h"
 #include "fixits/graph/verify/Runtime.h"
-#include "lint/Files.h"
+#include "lint/support/Files.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/WeightDefects.h"
-#include "tools/tensor-tidy/Buckets.h"
-#include "tools/tensor-tidy/Console.h"
+#include "tools/tensor-tidy/Commands.h"
 #include "tools/tensor-tidy/FixReport.h"
-#include "tools/tensor-tidy/ModelRun.h"
-#include "tools/tensor-tidy/Progress.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -49,13 +50,13 @@ public:
     }
     if (!plan->manifestPath.empty()) {
       if (llvm::Error error =
-              Staging::beside(realPath(plan->manifestPath)).moveInto(stagings.emplace_back()))
+              PendingFile::beside(realPath(plan->manifestPath)).moveInto(stagings.emplace_back()))
         return error;
       if (llvm::Error error = stagings.back()->write(plan->manifest()).takeError())
         return error;
       report.manifestPath = plan->manifestPath;
     }
-    return Staging::commit(stagings);
+    return PendingFile::commit(stagings);
   }
 
   FixReport report;
@@ -112,7 +113,7 @@ private:
     const auto &rewritten = std::get<Rewritten>(*outcome);
     rewritten.file.markAsRewritten();
     if (llvm::Error error =
-            Staging::beside(realPath(bucket.path)).moveInto(stagings.emplace_back()))
+            PendingFile::beside(realPath(bucket.path)).moveInto(stagings.emplace_back()))
       return error;
     llvm::Expected<std::string> staged = stagings.back()->write(rewritten.file);
     if (!staged)
@@ -153,7 +154,7 @@ private:
   Progress progress;
   std::vector<std::pair<std::string, int64_t>> bounds;
   VerifyOptions verifying;
-  std::vector<std::unique_ptr<Staging>> stagings;
+  std::vector<std::unique_ptr<PendingFile>> stagings;
 };
 
 } // namespace

@@ -1,7 +1,7 @@
 #include "tools/tensor-tidy/JsonRpc.h"
 
-#include "lint/Json.h"
-#include "lint/Text.h"
+#include "lint/support/Json.h"
+#include "lint/support/Text.h"
 
 #include <cmath>
 

@@ -1,7 +1,8 @@
 // What the commands share that only print something.
 #pragma once
 
-#include "tools/tensor-tidy/Console.h"
+#include "driver/Console.h"
+#include "tools/tensor-tidy/Commands.h"
 
 #include "llvm/Support/JSON.h"
 

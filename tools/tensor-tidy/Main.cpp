@@ -1,4 +1,4 @@
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "tools/tensor-tidy/Completion.h"
 #include "tools/tensor-tidy/Listing.h"
 

@@ -1,5 +1,5 @@
-#include "lint/Rule.h"
-#include "lint/Text.h"
+#include "lint/findings/Rule.h"
+#include "lint/support/Text.h"
 #include "tools/tensor-tidy/Listing.h"
 
 namespace tidy {

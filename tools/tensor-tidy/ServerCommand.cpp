@@ -1,11 +1,12 @@
 // A language server for Python. A check takes milliseconds, so each message is answered in turn.
 
 #include "checks/python/Checks.h"
+#include "driver/Inputs.h"
 #include "fixits/text/EditedText.h"
-#include "lint/Text.h"
 #include "lint/report/Report.h"
+#include "lint/support/Text.h"
 #include "passes/python/Packages.h"
-#include "tools/tensor-tidy/Inputs.h"
+#include "tools/tensor-tidy/Commands.h"
 #include "tools/tensor-tidy/JsonRpc.h"
 
 #include "llvm/ADT/StringExtras.h"

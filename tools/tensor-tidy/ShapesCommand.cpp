@@ -1,7 +1,8 @@
+#include "driver/Console.h"
+#include "driver/Inputs.h"
 #include "passes/graph/ShapeAnalysis.h"
 #include "tools/common/ShapeReport.h"
-#include "tools/tensor-tidy/Console.h"
-#include "tools/tensor-tidy/Inputs.h"
+#include "tools/tensor-tidy/Commands.h"
 
 namespace tidy {
 

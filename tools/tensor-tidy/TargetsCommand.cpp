@@ -1,4 +1,4 @@
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "passes/graph/support/NodeSubject.h"
 #include "tools/tensor-tidy/Listing.h"
 

@@ -1,6 +1,6 @@
 #include "fixits/graph/verify/Runtime.h"
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"

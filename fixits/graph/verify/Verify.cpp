@@ -40,7 +40,7 @@ public:
         keepsDataFinite(options.keepsDataFinite), isTaken(2 * branches.size()),
         tolerance(options.tolerance.value_or(defaultTolerance(*original.analysis))) {}
 
-  llvm::Expected<Verification> run(Staging &scratch) {
+  llvm::Expected<Verification> run(PendingFile &scratch) {
     std::array<std::string, 2> paths;
     for (auto [index, model] : llvm::enumerate(std::array{&original, &rewritten}))
       if (llvm::Error error = runnableCopy(*model, scratch, index).moveInto(paths[index]))
@@ -61,7 +61,8 @@ public:
   }
 
 private:
-  llvm::Expected<std::string> runnableCopy(const Analysed &model, Staging &scratch, size_t index) {
+  llvm::Expected<std::string> runnableCopy(const Analysed &model, PendingFile &scratch,
+                                           size_t index) {
     llvm::Expected<ModelFile> file = ModelFile::open(model.path);
     if (!file)
       return file.takeError();
@@ -74,7 +75,7 @@ private:
   }
 
   /// A third model, so that the original runs as it is.
-  llvm::Error prepareBranchCounter(Staging &scratch) {
+  llvm::Error prepareBranchCounter(PendingFile &scratch) {
     if (branches.empty())
       return llvm::Error::success();
     llvm::Expected<Analysed> copy = Analysed::open(original.path, original.pins, Rigour::Exact);
@@ -365,7 +366,7 @@ llvm::Expected<Analysed> Analysed::open(const std::string &path, Pins pins, Rigo
 }
 
 llvm::Expected<Verification> verify(const Analysed &original, const Analysed &rewritten,
-                                    const VerifyOptions &options, Staging &scratch) {
+                                    const VerifyOptions &options, PendingFile &scratch) {
   llvm::Expected<Feeds> feeds = Feeds::of(*original.analysis, options.sample);
   if (!feeds)
     return makeError("--sample: {}", llvm::toString(feeds.takeError()));

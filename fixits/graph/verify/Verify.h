@@ -1,8 +1,8 @@
 // Runs a rewritten model beside its original in ONNX Runtime.
 #pragma once
 
+#include "fixits/graph/PendingFile.h"
 #include "fixits/graph/Rewrite.h"
-#include "fixits/graph/Staging.h"
 #include "fixits/graph/verify/Array.h"
 
 namespace tidy {
@@ -39,6 +39,6 @@ struct Analysed {
 
 /// An error means that the sample is wrong, or that a scratch file could not be written.
 llvm::Expected<Verification> verify(const Analysed &original, const Analysed &rewritten,
-                                    const VerifyOptions &options, Staging &scratch);
+                                    const VerifyOptions &options, PendingFile &scratch);
 
 } // namespace tidy

@@ -1,5 +1,5 @@
-#include "lint/Text.h"
 #include "lint/report/advice/AdviceReport.h"
+#include "lint/support/Text.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -16,7 +16,7 @@ public:
     json.object([&] {
       json.attribute("schema", 1);
       text("path", path);
-      json.attributeObject("question", [&] { writeQuestion(advice.question); });
+      json.attributeObject("scenario", [&] { writeQuestion(advice.scenario); });
       json.attributeObject("workload", [&] { writeWorkload(); });
       objects("targets", advice.targets, [&](const TargetAdvice &row) { writeTarget(row); });
       json.attributeArray("ranking", [&] {
@@ -51,15 +51,15 @@ private:
     });
   }
 
-  void writeQuestion(const Question &question) {
-    count("batch", question.batch);
-    text("batch_dimension", question.batchDimension);
-    text("precision", question.precision);
-    json.attribute("training", question.optimizer.has_value());
-    if (question.optimizer)
-      text("optimizer", optimizerNames[static_cast<size_t>(*question.optimizer)]);
-    number("qps", question.qps);
-    text("plan", planNames[static_cast<size_t>(question.prices.plan)]);
+  void writeQuestion(const Scenario &scenario) {
+    count("batch", scenario.batch);
+    text("batch_dimension", scenario.batchDimension);
+    text("precision", scenario.precision);
+    json.attribute("training", scenario.optimizer.has_value());
+    if (scenario.optimizer)
+      text("optimizer", optimizerNames[static_cast<size_t>(*scenario.optimizer)]);
+    number("qps", scenario.qps);
+    text("plan", planNames[static_cast<size_t>(scenario.prices.plan)]);
   }
 
   void writeMemory(const Footprint &memory) {
@@ -67,7 +67,7 @@ private:
       count("weights", memory.weights);
       if (!advice.isCoarse)
         count("peak_activations", memory.activations);
-      if (advice.question.optimizer) {
+      if (advice.scenario.optimizer) {
         count("gradients", memory.gradients);
         count("optimizer_state", memory.optimizerState);
         if (!advice.isCoarse)
@@ -82,7 +82,7 @@ private:
     count("flops", advice.operations);
     count("bytes_moved", advice.footprint.traffic);
     number("arithmetic_intensity", advice.intensity());
-    if (!advice.isCoarse && !advice.question.optimizer) {
+    if (!advice.isCoarse && !advice.scenario.optimizer) {
       count("other_operations", advice.otherOperations);
       count("bytes_moved_unfused", advice.unfusedTraffic);
     }

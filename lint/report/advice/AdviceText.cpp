@@ -1,6 +1,6 @@
-#include "lint/Text.h"
 #include "lint/report/advice/AdviceReport.h"
 #include "lint/report/advice/Wording.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,7 +1,7 @@
 #include "lint/report/advice/Wording.h"
 
-#include "lint/Text.h"
 #include "lint/advice/Units.h"
+#include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -42,8 +42,8 @@ std::string quoteText(const Advice &advice, const Quote &quote) {
   std::string text = dollarsText(quote.dollarsPerHour) + " a chip and hour";
   if (quote.discount > 0)
     text += fmt::format(", {} off the price on demand", shareText(quote.discount));
-  else if (!quote.date.empty() && advice.question.prices.plan != Plan::OnDemand)
-    text += ", " + planNames[static_cast<size_t>(advice.question.prices.plan)].str();
+  else if (!quote.date.empty() && advice.scenario.prices.plan != Plan::OnDemand)
+    text += ", " + planNames[static_cast<size_t>(advice.scenario.prices.plan)].str();
   if (!quote.date.empty())
     text += ", as of " + quote.date;
   if (!quote.offer.empty())
@@ -71,16 +71,16 @@ std::string gapText(const Gap &gap) {
 } // namespace
 
 std::string questionText(const Advice &advice) {
-  const Question &question = advice.question;
+  const Scenario &scenario = advice.scenario;
   std::vector<std::string> parts = {
-      question.optimizer
-          ? "a training step with " + optimizerNames[static_cast<size_t>(*question.optimizer)].str()
+      scenario.optimizer
+          ? "a training step with " + optimizerNames[static_cast<size_t>(*scenario.optimizer)].str()
           : "inference",
-      question.batch == 1 ? "1 query a call" : wholeText(question.batch) + " queries a call"};
-  if (!question.precision.empty() || advice.isCoarse)
-    parts.push_back("in " + (question.precision.empty() ? "bfloat16" : question.precision));
-  if (question.qps)
-    parts.push_back(countText(*question.qps) + " queries a second");
+      scenario.batch == 1 ? "1 query a call" : wholeText(scenario.batch) + " queries a call"};
+  if (!scenario.precision.empty() || advice.isCoarse)
+    parts.push_back("in " + (scenario.precision.empty() ? "bfloat16" : scenario.precision));
+  if (scenario.qps)
+    parts.push_back(countText(*scenario.qps) + " queries a second");
   if (!advice.pins.empty())
     parts.push_back("with `" + llvm::join(advice.pins, " ") + "`");
   return llvm::join(parts, ", ");
@@ -88,7 +88,7 @@ std::string questionText(const Advice &advice) {
 
 Labelled workloadLines(const Advice &advice) {
   const Footprint &memory = advice.footprint;
-  const bool trains = advice.question.optimizer.has_value();
+  const bool trains = advice.scenario.optimizer.has_value();
   Labelled lines = {
       {"Parameters", fmt::format("{}; the weights take {}", countText(advice.parameters),
                                  bytesText(memory.weights))},
@@ -135,7 +135,7 @@ std::vector<Column> columnsFor(const Advice &advice) {
   });
   if (!advice.isCoarse && advice.operations > 0)
     add("Tile\nwaste", true, [](Row row) { return orUnknown(row.tileWaste, shareText); });
-  if (advice.question.qps) {
+  if (advice.scenario.qps) {
     add("Fleet\nat least", true,
         [](Row row) { return row.fleet ? wholeText(row.fleet->devices) : "unknown"; });
     add("An hour\nat least", true, [](Row row) {
@@ -200,16 +200,16 @@ std::vector<std::string> caveatsOf(const Advice &advice) {
   if (advice.isCoarse)
     lines.emplace_back("With no model, operators are not judged, and activations and a decoder's "
                        "cache are not counted.");
-  else if (!advice.question.precision.empty() || advice.question.optimizer)
+  else if (!advice.scenario.precision.empty() || advice.scenario.optimizer)
     lines.emplace_back("The verdicts are for the graph in the file: its own types, and no backward "
                        "pass.");
-  if (advice.question.optimizer)
+  if (advice.scenario.optimizer)
     lines.emplace_back("For training the bounds are the chip's. Whether its software can train is "
                        "not checked: TensorRT and MIGraphX, for two, only serve.");
-  if (advice.question.isBatchGuessed && advice.question.batch > 1)
+  if (advice.scenario.isBatchGuessed && advice.scenario.batch > 1)
     lines.push_back(fmt::format(
         "The inputs' first axis is taken as a batch of {} queries; `--batch` says otherwise.",
-        wholeText(advice.question.batch)));
+        wholeText(advice.scenario.batch)));
   if (advice.sparsity.share >= 0.5)
     lines.emplace_back("The bounds are for dense weights. Kernels that skip zeros, as for 2:4 "
                        "sparsity, can beat them.");

@@ -1,7 +1,7 @@
 // Text on its way into a page. Whatever a user's file supplies must pass through one of these.
 #pragma once
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 
 #include "llvm/Support/raw_ostream.h"
 

@@ -1,9 +1,9 @@
 // The pages of `check` and `advise`.
 
-#include "lint/Embedded.h"
 #include "lint/report/Report.h"
 #include "lint/report/advice/AdviceReport.h"
 #include "lint/report/html/Parts.h"
+#include "lint/support/Embedded.h"
 
 #include "llvm/ADT/SetVector.h"
 

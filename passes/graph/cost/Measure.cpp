@@ -144,9 +144,9 @@ private:
       const double share = shareGiven(step, input);
       if (!step.isOnData) {
         demand = {true, wanted.held * share, wanted.read * share, wanted.packing * demand.packing};
-        if (place == 0 && step.kind == Work::Lookup)
+        if (place == 0 && step.kind == CostModel::Lookup)
           demand = withOtherParts(step, demand);
-      } else if (place == 0 && (step.kind == Work::Lookup || step.kind == Work::View)) {
+      } else if (place == 0 && (step.kind == CostModel::Lookup || step.kind == CostModel::View)) {
         demand.read *= wanted.read * share;
       }
       demands[input].add(demand);
@@ -207,14 +207,14 @@ private:
   }
 
   void addStep(size_t index, const SizedStep &step) {
-    bool hasGradient = step.kind == Work::Control;
+    bool hasGradient = step.kind == CostModel::Control;
     for (uint32_t input : step.inputs)
       if (input != none) {
         hasGradient |= supplies[input].hasGradient;
         use(input, index);
       }
     const bool keepsType =
-        step.kind == Work::View || step.kind == Work::Lookup || step.op == "Transpose";
+        step.kind == CostModel::View || step.kind == CostModel::Lookup || step.op == "Transpose";
     const bool dequantises = step.op == "DequantizeLinear";
     for (uint32_t output : step.outputs) {
       if (output == none)
@@ -222,12 +222,12 @@ private:
       supplies[output].hasGradient |= hasGradient && isReal(sized.tensors[output].fact->dtype);
       if (keepsType || dequantises)
         supplies[output].quantised = dequantises ? typeAt(step, 0) : supplyOf(step, 0).quantised;
-      if (step.kind == Work::View)
+      if (step.kind == CostModel::View)
         supplies[output].buffer = supplyOf(step, 0).buffer;
       else if (step.isOnData && demands[output].isLive)
         allocate(output, index);
     }
-    if (!step.isOnData && step.kind != Work::Control)
+    if (!step.isOnData && step.kind != CostModel::Control)
       return;
     if (hasGradient && step.rule)
       keepForBackward(step);
@@ -240,14 +240,14 @@ private:
       if (tensor != none && supplies[tensor].buffer != none)
         result.buffers[supplies[tensor].buffer].isKept = true;
     };
-    const Work::Keeps keeps = step.rule->work.keeps;
-    if (keeps == Work::Output)
+    const CostModel::Keeps keeps = step.rule->work.keeps;
+    if (keeps == CostModel::Output)
       llvm::for_each(step.outputs, keep);
-    if (keeps != Work::Inputs && keeps != Work::OtherFactor)
+    if (keeps != CostModel::Inputs && keeps != CostModel::OtherFactor)
       return;
     for (auto [place, input] : llvm::enumerate(step.inputs)) {
       const size_t factor = step.arithmetic.factor;
-      const bool isFactor = keeps == Work::OtherFactor && (place == 0 || place == factor);
+      const bool isFactor = keeps == CostModel::OtherFactor && (place == 0 || place == factor);
       if (!isFactor || supplyOf(step, factor - place).hasGradient)
         keep(input);
     }
@@ -266,7 +266,7 @@ private:
   void addCost(size_t index, const SizedStep &step) {
     if (step.gap)
       addGap(*step.gap, step.node);
-    result.hasExactProducts &= step.kind != Work::Matrix || !step.gap;
+    result.hasExactProducts &= step.kind != CostModel::Matrix || !step.gap;
     result.otherOperations += step.otherOperations * step.repeats;
     for (Product product : step.arithmetic.products) {
       const DType type = typeOfProducts(step);
@@ -279,14 +279,14 @@ private:
       result.products.push_back(product);
       result.productTypes.push_back(type);
     }
-    if (step.kind == Work::View || step.kind == Work::Control)
+    if (step.kind == CostModel::View || step.kind == CostModel::Control)
       return;
     for (auto [place, each] :
          llvm::enumerate(llvm::concat<const uint32_t>(step.inputs, step.outputs)))
       if (each != none)
         result.unfused[sized.tensors[each].type()] +=
             sized.tensors[each].least * step.repeats *
-            (place == 0 && step.kind == Work::Lookup ? shareGiven(step, each) : 1);
+            (place == 0 && step.kind == CostModel::Lookup ? shareGiven(step, each) : 1);
   }
 
   /// There is one for each operator that has no cost, and one for each other kind.

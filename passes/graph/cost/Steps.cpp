@@ -103,7 +103,7 @@ void SizedSteps::add(ir::NodeOp node) {
     step.outputs.push_back(name.empty() ? absent : indexOf(result));
   step.isOnData =
       llvm::any_of(step.outputs, isData) || (!step.rule && llvm::any_of(step.inputs, isData));
-  step.kind = step.rule ? step.rule->work.kind : Work::Unknown;
+  step.kind = step.rule ? step.rule->work.kind : CostModel::Unknown;
   if (step.isOnData)
     count(step);
   steps.push_back(std::move(step));
@@ -121,21 +121,21 @@ void SizedSteps::count(SizedStep &step) const {
     if (!tensor.isExact && tensor.fact->kind == Fact::Tensor)
       step.gap = Gap::Size;
   }
-  if (step.kind == Work::Matrix && hasRanks) {
+  if (step.kind == CostModel::Matrix && hasRanks) {
     if (auto counted = step.rule->work.products(SizedNode(analysis, step.node, leastOf)))
       step.arithmetic = std::move(*counted);
     else
-      step.kind = Work::Unknown;
-    if (step.kind == Work::Matrix && step.arithmetic.products.empty())
-      step.kind = Work::Vector;
+      step.kind = CostModel::Unknown;
+    if (step.kind == CostModel::Matrix && step.arithmetic.products.empty())
+      step.kind = CostModel::Vector;
     // An empty tensor gives 0, or 0 / 0.
     llvm::erase_if(step.arithmetic.products, [](const Product &product) {
       return !(product.operations() > 0 && product.operations() < largestCount * largestCount);
     });
   }
-  if (step.kind == Work::Vector)
+  if (step.kind == CostModel::Vector)
     step.otherOperations = largest;
-  if (step.kind == Work::Unknown)
+  if (step.kind == CostModel::Unknown)
     step.gap = Gap::Operator;
 }
 

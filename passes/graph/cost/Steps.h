@@ -1,8 +1,8 @@
 // The nodes of a model as a sequence of steps with sized tensors, and how often each step runs.
 #pragma once
 
+#include "passes/graph/operators/CostModel.h"
 #include "passes/graph/operators/Registry.h"
-#include "passes/graph/operators/Work.h"
 
 namespace tidy {
 
@@ -36,7 +36,7 @@ struct SizedStep {
   /// Otherwise it works on constants and sizes, and a compiler folds it.
   bool isOnData = false;
   /// `Unknown` also for a form of a product that has no count.
-  Work::Kind kind = Work::Unknown;
+  CostModel::Kind kind = CostModel::Unknown;
   /// Both for one run.
   Arithmetic arithmetic;
   double otherOperations = 0;

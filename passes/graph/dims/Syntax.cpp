@@ -1,6 +1,6 @@
 // Expressions as text, in Python's syntax.
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "passes/graph/dims/Polynomial.h"
 
 #include "llvm/ADT/STLExtras.h"

@@ -2,7 +2,7 @@
 // Inference throws `Conflict` where a node cannot run, so rules need no error paths of their own.
 #pragma once
 
-#include "lint/Text.h"
+#include "lint/support/Text.h"
 #include "passes/graph/facts/Symbols.h"
 
 namespace tidy {

@@ -9,11 +9,11 @@ std::string qualifiedName(llvm::StringRef domain, llvm::StringRef name) {
 }
 
 Registry::Registry() {
-  const Work unknown;
-  const Work moves{Work::Move};
-  const Work computes{Work::Vector, Work::Inputs};
-  const Work controls{Work::Control};
-  const std::initializer_list<std::pair<void (*)(Registry &), const Work &>> families = {
+  const CostModel unknown;
+  const CostModel moves{CostModel::Move};
+  const CostModel computes{CostModel::Vector, CostModel::Inputs};
+  const CostModel controls{CostModel::Control};
+  const std::initializer_list<std::pair<void (*)(Registry &), const CostModel &>> families = {
       {addAttention, unknown}, {addBranch, controls},         {addContract, unknown},
       {addDecoding, unknown},  {addElementwise, computes},    {addGenerate, moves},
       {addIndex, moves},       {addLoop, controls},           {addNormalize, computes},
@@ -22,13 +22,13 @@ Registry::Registry() {
       {addPacked, computes},   {addSparseAttention, unknown}, {addTabular, unknown},
       {addWindow, computes}};
   for (const auto &[addFamily, work] : families) {
-    familyWork = work;
+    familyCostModel = work;
     addFamily(*this);
   }
   describeOperands(*this);
   describeWords(*this);
   describeForms(*this);
-  describeWork(*this);
+  describeCosts(*this);
 }
 
 const Registry &Registry::get() {
@@ -51,7 +51,7 @@ std::vector<std::string> Registry::names() const {
 
 void Registry::add(llvm::StringRef domain, llvm::StringRef names, const OperatorRule &rule) {
   for (llvm::StringRef name : llvm::split(names, ' '))
-    (rules[qualifiedName(domain, name)] = rule).work = familyWork;
+    (rules[qualifiedName(domain, name)] = rule).work = familyCostModel;
 }
 
 OperatorRule &Registry::added(llvm::StringRef domain, llvm::StringRef name) {
@@ -61,7 +61,7 @@ OperatorRule &Registry::added(llvm::StringRef domain, llvm::StringRef name) {
   return found->second;
 }
 
-void Registry::setWork(llvm::StringRef domain, llvm::StringRef names, const Work &work) {
+void Registry::setCostModel(llvm::StringRef domain, llvm::StringRef names, const CostModel &work) {
   for (llvm::StringRef name : llvm::split(names, ' '))
     added(domain, name).work = work;
 }

@@ -16,8 +16,8 @@ using Inference = std::function<void(Node &)>;
 class SizedNode;
 struct Arithmetic;
 
-/// What an operator costs. Its family decides that, unless `Work.cpp` says more.
-struct Work {
+/// What an operator costs. Its family decides that, unless `CostModel.cpp` says more.
+struct CostModel {
   enum Kind : uint8_t {
     Unknown,
     /// The result is the first input's memory under another shape.
@@ -55,7 +55,7 @@ struct OperatorRule {
   bool isRandom = false;
   /// The inputs whose values decide a size, for when `shapes` cannot run.
   std::vector<int> sizeInputs;
-  Work work;
+  CostModel work;
   /// Checks the sizes that the operator needs but that do not decide its results; see `Demands.h`.
   Inference demands;
   /// Checks of the attributes, and of which inputs are given. They run first, and need no ranks.
@@ -73,7 +73,7 @@ public:
   /// `names` is separated by spaces.
   void add(llvm::StringRef domain, llvm::StringRef names, const OperatorRule &rule);
   /// For operators that have been added.
-  void setWork(llvm::StringRef domain, llvm::StringRef names, const Work &work);
+  void setCostModel(llvm::StringRef domain, llvm::StringRef names, const CostModel &work);
   void setDemands(llvm::StringRef domain, llvm::StringRef names, const Inference &demands);
   void addForm(llvm::StringRef domain, llvm::StringRef names, const Inference &check);
 
@@ -82,7 +82,7 @@ private:
 
   Registry();
   /// That of the family that is being added.
-  Work familyWork;
+  CostModel familyCostModel;
   llvm::StringMap<OperatorRule> rules;
 };
 
@@ -140,6 +140,6 @@ void describeWords(Registry &registry);
 /// Sets the ranges of numbers, and which attributes and inputs go together.
 void describeForms(Registry &registry);
 /// Sets the cost of the operators that differ from their family.
-void describeWork(Registry &registry);
+void describeCosts(Registry &registry);
 
 } // namespace tidy

@@ -1,7 +1,7 @@
 // How a graph falls apart when some of its nodes leave the accelerator.
 #pragma once
 
-#include "lint/Partition.h"
+#include "lint/findings/Partition.h"
 #include "passes/graph/ShapeAnalysis.h"
 
 #include "llvm/ADT/BitVector.h"

@@ -1,0 +1,38 @@
+// Baselines and suppressions over a whole run: what they hide, and which are no longer needed.
+#pragma once
+
+#include "driver/Inputs.h"
+#include "lint/report/Report.h"
+#include "lint/settings/Baseline.h"
+
+namespace tidy {
+
+class KnownFindings {
+public:
+  /// Reads the baselines, so that a bad one stops the run before it does any work.
+  static llvm::Expected<KnownFindings> open(llvm::ArrayRef<Input> inputs, const Options &options);
+
+  /// Takes the known findings out, and adds a note for what matches nothing any more.
+  void filter(Report &report);
+  /// Records the findings, and keeps what the file said of those that were not looked for.
+  llvm::Error writeBaseline(const Report &report);
+
+private:
+  explicit KnownFindings(const Options &options) : options(&options) {}
+
+  std::string baselineOf(const Configuration &configuration) const;
+  bool wasLookedFor(const Baseline &baseline, const Baseline::Entry &entry) const;
+  void noteCheckedFiles(const Report &report);
+  void noteStaleEntries(const Baseline &baseline, FileReport &file) const;
+  void noteUnusedSuppressions(const SettingsFile &settings, const Report &report,
+                              FileReport &file) const;
+
+  const Options *options;
+  llvm::StringMap<const Input *> inputOf;
+  /// By absolute path, with the headers that sources include.
+  llvm::StringMap<const Configuration *> checked;
+  /// By absolute path.
+  std::map<std::string, Baseline> baselines;
+};
+
+} // namespace tidy

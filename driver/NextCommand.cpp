@@ -1,0 +1,101 @@
+#include "driver/NextCommand.h"
+
+#include "driver/source/SourceJob.h"
+#include "lint/support/Text.h"
+#include "passes/python/Document.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tidy {
+namespace {
+
+std::string commandFor(llvm::StringRef verb, const FileReport &file, const Options &options,
+                       llvm::ArrayRef<std::string> more = {}) {
+  std::vector<std::string> words = {"tensor-tidy", verb.str(), shellWord(file.path)};
+  auto addEach = [&](const std::string &flag, llvm::ArrayRef<std::string> values) {
+    for (const std::string &value : values)
+      words.push_back(flag + " " + shellWord(value));
+  };
+  if (verb == "check") {
+    llvm::append_range(words, targetFlags(options));
+    addEach("--select", options.select);
+    addEach("--ignore", options.ignore);
+    if (!options.baseline.empty())
+      addEach("--baseline", options.baseline);
+  }
+  llvm::append_range(words, file.pins);
+  llvm::append_range(words, more);
+  if (verb == "check" && !options.buildPath.empty())
+    addEach("-p", options.buildPath);
+  if (verb == "check" && options.compilerFlags) {
+    words.emplace_back("--");
+    llvm::append_range(words, llvm::map_range(*options.compilerFlags, shellWord));
+  }
+  return llvm::join(words, " ");
+}
+
+bool isSource(const FileReport &file) {
+  return isCxxSource(file.path) || isCxxHeader(file.path) || python::isPython(file.path);
+}
+
+/// The flags that show the file's fixes; empty if it has none.
+std::string flagsForFixes(const FileReport &file) {
+  Safety best = Safety::Manual;
+  for (const Finding &finding : file.findings)
+    if (finding.location)
+      best = std::min(best, finding.fix.safety);
+  constexpr std::array flags = {"--fix", "--diff --unsafe-fixes", ""};
+  return flags[static_cast<size_t>(best)];
+}
+
+} // namespace
+
+std::vector<std::string> targetFlags(const Options &options) {
+  std::vector<std::string> flags(options.targets.size());
+  llvm::transform(options.targets, flags.begin(),
+                  [](const std::string &target) { return "--target " + shellWord(target); });
+  if (!options.config.empty())
+    flags.push_back("--config " + shellWord(options.config));
+  return flags;
+}
+
+std::string nextCommand(const Report &report, const Options &options) {
+  const FileReport *worstFile = nullptr;
+  const Finding *worst = nullptr;
+  for (const FileReport &file : report.files) {
+    if (!worstFile && file.error.empty())
+      worstFile = &file;
+    for (const Finding &finding : file.findings) {
+      if (!worst || finding.severity > worst->severity) {
+        worst = &finding;
+        worstFile = &file;
+      }
+    }
+  }
+  if (!worstFile)
+    return "";
+  if (worst && worst->fix.safety == Safety::Safe && !worst->fix.command.empty())
+    return worst->fix.command;
+  // A command that runs as printed comes before one with placeholders.
+  for (bool needsValues : {false, true}) {
+    constexpr size_t maxArguments = 32;
+    std::vector<std::string> arguments;
+    for (const Finding &finding : worstFile->findings)
+      for (const std::string &argument : finding.arguments)
+        if (finding.needsValues == needsValues && arguments.size() < maxArguments &&
+            !llvm::is_contained(arguments, argument))
+          arguments.push_back(argument);
+    if (!arguments.empty())
+      return commandFor("check", *worstFile, options, arguments);
+  }
+  for (const FileReport &file : report.files)
+    if (const std::string flags = flagsForFixes(file); !flags.empty())
+      return commandFor("check", file, options, flags);
+  if (worst && worst->severity != Severity::Note)
+    return "tensor-tidy rule " + worst->rule;
+  if (options.targets.empty() && worstFile->verdicts.front().first == defaultTarget)
+    return commandFor("check", *worstFile, options, {"--target tpu-v5e"});
+  return isSource(*worstFile) ? "" : commandFor("shapes", *worstFile, options);
+}
+
+} // namespace tidy

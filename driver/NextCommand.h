@@ -1,0 +1,15 @@
+// The command that a report suggests last.
+#pragma once
+
+#include "driver/Options.h"
+#include "lint/report/Report.h"
+
+namespace tidy {
+
+/// Pin or fix what can be; else read about the worst finding; else go on to a real chip.
+std::string nextCommand(const Report &report, const Options &options);
+
+/// The flags by which another command gets the same targets.
+std::vector<std::string> targetFlags(const Options &options);
+
+} // namespace tidy

@@ -1,0 +1,134 @@
+#include "driver/graph/ModelAdvice.h"
+
+#include "checks/graph/Checks.h"
+#include "checks/graph/OfferFixes.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tidy {
+namespace {
+
+/// The model again, at a batch of 1. Its steps have no labels.
+std::optional<Workload> measureOneQuery(const std::string &path, Pins pins,
+                                        const ShapeAnalysis &whole, const std::string &batch) {
+  const auto dimension =
+      llvm::find_if(whole.dimensions, [&](const InputDimension &each) { return each.id == batch; });
+  if (dimension == whole.dimensions.end())
+    return std::nullopt;
+  for (Pins::Pin &pin : pins.pins)
+    if (pin.kind == Pins::Dim && (pin.name == dimension->id || pin.name == dimension->name))
+      pin.value = "1";
+  std::optional<ModelFile> file = llvm::expectedToOptional(ModelFile::open(path));
+  const auto analysis =
+      file ? llvm::expectedToOptional(ShapeAnalysis::run(*file, pins)) : std::nullopt;
+  // `--input-shape` may have fixed the batch, or the model may take no other.
+  if (!analysis || !(*analysis)->defects.empty() ||
+      (*analysis)->dimensions[dimension - whole.dimensions.begin()].size != Expr(1))
+    return std::nullopt;
+  ModelWorkload workload = measureWorkload(**analysis);
+  llvm::fill(workload.steps, "");
+  return std::move(static_cast<Workload &>(workload));
+}
+
+} // namespace
+
+llvm::Error requireMeasurable(const ShapeAnalysis &analysis) {
+  if (!analysis.defects.empty())
+    return makeError("the model is invalid, as `tensor-tidy check` explains: {}",
+                     analysis.defects.front().message);
+  if (llvm::none_of(analysis.dimensions, std::mem_fn(&InputDimension::cause)) &&
+      analysis.causes(Cause::InputForm).empty())
+    return llvm::Error::success();
+  const Target strictest = llvm::cantFail(loadTarget(defaultTarget));
+  FileReport report;
+  Reporter reporter(strictest, report);
+  checkDynamicShape(analysis, reporter);
+  std::vector<std::string> flags;
+  for (const Finding &finding : report.findings)
+    llvm::append_range(flags, finding.arguments);
+  if (flags.empty())
+    return llvm::Error::success();
+  const bool hasCache =
+      llvm::any_of(flags, [](llvm::StringRef flag) { return flag.contains("past"); });
+  constexpr size_t maxFlags = 32;
+  return makeError(
+      "its cost depends on sizes that are not fixed; add, with your own numbers: {}{}{}",
+      llvm::join(llvm::ArrayRef(flags).take_front(maxFlags), " "),
+      flags.size() > maxFlags ? fmt::format(" and {} more", flags.size() - maxFlags) : "",
+      hasCache ? "; a size that follows from others can be tied, as in `--dim total=past+seq`"
+               : "");
+}
+
+void findBatch(const ShapeAnalysis &analysis, bool keepsBatch, Scenario &scenario) {
+  std::optional<int64_t> size;
+  std::string id;
+  auto isNamed = [](const InputDimension &dimension, llvm::StringRef word) {
+    return llvm::StringRef(dimension.id).contains_insensitive(word);
+  };
+  const auto named = llvm::find_if(analysis.dimensions, [&](const InputDimension &each) {
+    return isNamed(each, "batch") && each.size.isConstant();
+  });
+  if (named != analysis.dimensions.end()) {
+    size = named->size.offset;
+    id = named->id;
+  } else {
+    // Otherwise it is the first axis, if all the inputs that have several agree on it.
+    std::string input;
+    for (mlir::Value argument : ir::GraphOp(analysis.graph).getArguments()) {
+      const Fact *fact = analysis.factOf(argument);
+      if (!fact || !fact->dependence.onData || !fact->shape || fact->shape->size() < 2)
+        continue;
+      const Expr first = fact->shape->front();
+      if (!first.isConstant() || size.value_or(first.offset) != first.offset)
+        return;
+      size = first.offset;
+      input = ir::nameOf(argument);
+    }
+    for (const InputDimension &dimension : analysis.dimensions)
+      if (llvm::is_contained(dimension.axes, std::pair(input, size_t{0}))) {
+        if (!dimension.isBatch() || isNamed(dimension, "seq") || isNamed(dimension, "len"))
+          return;
+        id = dimension.id;
+      }
+  }
+  if (size < 1 || (keepsBatch && scenario.batch != static_cast<double>(*size)))
+    return;
+  scenario.batch = static_cast<double>(*size);
+  scenario.batchDimension = id;
+  scenario.isBatchGuessed = !keepsBatch && named == analysis.dimensions.end();
+}
+
+Advice adviseOnModel(const ShapeAnalysis &analysis, const ModelWorkload &workload, const Pins &pins,
+                     const Scenario &scenario, const Configuration &configuration,
+                     FileReport &report) {
+  Reporter reporter(configuration.targets, report);
+  checkGraph(analysis, reporter);
+  applySuppressions(configuration.file->suppressions, report);
+
+  std::optional<std::optional<Workload>> single;
+  auto ofOneQuery = [&]() -> const Workload * {
+    if (!single)
+      single = measureOneQuery(report.path, pins, analysis, scenario.batchDimension);
+    return *single ? &**single : nullptr;
+  };
+  Advice advice = advise(workload, ofOneQuery, scenario, configuration.targets,
+                         countBlockers(analysis, pins, configuration.targets, report));
+  for (const Pins::Pin &pin : pins.pins)
+    if (pin.isUsedByLast)
+      advice.pins.push_back(pin.spelling());
+  return advice;
+}
+
+std::shared_ptr<const Advice> adviceForPage(const ShapeAnalysis &analysis, const Pins &pins,
+                                            const Configuration &configuration,
+                                            const std::string &path) {
+  if (llvm::errorToBool(requireMeasurable(analysis)))
+    return nullptr;
+  Scenario scenario{.prices = configuration.file->prices};
+  findBatch(analysis, /*keepsBatch=*/false, scenario);
+  FileReport report{path};
+  return std::make_shared<Advice>(
+      adviseOnModel(analysis, measureWorkload(analysis), pins, scenario, configuration, report));
+}
+
+} // namespace tidy

@@ -1,0 +1,75 @@
+#include "driver/graph/ModelRun.h"
+
+#include "checks/graph/Checks.h"
+#include "checks/graph/OfferFixes.h"
+#include "driver/NextCommand.h"
+#include "driver/Progress.h"
+#include "driver/graph/ModelAdvice.h"
+
+#include "llvm/Support/BuryPointer.h"
+#include "llvm/Support/Parallel.h"
+
+namespace tidy {
+namespace {
+
+llvm::Error checkModel(FileReport &report, const Configuration &configuration, Pins &pins,
+                       const Options &options, bool isAlone) {
+  llvm::Expected<ModelFile> file = ModelFile::open(report.path);
+  if (!file)
+    return file.takeError();
+  auto analysis = ShapeAnalysis::run(*file, pins, Rigour::Usual, ShapeAnalysis::Depth::Indices);
+  if (!analysis)
+    return analysis.takeError();
+  for (const Pins::Pin &pin : pins.pins)
+    if (pin.isUsedByLast && !pin.isDefault)
+      report.pins.push_back(pin.spelling());
+  reviewModel(**analysis, configuration, report);
+  offerFixes(**analysis, pins, configuration.targets, targetFlags(options), report);
+  if (options.format == "html")
+    report.advice = adviceForPage(**analysis, pins, configuration, report.path);
+  // Taking a large graph apart costs a fifth of the run, and the process is about to end.
+  if (isAlone) {
+    llvm::BuryPointer(std::move(*analysis));
+    llvm::BuryPointer(std::make_unique<ModelFile>(std::move(*file)));
+  }
+  return llvm::Error::success();
+}
+
+} // namespace
+
+void reviewModel(const ShapeAnalysis &analysis, const Configuration &configuration,
+                 FileReport &report) {
+  Reporter reporter(configuration.targets, report);
+  checkGraph(analysis, reporter);
+  checkWorkload(analysis, reporter);
+  applySuppressions(configuration.file->suppressions, report);
+  report.hidden = std::erase_if(
+      report.findings, [&](const Finding &f) { return !configuration.rules.contains(f.rule); });
+}
+
+std::vector<FileReport> checkModels(llvm::ArrayRef<Input> inputs, Options &options) {
+  std::vector<const Input *> models;
+  for (const Input &input : inputs)
+    if (input.kind == Input::Model)
+      models.push_back(&input);
+  std::vector<FileReport> reports(models.size());
+  std::vector<Pins> pins(models.size());
+  Progress progress(models.size());
+  auto check = [&](size_t index) {
+    const Input &model = *models[index];
+    progress.start("checking " + model.path);
+    reports[index].path = model.path;
+    pins[index] = pinsFor(*model.configuration, options.pins);
+    reports[index].error = llvm::toString(
+        checkModel(reports[index], *model.configuration, pins[index], options, models.size() == 1));
+  };
+  if (models.size() == 1)
+    check(0);
+  else if (!models.empty())
+    llvm::parallelFor(0, models.size(), check);
+  for (const Pins &used : pins)
+    options.pins.addUses(used);
+  return reports;
+}
+
+} // namespace tidy

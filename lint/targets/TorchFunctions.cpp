@@ -1,0 +1,62 @@
+#include "lint/targets/TorchFunctions.h"
+
+#include "lint/targets/DataShapeFile.h"
+
+#include "llvm/ADT/StringMap.h"
+
+namespace tidy {
+namespace {
+
+using namespace toml_file;
+using Functions = llvm::StringMap<TorchFunction>;
+
+Functions readTable(const toml::table &root) {
+  const std::vector<std::string> traitNames = {
+      "reads",      "checks-errors", "elementwise", "keeps-shape",   "reduces",
+      "keeps-type", "promotes",      "gives-bool",  "gives-integer", "gives-float",
+      "random",     "singular",      "partial"};
+  Fields file(root, {"format", "source", "traits", "data-shaped", "sizes", "aten"});
+  Sources sources(file);
+  Functions table;
+
+  std::vector<std::string> keys = traitNames;
+  keys.emplace_back("source");
+  Fields traits(file["traits"], keys);
+  sources.citedBy(traits);
+  for (auto [index, trait] : llvm::enumerate(traitNames))
+    for (const std::string &name : traits.texts(trait))
+      table[name].traits.set(index);
+
+  for (const toml::node &item : arrayOf(file["data-shaped"]))
+    for (const auto &[name, shape] : readDataShapes(item, sources))
+      table[name].dataShape = shape;
+
+  for (auto [key, member] : {std::pair{"sizes", &TorchFunction::sizeParameters},
+                             std::pair{"aten", &TorchFunction::aten}})
+    for (const auto &[name, values] : tableOf(file[key]))
+      for (const toml::node &value : arrayOf(values))
+        (table[name.str()].*member).push_back(valueOf<std::string>(value, "a string"));
+  return table;
+}
+
+} // namespace
+
+const TorchFunction &torchFunction(llvm::StringRef name) {
+  static const Functions table = [] {
+    llvm::Expected<Functions> read =
+        parseFile(*findEmbedded("targets/frameworks", "torch"), readTable);
+    if (!read)
+      llvm::reportFatalInternalError(read.takeError());
+    return std::move(*read);
+  }();
+  static const TorchFunction unlisted;
+  auto found = table.find(name);
+  return found == table.end() ? unlisted : found->second;
+}
+
+bool TorchFunction::setsSize(llvm::StringRef parameter) const {
+  return llvm::is_contained(sizeParameters, parameter) ||
+         llvm::is_contained(torchFunction("*").sizeParameters, parameter);
+}
+
+} // namespace tidy
