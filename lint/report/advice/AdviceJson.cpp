@@ -16,7 +16,7 @@ public:
     json.object([&] {
       json.attribute("schema", 1);
       text("path", path);
-      json.attributeObject("scenario", [&] { writeQuestion(advice.scenario); });
+      json.attributeObject("question", [&] { writeQuestion(advice.scenario); });
       json.attributeObject("workload", [&] { writeWorkload(); });
       objects("targets", advice.targets, [&](const TargetAdvice &row) { writeTarget(row); });
       json.attributeArray("ranking", [&] {
