@@ -18,9 +18,6 @@ include(cmake/Onnx.cmake)
 find_library(ZIP_LIBRARY zip REQUIRED)
 # It is under the LGPL, so it stays a library of its own.
 find_library(ICONV_SHARED_LIBRARY libiconv.so REQUIRED)
-find_library(TREE_SITTER_LIBRARY libtree-sitter.a REQUIRED)
-find_path(PYTHON_GRAMMAR src/parser.c PATH_SUFFIXES share/tree-sitter-python
-          HINTS ${CMAKE_PREFIX_PATH} REQUIRED)
 
 include(cmake/Helpers.cmake)
 link_llvm_statically(MLIRIR)

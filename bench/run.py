@@ -26,7 +26,15 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", action="append", choices=NAMES, help="one case; repeatable")
     parser.add_argument("--runs", type=int, default=5, help="runs of each program (default: 5)")
     parser.add_argument("--limit", type=float, default=60, help="seconds per run (default: 60)")
+    parser.add_argument(
+        "--transformers",
+        type=Path,
+        metavar="FOLDER",
+        help="the package for the case `python` (default: install the release in corpus.txt)",
+    )
     arguments = parser.parse_args()
+    if arguments.transformers and not any(arguments.transformers.rglob("*.py")):
+        parser.error(f"{arguments.transformers} is no folder of Python files")
     if arguments.runs < 1 or arguments.limit <= 0:
         parser.error("--runs and --limit must be positive")
     return arguments
@@ -95,10 +103,10 @@ def bench_hook(ours: Program, version: str, runs: int, limit: float) -> bool:
     return all(goal.holds for goal in hook.goals(results))
 
 
-def bench_python(ours: Program, version: str, runs: int, limit: float) -> bool:
+def bench_python(ours: Program, tree: Path | None, version: str, runs: int, limit: float) -> bool:
     print("Measuring the transformers source tree", file=sys.stderr)
-    results = python.measure(ours, runs, limit)
-    show_failures(results)
+    results = python.measure(ours, tree, runs, limit)
+    show_failures(results.processes)
     print(python.markdown(results, runs, version), end="\n\n")
     return all(goal.holds for goal in python.goals(results))
 
@@ -132,7 +140,8 @@ def main() -> int:
     if hook.NAME in names:
         holds &= bench_hook(ours, version, arguments.runs, arguments.limit)
     if python.NAME in names:
-        holds &= bench_python(ours, version, arguments.runs, arguments.limit)
+        tree = arguments.transformers
+        holds &= bench_python(ours, tree, version, arguments.runs, arguments.limit)
     if "cxx" in names:
         holds &= bench_cxx(ours, version, arguments.runs, arguments.limit)
     return 0 if holds else 1

@@ -19,29 +19,27 @@ add_library(TidyGraphChecks STATIC
   graph/WastedTiles.cpp)
 target_link_libraries(TidyGraphChecks PUBLIC TidyGraphFixits)
 
-add_clang_based_library(TidyCxxChecks
-  cxx/Checks.cpp
-  cxx/DataDependentControlFlow.cpp
-  cxx/DataDependentShape.cpp
-  cxx/DynamicShape.cpp
-  cxx/Explain.cpp
-  cxx/HardcodedDevice.cpp
-  cxx/HostSync.cpp
-  cxx/UncheckedCode.cpp
-  cxx/UnsupportedDType.cpp
-  cxx/UnsupportedOp.cpp)
-target_link_libraries(TidyCxxChecks PUBLIC TidyCxxFixits TidySettings TidyReports)
-
-add_library(TidyPythonChecks STATIC
-  python/Checks.cpp
-  python/ControlFlow.cpp
-  python/Explain.cpp
-  python/HardcodedDevice.cpp
-  python/HostSync.cpp
-  python/Loaders.cpp
-  python/Migration.cpp
-  python/NoQa.cpp
-  python/Shapes.cpp
-  python/Support.cpp
-  python/UncheckedCode.cpp)
-target_link_libraries(TidyPythonChecks PUBLIC TidyPythonFixits TidySettings)
+add_library(TidySourceChecks STATIC
+  source/Batches.cpp
+  source/BlendedSelect.cpp
+  source/Checks.cpp
+  source/CudaBackend.cpp
+  source/CudaMixedPrecision.cpp
+  source/DataDependentControlFlow.cpp
+  source/DataDependentShape.cpp
+  source/DeprecatedApi.cpp
+  source/DeviceCheckpoint.cpp
+  source/DynamicShape.cpp
+  source/Examination.cpp
+  source/HardcodedDevice.cpp
+  source/HostSync.cpp
+  source/OutsideStrategy.cpp
+  source/SlowLoader.cpp
+  source/UncheckedCode.cpp
+  source/UnendedStep.cpp
+  source/UnsupportedDType.cpp
+  source/UnsupportedOp.cpp
+  source/UnusedSuppression.cpp
+  source/WastedTiles.cpp)
+set_target_properties(TidySourceChecks PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(TidySourceChecks PUBLIC TidySourceFixits TidySettings)

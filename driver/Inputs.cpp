@@ -1,11 +1,12 @@
 #include "driver/Inputs.h"
 
+#include "driver/Includes.h"
 #include "driver/Walk.h"
 #include "driver/source/SourceJob.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 #include "passes/graph/support/NodeSubject.h"
-#include "passes/python/Document.h"
+#include "passes/source/python/Document.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -150,7 +151,7 @@ private:
     llvm::Expected<FolderContents> found = list(folder);
     if (!found)
       return found.takeError();
-    const llvm::StringSet<> users = usersOfTorch(found->files);
+    const llvm::StringSet<> users = Includes(found->files).usersOfTorch();
     for (const std::string &file : found->files)
       addFound(file, users.contains(file));
     for (const auto &[path, reason, isFailure] : found->omissions)
@@ -160,13 +161,14 @@ private:
 
   /// A hook is given every file of a commit, and the header that leads to torch may not be one.
   llvm::Error addIfItUsesTorch(const std::string &file) {
-    const bool isDirect = !llvm::sys::fs::exists(file) || usersOfTorch(file).contains(file);
+    const bool isDirect =
+        !llvm::sys::fs::exists(file) || Includes(file).usersOfTorch().contains(file);
     if (!isDirect && !allUsers) {
       llvm::Expected<FolderContents> found = list(".");
       if (!found)
         return found.takeError();
       llvm::transform(found->files, found->files.begin(), absolutePath);
-      allUsers = usersOfTorch(found->files);
+      allUsers = Includes(found->files).usersOfTorch();
     }
     addFound(file, isDirect || allUsers->contains(absolutePath(file)));
     return llvm::Error::success();
@@ -183,6 +185,16 @@ private:
 llvm::Expected<std::shared_ptr<const Configuration>> configurationFor(llvm::StringRef path,
                                                                       const Options &options) {
   return Configurations(options).of(path);
+}
+
+std::vector<std::string> sourcesIn(llvm::StringRef folder, const Options &options) {
+  Configurations configurations(options);
+  FolderContents found =
+      llvm::cantFail(searchFolder(folder, [&](llvm::StringRef path, bool isFolder) {
+        return llvm::expectedToOptional(configurations.excludes(path, isFolder)).value_or(false);
+      }));
+  std::erase_if(found.files, ModelFile::hasModelExtension);
+  return std::move(found.files);
 }
 
 llvm::Expected<std::vector<Input>> findInputs(const Options &options) {

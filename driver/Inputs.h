@@ -37,6 +37,9 @@ llvm::Expected<std::shared_ptr<const Configuration>> configurationFor(llvm::Stri
 /// Those of the command line, and after them those of the settings.
 Pins pinsFor(const Configuration &configuration, const Pins &given);
 
+/// The source files in a folder that no settings exclude. What cannot be listed is left out.
+std::vector<std::string> sourcesIn(llvm::StringRef folder, const Options &options);
+
 llvm::Expected<std::vector<Input>> findInputs(const Options &options);
 
 } // namespace tidy

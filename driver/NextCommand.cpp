@@ -2,7 +2,7 @@
 
 #include "driver/source/SourceJob.h"
 #include "lint/support/Text.h"
-#include "passes/python/Document.h"
+#include "passes/source/python/Document.h"
 
 #include "llvm/ADT/StringExtras.h"
 

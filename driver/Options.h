@@ -44,6 +44,7 @@ struct Options {
   bool allowsUnsafeFixes = false;
   bool showsDiff = false;
   bool skipsCache = false;
+  bool showsRoots = false;
   AdviseOptions advise;
   std::string format = "text";
   std::string colour = "auto";

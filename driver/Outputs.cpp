@@ -7,7 +7,7 @@
 #include "lint/support/JsonFile.h"
 #include "lint/support/Text.h"
 #include "onnx_import/ModelFile.h"
-#include "passes/python/Document.h"
+#include "passes/source/python/Document.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

@@ -1,19 +1,13 @@
 #include "driver/SourceRun.h"
 
-#include "checks/python/Checks.h"
 #include "driver/Outputs.h"
-#include "driver/Progress.h"
 #include "lint/findings/UncheckedCode.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
-#include "passes/python/Packages.h"
 
+#include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Parallel.h"
-#include "llvm/Support/Path.h"
-#include "llvm/Support/Program.h"
 #include "llvm/Support/xxhash.h"
 
 #include <numeric>
@@ -25,37 +19,6 @@ namespace fs = llvm::sys::fs;
 
 /// One fix can uncover another, and a function with very many findings takes several rounds.
 constexpr int maxRounds = 10;
-
-llvm::Expected<SourceResult> runWorker(const SourceJob &job) {
-  static const std::string worker =
-      llvm::sys::path::parent_path(fs::getMainExecutable(nullptr, nullptr)).str() +
-      "/tensor-tidy-cxx";
-  llvm::SmallString<128> request;
-  llvm::SmallString<128> answer;
-  std::error_code error = fs::createTemporaryFile("tensor-tidy", "job", request);
-  const llvm::FileRemover removeRequest(request);
-  if (!error)
-    error = fs::createTemporaryFile("tensor-tidy", "result", answer);
-  const llvm::FileRemover removeAnswer(answer);
-  if (error)
-    return makeError("cannot make a temporary file: {}", error.message());
-  if (llvm::Error failure = replaceFile(request, encode(job)))
-    return failure;
-
-  std::string problem;
-  bool isMissing = false;
-  const int status =
-      llvm::sys::ExecuteAndWait(worker, {worker}, std::nullopt, {request.str(), answer.str(), ""},
-                                0, 0, &problem, &isMissing);
-  if (isMissing)
-    return makeError("cannot run {}, which checks C++: {}", worker, problem);
-  SourceResult result;
-  auto bytes = llvm::MemoryBuffer::getFile(answer);
-  if (status != 0 || !bytes || !decode((*bytes)->getBuffer(), result))
-    return makeError("the C++ front end stopped ({}); the file may be nested too deeply",
-                     problem.empty() ? fmt::format("status {}", status) : problem);
-  return result;
-}
 
 std::optional<std::string> contentsOf(const std::string &file) {
   auto buffer = llvm::MemoryBuffer::getFile(file);
@@ -75,117 +38,56 @@ std::string damageBetween(const FileReport &before, const FileReport &after) {
 } // namespace
 
 SourceRun::SourceRun(llvm::ArrayRef<Input> inputs, const Options &options) : options(options) {
-  for (const Input &input : inputs)
-    if (input.isSource())
-      units.push_back({&input, {.isSkipped = true}});
-  std::vector<Unit *> sources;
-  std::vector<Unit *> headers;
-  for (Unit &unit : units)
-    (unit.input->kind == Input::HeaderIfUnseen ? headers : sources).push_back(&unit);
-  run(sources);
-  std::set<std::string> seen;
-  std::set<std::string> included;
-  for (const Unit *source : sources)
-    for (const auto &[file, hash] : source->result.files) {
-      seen.insert(file);
-      if (!isCxxHeader(source->input->path))
-        included.insert(file);
-    }
-  std::erase_if(headers,
-                [&](const Unit *header) { return seen.contains(realPath(header->input->path)); });
-  run(headers);
-  for (Unit *unit : sources)
-    unit->isIncluded =
-        isCxxHeader(unit->input->path) && included.contains(realPath(unit->input->path));
-  std::erase_if(units, [](const Unit &unit) { return unit.result.isSkipped; });
+  for (Surroundings &surroundings : findSurroundings(inputs, options.givenPaths(), options))
+    projects.emplace_back(std::move(surroundings), options);
+  run();
+  llvm::for_each(projects, std::mem_fn(&ProjectRun::save));
 }
 
-void SourceRun::run(llvm::ArrayRef<Unit *> pending) const {
-  if (pending.empty())
-    return;
-  Progress progress(pending.size());
-  llvm::parallelForEach(pending, [&](Unit *unit) {
-    progress.start("checking " + unit->input->path);
-    unit->result = runOne(*unit->input);
-  });
+// Freeing a large project takes a tenth of a run, and the program is about to end.
+SourceRun::~SourceRun() {
+  llvm::BuryPointer(std::make_unique<std::deque<ProjectRun>>(std::move(projects)));
 }
 
-SourceResult SourceRun::runOne(const Input &input) const {
-  SourceResult result;
-  std::string &error = result.report.error;
-  fs::file_status status;
-  if (const std::error_code code = fs::status(input.path, status))
-    error = code.message();
-  else if (!fs::is_regular_file(status))
-    error = "it is no regular file";
-  else if (python::isPython(input.path))
-    result = runPython(input);
-  else if (const llvm::StringRef dialect = uncheckedDialectOf(input.path); !dialect.empty())
-    error = dialect.str() + " sources are not checked; leave the file out, or name its folder";
-  else if (const Settings &settings = input.configuration->settings;
-           llvm::Error failure =
-               runWorker({input.path, options.compilerFlags, options.buildPath,
-                          input.kind == Input::OptionalSource, !options.skipsCache,
-                          settings.targets, settings.padLength, overlay})
-                   .moveInto(result))
-    error = llvm::toString(std::move(failure));
-  return result;
-}
-
-SourceResult SourceRun::runPython(const Input &input) const {
-  const std::string path = realPath(input.path);
-  const auto fixed = overlay.find(path);
-  const auto buffer =
-      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!buffer)
-    return {{.error = buffer.getError().message()}};
-  const llvm::StringRef bytes =
-      fixed == overlay.end() ? (*buffer)->getBuffer() : llvm::StringRef(fixed->second);
-  if (input.kind == Input::OptionalSource && !python::mayUseFramework(bytes))
-    return {.isSkipped = true};
-  return {.report = python::checkFile(path, bytes, *input.configuration),
-          .files = {{path, llvm::xxh3_64bits(bytes)}}};
+void SourceRun::run() {
+  checked.clear();
+  for (ProjectRun &project : projects)
+    llvm::move(project.check(overlay), std::back_inserter(checked));
+  std::ranges::sort(checked, {}, &CheckedFile::input);
 }
 
 std::vector<FileReport> SourceRun::merged() const {
   std::vector<FileReport> reports;
   // To the index of the report, and of the finding in it.
-  std::map<std::tuple<std::string, unsigned, unsigned, unsigned, std::string, Severity>,
+  std::map<std::tuple<llvm::StringRef, unsigned, unsigned, unsigned, std::string, Severity>,
            std::pair<size_t, size_t>>
       known;
   const FixableArea area(options.givenPaths());
-  for (const Unit &unit : units) {
-    const FileReport &own = unit.result.report;
-    FileReport &report = reports.emplace_back(unit.input->path, own.error, own.verdicts);
-    llvm::append_range(report.headers, llvm::make_first_range(unit.result.files));
-    std::vector<Finding> findings = own.findings;
-    // An excluded header is neither reported nor fixed, whoever includes it. And a header's
-    // templates are checked where a source uses them.
-    if (std::erase_if(findings, [&](const Finding &finding) {
+  llvm::StringSet<> paths;
+  for (const CheckedFile &file : checked) {
+    const Configuration &configuration = *file.input->configuration;
+    FileReport &report = reports.emplace_back(file.report);
+    report.path = file.input->path;
+    if (report.errorLine > 0)
+      report.error = fmt::format("line {}: {}", report.errorLine, report.error);
+    llvm::append_range(report.headers, llvm::make_first_range(file.files));
+    // An excluded header is neither reported nor fixed, whoever includes it.
+    if (std::erase_if(report.findings, [&](const Finding &finding) {
           const std::string &path = finding.location->path;
-          return (unit.isIncluded && finding.rule == uncheckedCode) ||
-                 (path != realPath(unit.input->path) &&
-                  unit.input->configuration->file->excluded.covers(path));
+          return path != file.path && configuration.file->excluded.covers(path);
         }) > 0)
-      report.verdicts = verdictsFrom(own.verdicts, findings);
-    for (Finding &finding : findings)
-      if (finding.fix.isAutomatic() && !area.holds(finding.location->path))
-        finding.fix = Fix::refused("the file lies outside the project; name it to fix it");
-    llvm::stable_sort(findings, [](const Finding &a, const Finding &b) {
-      return std::tie(a.location->path, a.location->cell, a.location->line, a.location->column) <
-             std::tie(b.location->path, b.location->cell, b.location->line, b.location->column);
-    });
-    for (const Finding &finding : findings) {
+      report.verdicts = verdictsFrom(report.verdicts, report.findings);
+    configuration.hideOtherRules(report);
+    for (Finding &finding : std::exchange(report.findings, {})) {
       const Location &at = *finding.location;
-      if (!unit.input->configuration->rules.contains(finding.rule)) {
-        ++report.hidden;
-        continue;
-      }
+      if (finding.fix.isAutomatic() && !area.holds(at.path))
+        finding.fix = Fix::refused("the file lies outside the project; name it to fix it");
       const auto [entry, isNew] =
-          known.try_emplace({at.path, at.cell, at.line, at.column, finding.rule, finding.severity},
+          known.try_emplace({paths.insert(at.path).first->first(), at.cell, at.line, at.column,
+                             finding.rule, finding.severity},
                             reports.size() - 1, report.findings.size());
       if (isNew) {
-        report.findings.push_back(finding);
+        report.findings.push_back(std::move(finding));
         continue;
       }
       Fix &fix = reports[entry->second.first].findings[entry->second.second].fix;
@@ -200,19 +102,42 @@ std::vector<FileReport> SourceRun::merged() const {
 
 std::vector<FileReport> SourceRun::reports() const {
   std::vector<FileReport> reports = merged();
-  for (FileReport &report : reports)
-    for (Finding &finding : report.findings)
-      finding.location->path = finding.location->path == realPath(report.path)
-                                   ? report.path
-                                   : displayedPath(finding.location->path);
+  llvm::StringMap<std::string> displayed;
+  for (const auto &[report, file] : llvm::zip(reports, checked)) {
+    auto display = [&](std::optional<Location> &at) {
+      if (!at)
+        return;
+      std::string &other = displayed[at->path];
+      if (at->path != file.path && other.empty())
+        other = displayedPath(at->path);
+      at->path = at->path == file.path ? report.path : other;
+    };
+    for (Finding &finding : report.findings) {
+      display(finding.location);
+      for (ChainLink &link : finding.chain)
+        display(link.location);
+    }
+  }
   return reports;
+}
+
+std::vector<std::string> SourceRun::roots() const {
+  std::set<std::tuple<std::string, unsigned, unsigned, std::string>> places;
+  for (const CheckedFile &file : checked)
+    for (const auto &[at, what] : file.roots)
+      places.emplace(displayedPath(at.path), at.cell, at.line, what);
+  std::vector<std::string> lines;
+  for (const auto &[path, cell, line, what] : places)
+    lines.push_back(fmt::format("{}{}:{}: {}", path, cell > 0 ? fmt::format(":cell {}", cell) : "",
+                                line, what));
+  return lines;
 }
 
 std::set<std::string> SourceRun::remarks() const {
   std::set<std::string> remarks;
-  for (const Unit &unit : units)
-    if (!unit.result.remark.empty())
-      remarks.insert(unit.result.remark);
+  for (const CheckedFile &unit : checked)
+    if (!unit.remark.empty())
+      remarks.insert(unit.remark);
   if (hasUsedAllRounds)
     remarks.insert(fmt::format("fixing stops after {} rounds, and the last one still changed "
                                "something; run `--fix` again for any fixes that are left",
@@ -226,9 +151,9 @@ bool SourceRun::load(const std::string &file) {
     return !frozen.contains(file);
   const std::optional<std::string> text = contentsOf(file);
   const bool isAsSeen =
-      text && llvm::all_of(units, [&](const Unit &unit) {
-        auto seen = unit.result.files.find(file);
-        return seen == unit.result.files.end() || seen->second == llvm::xxh3_64bits(*text);
+      text && llvm::all_of(checked, [&](const CheckedFile &unit) {
+        auto seen = unit.files.find(file);
+        return seen == unit.files.end() || seen->second == llvm::xxh3_64bits(*text);
       });
   if (isAsSeen) {
     originals[file] = overlay[file] = *text;
@@ -254,38 +179,35 @@ std::map<std::string, size_t> SourceRun::applyRound() {
   return counts;
 }
 
-void SourceRun::rerun(llvm::function_ref<bool(const std::string &)> hasChanged) {
-  std::vector<Unit *> affected;
-  for (Unit &unit : units)
-    if (llvm::any_of(llvm::make_first_range(unit.result.files), hasChanged))
-      affected.push_back(&unit);
-  run(affected);
-}
-
 void SourceRun::fix() {
   for (int round = 0; round < maxRounds; ++round) {
-    const std::vector<Unit> unitsBefore = units;
-    const std::map<std::string, std::string> overlayBefore = overlay;
+    const std::vector<CheckedFile> checkedBefore = checked;
+    const Overlay overlayBefore = overlay;
     const std::map<std::string, size_t> counts = applyRound();
     if (counts.empty())
       return;
-    rerun([&](const std::string &file) { return counts.contains(file); });
+    run();
 
     // A fix that does not compile or parse is our fault, and must not become the user's.
     bool isBroken = false;
-    for (const auto &[before, after] : llvm::zip(unitsBefore, units)) {
-      const std::string damage = damageBetween(before.result.report, after.result.report);
+    for (const CheckedFile &before : checkedBefore) {
+      const auto after = std::ranges::lower_bound(checked, before.input, {}, &CheckedFile::input);
+      if (after == checked.end() || after->input != before.input ||
+          llvm::none_of(before.files,
+                        [&](const auto &file) { return counts.contains(file.first); }))
+        continue;
+      const std::string damage = damageBetween(before.report, after->report);
       if (damage.empty())
         continue;
       isBroken = true;
       errors.push_back(fmt::format("{} keeps some fixable findings, since with their fixes {}",
-                                   after.input->path, damage));
-      for (const std::string &file : llvm::make_first_range(before.result.files))
+                                   before.input->path, damage));
+      for (const std::string &file : llvm::make_first_range(before.files))
         if (counts.contains(file))
           frozen.insert(file);
     }
     if (isBroken) {
-      units = unitsBefore;
+      checked = checkedBefore;
       overlay = overlayBefore;
       continue;
     }
@@ -301,7 +223,7 @@ size_t SourceRun::fixCount() const {
 }
 
 void SourceRun::writeFixes() {
-  std::set<std::string> unwritten;
+  bool isComplete = true;
   for (const auto &[file, text] : overlay) {
     std::string problem;
     if (contentsOf(file) != originals[file])
@@ -314,12 +236,13 @@ void SourceRun::writeFixes() {
     if (problem.empty())
       continue;
     errors.push_back(fmt::format("{} is not fixed: {}", displayedPath(file), problem));
-    unwritten.insert(file);
+    isComplete = false;
     fixCounts.erase(file);
   }
   // The report must be about what is on disk.
   overlay.clear();
-  rerun([&](const std::string &file) { return unwritten.contains(file); });
+  if (!isComplete)
+    run();
 }
 
 std::string SourceRun::diff() const {

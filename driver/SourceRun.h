@@ -1,10 +1,10 @@
-// Checks source files in parallel, and fixes them.
+// Checks source files, project by project, and fixes them.
 #pragma once
 
-#include "driver/Inputs.h"
-#include "driver/source/SourceJob.h"
+#include "driver/ProjectRun.h"
 #include "fixits/text/EditedText.h"
 
+#include <deque>
 #include <set>
 
 namespace tidy {
@@ -13,6 +13,8 @@ class SourceRun {
 public:
   /// Checks those of the inputs that are no models.
   SourceRun(llvm::ArrayRef<Input> inputs, const Options &options);
+
+  ~SourceRun();
 
   /// Fixes in memory, and checks again, until no fix is left.
   void fix();
@@ -24,32 +26,25 @@ public:
   /// One for each file that was not passed over. A header's finding is in the first that has it.
   std::vector<FileReport> reports() const;
   std::set<std::string> remarks() const;
+  /// With `--show-roots`: a line for each, in order.
+  std::vector<std::string> roots() const;
   /// Why fixes were not applied.
   std::vector<std::string> errors;
 
 private:
-  struct Unit {
-    const Input *input;
-    SourceResult result;
-    /// Of a header that is named: whether one of the sources includes it.
-    bool isIncluded = false;
-  };
-
-  void run(llvm::ArrayRef<Unit *> pending) const;
-  SourceResult runOne(const Input &input) const;
-  SourceResult runPython(const Input &input) const;
+  void run();
   /// The findings of the rules that are on, each once, with real paths.
   std::vector<FileReport> merged() const;
   std::map<std::string, size_t> applyRound();
   bool load(const std::string &file);
-  /// Runs again the units that read one of these files.
-  void rerun(llvm::function_ref<bool(const std::string &)> hasChanged);
 
   const Options &options;
-  std::vector<Unit> units;
+  std::deque<ProjectRun> projects;
+  /// In the order of the inputs.
+  std::vector<CheckedFile> checked;
   /// The files that have fixes, by their real paths, as they are on disk and as they are now.
   std::map<std::string, std::string> originals;
-  std::map<std::string, std::string> overlay;
+  Overlay overlay;
   std::map<std::string, size_t> fixCounts;
   bool hasUsedAllRounds = false;
   /// Those that must take no more fixes.

@@ -6,8 +6,8 @@
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 #include "onnx_import/ModelFile.h"
-#include "passes/python/Document.h"
-#include "passes/python/Packages.h"
+#include "passes/source/python/Document.h"
+#include "passes/source/python/Lower.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -218,40 +218,6 @@ llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTes
   llvm::sort(walker.found.files);
   std::ranges::sort(walker.found.omissions, {}, &Omission::path);
   return std::move(walker.found);
-}
-
-llvm::StringSet<> usersOfTorch(llvm::ArrayRef<std::string> files) {
-  llvm::StringMap<std::vector<llvm::StringRef>> includers;
-  std::vector<llvm::StringRef> pending;
-  for (const std::string &file : files) {
-    if (!isCompiled(file))
-      continue;
-    auto buffer = fs::is_regular_file(file) ? llvm::MemoryBuffer::getFile(file) : nullptr;
-    // Checking it will say why it cannot be read.
-    if (!buffer || !*buffer || (*buffer)->getBuffer().contains('\0')) {
-      pending.emplace_back(file);
-      continue;
-    }
-    llvm::SmallVector<llvm::StringRef> lines;
-    llvm::SplitString((*buffer)->getBuffer(), lines, "#");
-    for (llvm::StringRef line : lines) {
-      if (line = line.ltrim(" \t"); !line.consume_front("include"))
-        continue;
-      const llvm::StringRef name =
-          line.ltrim(" \t<\"").take_until([](char c) { return c == '>' || c == '"'; });
-      if (name.starts_with("torch/") || name.starts_with("ATen/"))
-        pending.emplace_back(file);
-      includers[path::filename(name)].emplace_back(file);
-    }
-  }
-  llvm::StringSet<> users;
-  while (!pending.empty()) {
-    const llvm::StringRef file = pending.back();
-    pending.pop_back();
-    if (users.insert(file).second)
-      llvm::append_range(pending, includers.lookup(path::filename(file)));
-  }
-  return users;
 }
 
 } // namespace tidy

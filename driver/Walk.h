@@ -2,7 +2,6 @@
 #pragma once
 
 #include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Error.h"
 
 #include <string>
@@ -28,8 +27,5 @@ struct FolderContents {
 
 /// docs/settings.md says what is left out without a word.
 llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTest isExcluded);
-
-/// The files that include torch, themselves or through others in the list, going by the text alone.
-llvm::StringSet<> usersOfTorch(llvm::ArrayRef<std::string> files);
 
 } // namespace tidy

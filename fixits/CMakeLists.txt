@@ -61,33 +61,22 @@ add_library(TidyGraphFixits STATIC
 target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses)
 
 add_library(TidySourceFixits STATIC
-  source/Defer.cpp
-  source/Mask.cpp
-  source/Operands.cpp
-  source/Proof.cpp
-  source/Select.cpp)
+  source/FixBuilder.cpp
+  source/IndexOnDevice.cpp
+  source/KeepScalarOnDevice.cpp
+  source/MaskInPlace.cpp
+  source/MoveToXla.cpp
+  source/Names.cpp
+  source/PadToFixedLength.cpp
+  source/ReadOnlyWhenUsed.cpp
+  source/SelectWithWhere.cpp
+  source/TotalOnDevice.cpp
+  source/Unblend.cpp
+  source/UseDevice.cpp
+  source/proofs/Defer.cpp
+  source/proofs/Mask.cpp
+  source/proofs/Operands.cpp
+  source/proofs/Proof.cpp
+  source/proofs/Select.cpp)
 set_target_properties(TidySourceFixits PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(TidySourceFixits PUBLIC TidySourcePasses)
-
-add_clang_based_library(TidyCxxFixits
-  cxx/AvoidRead.cpp
-  cxx/Draft.cpp
-  cxx/MaskInPlace.cpp
-  cxx/PadToFixedLength.cpp
-  cxx/Scope.cpp
-  cxx/SelectWithWhere.cpp
-  cxx/TotalOnDevice.cpp
-  cxx/UseDeviceInScope.cpp)
-target_link_libraries(TidyCxxFixits PUBLIC TidyCxxPasses TidySourceFixits)
-
-add_library(TidyPythonFixits STATIC
-  python/AvoidRead.cpp
-  python/Draft.cpp
-  python/Imports.cpp
-  python/MaskInPlace.cpp
-  python/MoveToXla.cpp
-  python/PadToFixedLength.cpp
-  python/SelectWithWhere.cpp
-  python/TotalOnDevice.cpp
-  python/UseDevice.cpp)
-target_link_libraries(TidyPythonFixits PUBLIC TidyPythonPasses TidySourceFixits)

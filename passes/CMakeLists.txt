@@ -66,77 +66,71 @@ add_library(TidyGraphPasses STATIC
   graph/WeightDefects.cpp)
 target_link_libraries(TidyGraphPasses PUBLIC TidyAdvice TidyDims TidyOnnxImport)
 
+add_library(TidySourceIr STATIC
+  source/ir/Node.cpp
+  source/ir/Storage.cpp
+  source/ir/Unit.cpp
+  source/library/Frameworks.cpp
+  source/library/Libraries.cpp
+  source/library/Words.cpp
+  source/link/Interface.cpp
+  source/link/Program.cpp)
+target_link_libraries(TidySourceIr PUBLIC TidyFindings)
+
+add_clang_based_library(TidyCxxFrontEnd
+  source/cxx/Callbacks.cpp
+  source/cxx/Calls.cpp
+  source/cxx/Declarations.cpp
+  source/cxx/Exposure.cpp
+  source/cxx/Expressions.cpp
+  source/cxx/Functions.cpp
+  source/cxx/Library.cpp
+  source/cxx/Statements.cpp
+  source/cxx/Syntax.cpp
+  source/cxx/TorchCall.cpp)
+target_link_libraries(TidyCxxFrontEnd PUBLIC TidySourceIr)
+
+add_library(TidyPythonFrontEnd STATIC
+  source/python/Document.cpp
+  source/python/Encoding.cpp
+  source/python/Expressions.cpp
+  source/python/Frameworks.cpp
+  source/python/Lower.cpp
+  source/python/Magics.cpp
+  source/python/Names.cpp
+  source/python/Notebook.cpp
+  source/python/Statements.cpp
+  source/python/Tokens.cpp)
+target_link_libraries(TidyPythonFrontEnd PUBLIC TidySourceIr PRIVATE ${ICONV_SHARED_LIBRARY})
+
 add_library(TidySourcePasses STATIC
-  source/ElementTypes.cpp
-  source/Flow.cpp
-  source/Operations.cpp
-  source/Routine.cpp)
-set_target_properties(TidySourcePasses PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(TidySourcePasses PUBLIC TidyFindings)
+  source/certain/ElementTypes.cpp
+  source/certain/Flow.cpp
+  source/certain/Lower.cpp
+  source/certain/Operations.cpp
+  source/certain/Routine.cpp
+  source/solve/Analysis.cpp
+  source/solve/Branches.cpp
+  source/solve/Calls.cpp
+  source/solve/Classes.cpp
+  source/solve/Devices.cpp
+  source/solve/Expressions.cpp
+  source/solve/Indexing.cpp
+  source/solve/Libraries.cpp
+  source/solve/Loops.cpp
+  source/solve/Methods.cpp
+  source/solve/Names.cpp
+  source/solve/Parameters.cpp
+  source/solve/Record.cpp
+  source/solve/Roots.cpp
+  source/solve/Solver.cpp
+  source/solve/Spread.cpp
+  source/solve/Statements.cpp
+  source/solve/Suspects.cpp
+  source/solve/Tensors.cpp
+  source/solve/TorchCalls.cpp
+  source/solve/Tracing.cpp
+  source/solve/Value.cpp)
+target_link_libraries(TidySourcePasses PUBLIC TidySourceIr)
 
-add_clang_based_library(TidyCxxPasses
-  cxx/Arithmetic.cpp
-  cxx/Callbacks.cpp
-  cxx/Calls.cpp
-  cxx/Dataflow.cpp
-  cxx/DeviceLiterals.cpp
-  cxx/Evaluator.cpp
-  cxx/Exposure.cpp
-  cxx/Extents.cpp
-  cxx/Frame.cpp
-  cxx/Frequency.cpp
-  cxx/Functions.cpp
-  cxx/Heat.cpp
-  cxx/Library.cpp
-  cxx/LibraryCalls.cpp
-  cxx/Loops.cpp
-  cxx/Lower.cpp
-  cxx/Program.cpp
-  cxx/Suspects.cpp
-  cxx/Syntax.cpp
-  cxx/Tensors.cpp
-  cxx/TorchCall.cpp
-  cxx/Value.cpp)
-target_link_libraries(TidyCxxPasses PUBLIC TidySourcePasses)
-
-add_library(PythonGrammar STATIC "${PYTHON_GRAMMAR}/src/parser.c" "${PYTHON_GRAMMAR}/src/scanner.c")
-target_include_directories(PythonGrammar PRIVATE "${PYTHON_GRAMMAR}/src")
-target_compile_options(PythonGrammar PRIVATE -w)
-
-add_library(TidyPythonPasses STATIC
-  python/Calls.cpp
-  python/DeviceLiterals.cpp
-  python/Dispatch.cpp
-  python/Document.cpp
-  python/Encoding.cpp
-  python/Exposure.cpp
-  python/Expressions.cpp
-  python/FrameworkUse.cpp
-  python/Frameworks.cpp
-  python/Generators.cpp
-  python/HostCalls.cpp
-  python/Indexing.cpp
-  python/Interpreter.cpp
-  python/Loops.cpp
-  python/Lower.cpp
-  python/Magics.cpp
-  python/Notebook.cpp
-  python/Packages.cpp
-  python/Parameters.cpp
-  python/Parse.cpp
-  python/Program.cpp
-  python/Records.cpp
-  python/Scopes.cpp
-  python/Simplify.cpp
-  python/Statements.cpp
-  python/Suspects.cpp
-  python/Syntax.cpp
-  python/TensorCall.cpp
-  python/Tensors.cpp
-  python/Tokens.cpp
-  python/TorchCalls.cpp
-  python/Tracing.cpp
-  python/Unread.cpp
-  python/Value.cpp)
-target_link_libraries(TidyPythonPasses PUBLIC TidySourcePasses
-  PRIVATE PythonGrammar ${TREE_SITTER_LIBRARY} ${ICONV_SHARED_LIBRARY})
+set_target_properties(TidySourceIr TidyPythonFrontEnd TidySourcePasses PROPERTIES POSITION_INDEPENDENT_CODE ON)

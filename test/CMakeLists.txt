@@ -24,6 +24,6 @@ foreach(source Dimension Limit Model Python Settings TargetFile)
   string(TOLOWER "fuzz-${source}" name)
   add_executable(${name} fuzz/${source}.cpp)
   add_dependencies(fuzzers ${name})
-  target_link_libraries(${name} PRIVATE TidyGraphChecks TidyPythonChecks TidyTextFixits
+  target_link_libraries(${name} PRIVATE TidyGraphChecks TidyProject TidyTextFixits
                         "$<IF:$<BOOL:${TENSOR_TIDY_FUZZ}>,-fsanitize=fuzzer,FuzzReplay>")
 endforeach()

@@ -13,6 +13,7 @@ add_executable(tensor-tidy
   tensor-tidy/RuleCommand.cpp
   tensor-tidy/ServerCommand.cpp
   tensor-tidy/ShapesCommand.cpp
+  tensor-tidy/Strings.cpp
   tensor-tidy/TargetsCommand.cpp)
 target_link_libraries(tensor-tidy PRIVATE
   TidyCommandLine TidyDriver CLI11::CLI11
@@ -33,19 +34,19 @@ target_compile_definitions(TidyToolchain PRIVATE
   TENSOR_TIDY_RESOURCE_DIR="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
 
 add_executable(tensor-tidy-cxx
-  tensor-tidy-cxx/CheckAction.cpp
   tensor-tidy-cxx/CompileCommand.cpp
   tensor-tidy-cxx/Compiler.cpp
   tensor-tidy-cxx/Dependencies.cpp
   tensor-tidy-cxx/HeaderCache.cpp
+  tensor-tidy-cxx/LowerAction.cpp
   tensor-tidy-cxx/Main.cpp
-  tensor-tidy-cxx/Prelude.cpp
-  tensor-tidy-cxx/UnusedNoLint.cpp)
-target_link_libraries(tensor-tidy-cxx PRIVATE TidyCxxChecks TidySourceJob TidyToolchain clangTidy)
+  tensor-tidy-cxx/NoLint.cpp
+  tensor-tidy-cxx/Prelude.cpp)
+target_link_libraries(tensor-tidy-cxx PRIVATE TidyCxxFrontEnd TidySourceChecks TidySourceJob TidyToolchain clangTidy)
 
 add_library(TidyModule OBJECT plugin/Module.cpp)
 set_target_properties(TidyModule PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(TidyModule PUBLIC TidyCxxChecks)
+target_link_libraries(TidyModule PUBLIC TidyCxxFrontEnd TidyProject)
 
 # It takes clang-tidy's own code from the program that loads it.
 add_library(tensor-tidy-plugin MODULE)

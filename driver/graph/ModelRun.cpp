@@ -43,8 +43,7 @@ void reviewModel(const ShapeAnalysis &analysis, const Configuration &configurati
   checkGraph(analysis, reporter);
   checkWorkload(analysis, reporter);
   applySuppressions(configuration.file->suppressions, report);
-  report.hidden = std::erase_if(
-      report.findings, [&](const Finding &f) { return !configuration.rules.contains(f.rule); });
+  configuration.hideOtherRules(report);
 }
 
 std::vector<FileReport> checkModels(llvm::ArrayRef<Input> inputs, Options &options) {

@@ -1,6 +1,5 @@
 #include "driver/source/SourceJob.h"
 
-#include "lint/support/Archive.h"
 #include "lint/support/Files.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -9,23 +8,6 @@
 
 namespace tidy {
 
-// Not in an unnamed namespace, where `Archive` could not find them.
-static void fields(Archive &a, Edit &e) { a(e.offset, e.length, e.text); }
-static void fields(Archive &a, Fix &f) { a(f.safety, f.title, f.reason, f.edits); }
-static void fields(Archive &a, Location &l) { a(l.path, l.line, l.column, l.length, l.text); }
-static void fields(Archive &a, ChainLink &s) { a(s.role, s.text); }
-static void fields(Archive &a, Impact &i) { a(i.target, i.behaviour); }
-static void fields(Archive &a, Finding &f) {
-  a(f.rule, f.severity, f.message, f.location, f.op, f.places, f.chain, f.impacts, f.notes, f.help,
-    f.fix);
-}
-static void fields(Archive &a, SourceJob &j) {
-  a(j.path, j.flags, j.buildPath, j.isOptional, j.usesCache, j.targets, j.padLength, j.overlay);
-}
-static void fields(Archive &a, SourceResult &r) {
-  a(r.report.error, r.report.verdicts, r.report.findings, r.isSkipped, r.remark, r.files);
-}
-
 namespace {
 
 bool hasExtension(llvm::StringRef path, std::initializer_list<llvm::StringRef> extensions) {
@@ -33,11 +15,6 @@ bool hasExtension(llvm::StringRef path, std::initializer_list<llvm::StringRef> e
 }
 
 } // namespace
-
-std::string encode(SourceJob job) { return Archive::write(std::move(job)); }
-std::string encode(SourceResult result) { return Archive::write(std::move(result)); }
-bool decode(llvm::StringRef bytes, SourceJob &job) { return Archive::read(bytes, job); }
-bool decode(llvm::StringRef bytes, SourceResult &result) { return Archive::read(bytes, result); }
 
 std::string findCompilationDatabase(llvm::StringRef path) {
   return findAbove(path,

@@ -2,11 +2,12 @@
 // so that checking a model never waits for it to load, and so that a crash costs one file.
 #pragma once
 
-#include "lint/findings/Finding.h"
-
-#include <map>
+#include "lint/support/Archive.h"
 
 namespace tidy {
+
+/// Text to read in place of these files, by their real paths.
+using Overlay = std::map<std::string, std::string>;
 
 struct SourceJob {
   std::string path;
@@ -17,27 +18,32 @@ struct SourceJob {
   /// Whether to pass over the file if no compilation database lists it.
   bool isOptional = false;
   bool usesCache = true;
-  std::vector<std::string> targets;
-  int64_t padLength = 0;
-  /// Text to read in place of these files, by their real paths.
-  std::map<std::string, std::string> overlay;
+  Overlay overlay;
 };
 
 struct SourceResult {
-  FileReport report;
+  std::string error;
   bool isSkipped = false;
+  /// Whether the file has no compile command of its own.
+  bool isGuessed = false;
   /// What had to be guessed, for standard error.
   std::string remark;
   /// A hash of each of the user's files that was read, by its real path.
   std::map<std::string, uint64_t> files;
+  /// As `encodeUnit` gives it.
+  std::string unit;
+  /// Of every path that the parse asked for, and of those behind its precompiled headers. Without
+  /// the first, the result is not kept.
+  std::string stamps;
+  std::string headerStamps;
 };
 
-/// Both programs come from one build, so the encoding has no version. It is not JSON, because
-/// source text need not be UTF-8.
-std::string encode(SourceJob job);
-std::string encode(SourceResult result);
-bool decode(llvm::StringRef bytes, SourceJob &job);
-bool decode(llvm::StringRef bytes, SourceResult &result);
+inline void fields(Archive &a, SourceJob &j) {
+  a(j.path, j.flags, j.buildPath, j.isOptional, j.usesCache, j.overlay);
+}
+inline void fields(Archive &a, SourceResult &r) {
+  a(r.error, r.isSkipped, r.isGuessed, r.remark, r.files, r.unit, r.stamps, r.headerStamps);
+}
 
 /// The compilation database in the nearest folder above `path`, or in a build folder there.
 std::string findCompilationDatabase(llvm::StringRef path);

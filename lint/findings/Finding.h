@@ -46,6 +46,8 @@ struct Location {
 struct ChainLink {
   std::string role;
   std::string text;
+  /// In source code, the place that it speaks of.
+  std::optional<Location> location;
 };
 
 /// What a fault does on one target.
@@ -107,6 +109,8 @@ struct FileReport {
   std::vector<std::string> headers;
   /// The pins that applied to this file, as the user wrote them.
   std::vector<std::string> pins;
+  /// Where the error is, from 1; 0 if it has no place.
+  unsigned errorLine = 0;
   /// For a model: the `fix` command behind its safe fixes, and that behind its unsafe ones.
   std::map<Safety, std::string> fixCommands;
   /// For a model whose sizes are fixed, if the command or the format asks for it.

@@ -2,6 +2,11 @@
 
 #include "lint/findings/Rule.h"
 #include "lint/support/Files.h"
+#include "lint/targets/Encoding.h"
+
+#include "llvm/Support/xxhash.h"
+
+#include <mutex>
 
 namespace tidy {
 
@@ -46,6 +51,26 @@ llvm::Expected<Configuration> Configuration::of(const Settings &settings, const 
   if (llvm::Error error = selectRules(settings.select, settings.ignore).moveInto(result.rules))
     return error;
   return result;
+}
+
+uint64_t Configuration::digest() const {
+  static std::mutex lock;
+  const std::scoped_lock guard(lock);
+  if (knownDigest != 0)
+    return knownDigest;
+  std::string all = Archive::write(std::pair(settings.roots, settings.notRoots)) +
+                    Archive::write(settings.padLength);
+  for (const Target &target : targets) {
+    all += target.name + Archive::write(target.chip) + Archive::write(*target.stack);
+    for (const Layer &layer : target.stack->layers)
+      all += Archive::write(layer.table->lists);
+  }
+  return knownDigest = llvm::xxh3_64bits(all);
+}
+
+void Configuration::hideOtherRules(FileReport &report) const {
+  report.hidden +=
+      std::erase_if(report.findings, [&](const Finding &f) { return !rules.contains(f.rule); });
 }
 
 bool Suppression::appliesTo(llvm::StringRef model) const {

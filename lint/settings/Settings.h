@@ -23,6 +23,10 @@ struct Settings {
   /// For each of `pinKeys`, by name.
   std::array<std::map<std::string, std::string>, pinKeys.size()> pins;
 
+  /// Patterns of the functions that run on every step, and of those that do not.
+  std::vector<std::string> roots;
+  std::vector<std::string> notRoots;
+
   /// Puts an override, or the command line, on top.
   void apply(const Settings &more);
 };
@@ -67,9 +71,15 @@ struct Configuration {
   std::vector<Target> targets;
   llvm::StringSet<> rules;
   std::shared_ptr<const SettingsFile> file;
+  /// Found when it is first needed, since a check of a model needs none.
+  mutable uint64_t knownDigest = 0;
 
   static llvm::Expected<Configuration> of(const Settings &settings,
                                           const Lexicon *lexicon = nullptr);
+  /// The same for configurations that find the same in source code. From any thread.
+  uint64_t digest() const;
+  /// Takes out the findings of the rules that are off, and counts them.
+  void hideOtherRules(FileReport &report) const;
 };
 
 /// Takes the suppressed nodes out of a model's findings, and with them the findings that have no

@@ -41,9 +41,15 @@ public:
       : path(path), folder(llvm::sys::path::parent_path(absolutePath(path))) {}
 
   SettingsFile read(const toml::table &root) const {
-    const Fields file(
-        root, settingKeys({"format", "exclude", "baseline", "override", "suppress", "prices"}));
+    const Fields file(root, settingKeys({"format", "exclude", "baseline", "override", "suppress",
+                                         "prices", "roots", "not-roots"}));
     SettingsFile result{absolutePath(path), readSettings(file)};
+    for (const auto &[key, patterns] :
+         {std::pair("roots", &result.base.roots), std::pair("not-roots", &result.base.notRoots)})
+      for (const std::string &pattern : *patterns = file.optionalTexts(key))
+        if (pattern.empty() || pattern.find_first_of("?[]()/| ^") != std::string::npos)
+          reject(file[key], "expected the name of a function, such as `Agent.act`, in which only "
+                            "`*` is a wildcard");
     if (file.has("exclude"))
       result.excluded = readPatterns(file["exclude"]);
     if (file.has("baseline"))

@@ -3,11 +3,9 @@
 
 #include "llvm/ADT/StringRef.h"
 
-#include "llvm/Support/LEB128.h"
-
-#include <array>
 #include <bit>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,9 +16,11 @@ namespace tidy {
 /// through a function `fields(Archive &, T &)` in this namespace.
 class Archive {
 public:
+  /// Room that is set aside for a large value saves holding it twice as it grows.
   template <typename T>
-  static std::string write(const T &value) {
+  static std::string write(const T &value, size_t room = 0) {
     Archive archive;
+    archive.output.reserve(room);
     // One walk serves both ways, and this way changes nothing.
     archive(const_cast<T &>(value));
     return std::move(archive.output);
@@ -55,18 +55,26 @@ private:
     }
   }
 
+  /// A small number is one byte. Any other is a byte that says how many follow, and then those.
   uint64_t transferNumber(uint64_t number) {
+    constexpr uint8_t firstLong = 247;
+    static_assert(std::endian::native == std::endian::little);
     if (!isReading) {
-      std::array<uint8_t, 10> bytes{};
-      output.append(bytes.begin(), bytes.begin() + llvm::encodeULEB128(number, bytes.data()));
+      const size_t size = number < firstLong ? 0 : (std::bit_width(number) + 7) / 8;
+      output.push_back(static_cast<char>(size == 0 ? number : firstLong + size));
+      if (size > 0)
+        output.append(reinterpret_cast<const char *>(&number), size);
       return number;
     }
-    unsigned size = 0;
-    const char *error = nullptr;
-    number = llvm::decodeULEB128(input.bytes_begin(), &size, input.bytes_end(), &error);
-    input = input.drop_front(size);
-    isCutShort |= error != nullptr;
-    return isCutShort ? 0 : number;
+    const uint8_t first = input.empty() ? UINT8_MAX : input.front();
+    const size_t size = first < firstLong ? 0 : first - firstLong;
+    if ((isCutShort |= size >= input.size()))
+      return 0;
+    number = size == 0 ? first : 0;
+    for (size_t index = 0; index < size; ++index)
+      number |= uint64_t{input.bytes_begin()[index + 1]} << (8 * index);
+    input = input.drop_front(size + 1);
+    return number;
   }
 
   size_t transferSize(size_t size) {
@@ -81,7 +89,7 @@ private:
       output += text;
       return;
     }
-    text = input.take_front(size);
+    text.assign(input.data(), size);
     input = input.drop_front(size);
   }
 
@@ -98,6 +106,13 @@ private:
       transfer(item ? *item : item.emplace());
   }
 
+  template <typename T>
+  void transfer(std::shared_ptr<T> &item) {
+    if (isReading)
+      item = std::make_shared<T>();
+    transfer(*item);
+  }
+
   template <typename First, typename Second>
   void transfer(std::pair<First, Second> &pair) {
     (*this)(pair.first, pair.second);
@@ -111,7 +126,7 @@ private:
         (*this)(const_cast<Key &>(key), item);
     for (Key key{}; isReading && count > 0; --count) {
       transfer(key);
-      transfer(map[key]);
+      transfer(map.try_emplace(map.end(), key)->second);
     }
   }
 

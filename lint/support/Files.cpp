@@ -29,12 +29,31 @@ llvm::StringRef existingFolderAt(llvm::StringRef text) {
 
 } // namespace
 
+static std::string findWorkingFolder() {
+  llvm::SmallString<256> folder;
+  return fs::current_path(folder) ? "" : folder.str().str();
+}
+
+/// Asking the system for each of a project's paths takes as long as listing them.
+static std::string &workingFolder() {
+  static std::string folder = findWorkingFolder();
+  return folder;
+}
+
 std::string absolutePath(llvm::StringRef path) {
   // The working folder may go by a link's name, but `..` leads out of the folder itself.
   llvm::SmallString<256> result(path.starts_with("../") ? realPath(".") + "/" + path.str() : path);
-  if (!fs::make_absolute(result))
+  if (!workingFolder().empty())
+    fs::make_absolute(workingFolder(), result);
+  if (result.starts_with("/"))
     llvm::sys::path::remove_dots(result, /*remove_dot_dot=*/true);
   return result.str().str();
+}
+
+std::error_code enterFolder(llvm::StringRef folder) {
+  const std::error_code error = fs::set_current_path(folder);
+  workingFolder() = findWorkingFolder();
+  return error;
 }
 
 std::string realPath(llvm::StringRef path) {

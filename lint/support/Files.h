@@ -12,6 +12,9 @@ namespace tidy {
 /// With no `.` or `..`. Links are not followed.
 std::string absolutePath(llvm::StringRef path);
 
+/// The one way to change the working folder.
+std::error_code enterFolder(llvm::StringRef folder);
+
 /// With links followed, as far as the path exists.
 std::string realPath(llvm::StringRef path);
 

@@ -12,10 +12,10 @@ using Functions = llvm::StringMap<TorchFunction>;
 
 Functions readTable(const toml::table &root) {
   const std::vector<std::string> traitNames = {
-      "reads",      "checks-errors", "elementwise", "keeps-shape",   "reduces",
-      "keeps-type", "promotes",      "gives-bool",  "gives-integer", "gives-float",
-      "random",     "singular",      "partial"};
-  Fields file(root, {"format", "source", "traits", "data-shaped", "sizes", "aten"});
+      "reads",      "elementwise",   "keeps-shape", "reduces", "keeps-type", "promotes",
+      "gives-bool", "gives-integer", "gives-float", "random",  "singular",   "partial"};
+  Fields file(root, {"format", "source", "traits", "data-shaped", "sizes", "size-positions",
+                     "words", "aten"});
   Sources sources(file);
   Functions table;
 
@@ -36,6 +36,30 @@ Functions readTable(const toml::table &root) {
     for (const auto &[name, values] : tableOf(file[key]))
       for (const toml::node &value : arrayOf(values))
         (table[name.str()].*member).push_back(valueOf<std::string>(value, "a string"));
+  for (const auto &[range, names] : tableOf(file["size-positions"]))
+    for (const std::string &name : textsOf(names)) {
+      const auto [first, last] = llvm::StringRef(range.str()).split('-');
+      table[name].sizePositions = {std::stoi(first.str()), std::stoi(last.str())};
+    }
+  return table;
+}
+
+Functions addWaits(const toml::table &root, Functions table) {
+  const Fields file(root, {"format", "source", "waits", "data-shaped", "distributions"});
+  const Sources sources(file);
+  for (const toml::node &item : arrayOf(file["waits"])) {
+    const Fields wait(item, {"names", "why", "instead", "if-tensor", "position", "source"});
+    sources.citedBy(wait);
+    for (const std::string &name : wait.texts("names"))
+      table[name].wait = {wait.text("why"), wait.text("instead"), wait.optionalText("if-tensor"),
+                          wait.has("position") ? wait["position"].value_or(0) : 0};
+  }
+  for (const toml::node &item : arrayOf(file["data-shaped"]))
+    for (const auto &[name, shape] : readDataShapes(item, sources))
+      table[name].dataShape = shape;
+  for (const std::string &name :
+       Fields(file["distributions"], {"validated", "source"}).texts("validated"))
+    table[name].validates = true;
   return table;
 }
 
@@ -45,6 +69,9 @@ const TorchFunction &torchFunction(llvm::StringRef name) {
   static const Functions table = [] {
     llvm::Expected<Functions> read =
         parseFile(*findEmbedded("targets/frameworks", "torch"), readTable);
+    if (read)
+      read = parseFile(*findEmbedded("targets/frameworks", "torch-waits"),
+                       [&](const toml::table &root) { return addWaits(root, std::move(*read)); });
     if (!read)
       llvm::reportFatalInternalError(read.takeError());
     return std::move(*read);

@@ -12,7 +12,6 @@ namespace tidy {
 
 enum class Trait {
   Reads,
-  ChecksErrors,
   Elementwise,
   KeepsShape,
   Reduces,
@@ -35,11 +34,25 @@ struct DataShape {
   std::optional<size_t> arity;
 };
 
+/// Why a function that gives tensors makes the host wait.
+struct HiddenWait {
+  std::string why;
+  std::string instead;
+  /// The parameter that must be a tensor for that, and its position; else empty.
+  std::string ifTensor;
+  int position = 0;
+};
+
 struct TorchFunction {
   std::bitset<16> traits;
   std::optional<DataShape> dataShape;
   std::vector<std::string> sizeParameters;
+  /// The first and the last.
+  std::pair<int, int> sizePositions{1, 0};
   std::vector<std::string> aten;
+  std::optional<HiddenWait> wait;
+  /// Of a distribution: that it checks its parameters on the host.
+  bool validates = false;
 
   bool has(Trait trait) const { return traits[static_cast<size_t>(trait)]; }
   bool setsSize(llvm::StringRef parameter) const;

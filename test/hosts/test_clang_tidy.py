@@ -116,6 +116,20 @@ def test_nolint_means_the_same_to_both(project, comment, expected):
     assert {finding["rule"] for finding in report["findings"]} == expected | unused
 
 
+@pytest.mark.parametrize(
+    ("comment", "is_shown"),
+    [("NOLINT", False), ("NOLINT(tensor-unchecked-code)", False), ("NOLINT(tensor-host-*)", True)],
+)
+def test_nolint_on_a_doubt_means_the_same_to_both(project, comment, is_shown):
+    source = forward(
+        "try { x = x + 1; } catch (const std::out_of_range &) { x = x.cpu(); }"
+        f" return x; // {comment}"
+    )
+    assert ("[tensor-unchecked-code]" in clang_tidy(project, source).stdout) == is_shown
+    report = json.loads(check(project, source, "--format=json").stdout)
+    assert [finding["rule"] for finding in report["findings"]] == ["unchecked-code"] * is_shown
+
+
 @pytest.mark.parametrize("text", ["targets = [", 'format = 1\nselect = ["host-sink"]\n'])
 def test_bad_settings_fail_the_run(project, text):
     project.write("tensor-tidy.toml", text)

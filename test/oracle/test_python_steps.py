@@ -67,7 +67,7 @@ READ = "def read(x): return x.max().item()"
 CASES = {
     # Loops.
     "comprehension": "def run(model, xs): return [model(x).item() for x in xs]  # sync",
-    "comprehension over layers": "def run(nets, x): return [net(x).item() for net in nets]",
+    "comprehension over layers": "def run(nets, x): return [net(x).item() for net in nets]\nfor x in xs: model(x)",
     "source of a comprehension": "def run(model, xs): return [model(x) for x in xs.cpu()]",
     "comprehension with a counter": (
         "def run(model, xs):\n"
@@ -89,7 +89,7 @@ CASES = {
     "generator of rare steps": STEPS.format("model(x)\n        if n % 99 == 0: ")
     + "for loss in steps(model, data): loss.item()",
     "generator of batches": BATCHES + "for x in batches(data): model(x)",
-    "generator outside steps": BATCHES.replace("# shape", "") + "for x in batches(data): keep(x)",
+    "generator outside steps": BATCHES.replace("# shape", "") + "for x in batches(data): keep(x)\nfor x in xs: model(x)",
     "next batch": BATCHES + "source = batches(data)\nwhile more: model(next(source))",
     "yield from": BATCHES
     + """
@@ -210,7 +210,7 @@ for x in Source(): model(x)
     "Sequential": forward(
         "if self.all(y): pass", PAIR, "self.all = nn.Sequential(nn.ReLU(), Pair())"
     ),
-    "distribution": forward("if torch.distributions.Normal(y, 1).sample(): pass  # branch"),
+    "distribution": forward("if torch.distributions.Normal(y, 1, validate_args=False).sample(): pass  # branch"),
     # Reads that are not written out.
     "choice of a layer": forward(
         "self.experts[y.argmax()](x)  # sync", fields="self.experts = nn.ModuleList(layers)"

@@ -166,7 +166,7 @@ INDIRECT = {
             @picked
             def forward(self, x): return x
         """,
-        UNCHECKED,
+        SHAPE,
     ),
     "lambda": (
         """
@@ -307,13 +307,11 @@ LAMBDA = "std::vector<Tensor> all{x}; %s(all.begin(), all.end(), [](auto t) { t.
 PICKS = "#include <functional>\nTensor pick(Tensor x) { return x.nonzero(); }\n"
 CXX = {
     "calls": (calls(200), SHAPE),
-    "too many calls": (calls(1100), UNCHECKED),
-    "contexts": (contexts(100), SHAPE),
-    "too many contexts": (contexts(1100), UNCHECKED),
+    "too many calls": (calls(2500), UNCHECKED),
+    "contexts": (contexts(1100), SHAPE),
     "fields": (fields(20), SHAPE),
     "too many fields": (fields(70), UNCHECKED),
-    "variables": (variables(70), SHAPE),
-    "too many variables": (variables(270), UNCHECKED),
+    "variables": (variables(270), SHAPE),
     "recursion": (
         module(
             "f(torch::ones({2}), x)",
@@ -325,11 +323,11 @@ CXX = {
     "library": (module(LAMBDA % "each", "#include <each.h>"), UNCHECKED),
     "pointer": (
         module("x = chosen(x)", PICKS + "Tensor (*chosen)(Tensor) = pick;"),
-        UNCHECKED,
+        SHAPE,
     ),
     "std::function": (
         module("x = chosen(x)", PICKS + "std::function<Tensor(Tensor)> chosen = pick;"),
-        UNCHECKED,
+        SHAPE,
     ),
     "constructor": (
         module("Kept kept(x)", "struct Kept { Tensor at; Kept(Tensor x) : at(x.nonzero()) {} };"),

@@ -2,38 +2,72 @@
 
 #include "tools/plugin/Module.h"
 
-#include "checks/cxx/Checks.h"
+#include "checks/source/Checks.h"
+#include "driver/source/CxxUnits.h"
+#include "driver/source/Project.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
+#include "lint/support/Threads.h"
+#include "passes/source/cxx/Lower.h"
+#include "passes/source/ir/Storage.h"
 
 #include "clang-tidy/ClangTidyCheck.h"
 #include "clang-tidy/ClangTidyModule.h"
 #include "clang-tidy/ClangTidyModuleRegistry.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Support/Path.h"
 
 namespace tidy::cxx {
 namespace {
 
 using clang::tidy::ClangTidyContext;
 
-/// What the checks of one translation unit share.
-struct Unit {
-  explicit Unit(ASTContext &context) : program(context) {}
+using namespace clang;
 
-  llvm::Error configure(StringRef file) {
+/// What the checks of one translation unit share.
+struct Checked {
+  /// The rest of the program is what `tensor-tidy check` has left in its cache.
+  llvm::Error check(StringRef file) {
     llvm::Expected<SettingsFile> settings = SettingsFile::read(SettingsFile::findFor(file));
     if (!settings || settings->excluded.covers(absolutePath(file)))
       return settings.takeError();
-    return Configuration::of(settings->settingsFor(file)).moveInto(configuration);
+    llvm::Expected<Configuration> configuration = Configuration::of(settings->settingsFor(file));
+    if (!configuration)
+      return configuration.takeError();
+    const std::string path = realPath(file);
+    std::string root = markedRootOf(path);
+    if (root.empty())
+      root = llvm::sys::path::parent_path(path);
+    std::map<std::string, SourceResult> units = CxxUnits(ProjectCache(root)).allCached();
+    const Lowered lowered = lowerUnit(*context);
+    units[path].unit = source::encodeUnit(*lowered.unit);
+    for (const auto &[start, id] : llvm::zip(static_cast<const source::JoinedFiles &>(*lowered.unit->source).starts, lowered.files))
+      files[start.first] = id;
+    inParallel(1, source::stackBytes, [&](size_t) {
+      Project project(root, &*configuration, /*usesCache=*/false);
+      for (auto &[name, result] : units)
+        project.set(name, {source::Language::Cxx, std::move(result.unit)});
+      project.solve(path);
+      report = project.reportOn(path, *configuration).value_or(FileReport());
+    });
+    configuration->hideOtherRules(report);
+    return llvm::Error::success();
   }
 
-  Program program;
-  Configuration configuration;
+  /// Invalid if it is in another unit.
+  SourceLocation locate(const Location &at) const {
+    const auto file = files.find(at.path);
+    return file == files.end() ? SourceLocation() : context->getSourceManager().translateLineCol(file->second, at.line, at.column);
+  }
+
+  ASTContext *context;
+  llvm::StringMap<FileID> files;
+  FileReport report;
 };
 
 class Check : public clang::tidy::ClangTidyCheck {
 public:
-  Check(StringRef name, ClangTidyContext *context, const SourceRule &rule)
+  Check(StringRef name, ClangTidyContext *context, StringRef rule)
       : ClangTidyCheck(name, context), rule(rule),
         warnsOfNotes(Options.getLocalOrGlobal(notesAsWarningsOption) == "true") {}
 
@@ -47,38 +81,40 @@ public:
 
   void check(const ast_matchers::MatchFinder::MatchResult &match) override {
     joinUnit(*match.Context);
-    if (!unit->configuration.rules.contains(rule.name))
-      return;
-    for (const Diagnosis &diagnosis : diagnose(rule, unit->program, unit->configuration.settings)) {
-      FileReport report;
-      Reporter(unit->configuration.targets, report)
-          .report(diagnosis.finding, diagnosis.behaviourOn);
-      if (!report.findings.empty())
-        emit(diagnosis, report.findings, *match.SourceManager);
+    // A fault has one finding for each severity, one after the other.
+    for (ArrayRef<Finding> rest = unit->report.findings; !rest.empty();) {
+      const Finding &first = rest.front();
+      const ArrayRef<Finding> judged = rest.take_while([&](const Finding &other) {
+        return other.rule == first.rule && other.message == first.message &&
+               unit->locate(*other.location) == unit->locate(*first.location);
+      });
+      if (first.rule == rule)
+        emit(judged, *match.SourceManager);
+      rest = rest.drop_front(judged.size());
     }
   }
 
 private:
   /// The hosts make the checks anew for each unit, and run them on one thread.
   void joinUnit(ASTContext &context) {
-    static thread_local std::weak_ptr<Unit> current;
+    static thread_local std::weak_ptr<Checked> current;
     unit = current.lock();
-    if (unit && &unit->program.context == &context)
+    if (unit && unit->context == &context)
       return;
-    current = unit = std::make_shared<Unit>(context);
+    current = unit = std::make_shared<Checked>(&context);
     const SourceManager &sources = context.getSourceManager();
     const SourceLocation start = sources.getLocForStartOfFile(sources.getMainFileID());
     SmallString<256> file = sources.getFilename(start);
     sources.getFileManager().makeAbsolutePath(file);
-    if (llvm::Error error = unit->configure(file))
+    if (llvm::Error error = unit->check(file))
       diag(start, "tensor-tidy has not checked this file: %0", DiagnosticIDs::Error)
           << printable(llvm::toString(std::move(error)));
   }
 
   /// `judged` has one finding for each severity, with the worst last.
-  void emit(const Diagnosis &diagnosis, ArrayRef<Finding> judged, const SourceManager &sources) {
+  void emit(ArrayRef<Finding> judged, const SourceManager &sources) {
     const Finding &worst = judged.back();
-    const SourceLocation place = diagnosis.location;
+    const SourceLocation place = unit->locate(*worst.location);
     const Fix &fix = worst.fix;
     const SourceLocation start = sources.getLocForStartOfFile(sources.getFileID(place));
     const auto hints = llvm::map_to_vector(fix.edits, [&](const Edit &edit) {
@@ -101,8 +137,10 @@ private:
         << printable(message)
         << CharSourceRange::getCharRange(place, place.getLocWithOffset(worst.location->length))
         << (fix.safety == Safety::Safe ? ArrayRef(hints) : ArrayRef<FixItHint>());
-    for (const auto &[step, at] : llvm::zip(worst.chain, diagnosis.chainLocations))
-      note(at, step.role + " " + step.text);
+    for (const ChainLink &link : worst.chain) {
+      const SourceLocation at = link.location ? unit->locate(*link.location) : place;
+      note(at.isValid() ? at : place, link.role + " " + link.text);
+    }
     for (const std::string &text : worst.notes)
       note(place, text);
     // A fix on a note is offered by clangd, but applied by clang-tidy only with `--fix-notes`.
@@ -113,17 +151,17 @@ private:
            worst.help + (fix.reason.empty() ? "" : " (no automatic fix: " + fix.reason + ")"));
   }
 
-  const SourceRule &rule;
+  StringRef rule;
   bool warnsOfNotes;
-  std::shared_ptr<Unit> unit;
+  std::shared_ptr<Checked> unit;
 };
 
 class Module : public clang::tidy::ClangTidyModule {
 public:
   void addCheckFactories(clang::tidy::ClangTidyCheckFactories &factories) override {
-    for (const SourceRule &rule : sourceRules())
-      factories.registerCheckFactory(checkName(rule.name),
-                                     [&rule](StringRef name, ClangTidyContext *context) {
+    for (const StringRef rule : source::cxxRules())
+      factories.registerCheckFactory(source::checkName(rule),
+                                     [rule](StringRef name, ClangTidyContext *context) {
                                        return std::make_unique<Check>(name, context, rule);
                                      });
   }

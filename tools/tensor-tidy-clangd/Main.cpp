@@ -3,7 +3,7 @@
 // clangd installs no headers and has no hook for its defaults. So the linker sends its calls of
 // three functions here (`--wrap` in tools/CMakeLists.txt). A change of signature fails the link.
 
-#include "checks/cxx/Checks.h"
+#include "checks/source/Checks.h"
 #include "tools/common/Toolchain.h"
 #include "tools/plugin/Module.h"
 
@@ -38,7 +38,7 @@ createInvocation(llvm::ArrayRef<const char *> arguments,
 
 /// By default clangd drops, without a word, each check that it has not timed.
 std::optional<bool> isFastCheck(llvm::StringRef check) {
-  return check.starts_with(cxx::checkName("")) ? true : clangdIsFastCheck(check);
+  return check.starts_with(source::checkName("")) ? true : clangdIsFastCheck(check);
 }
 
 /// A `-*` that was written for clang-tidy's own checks leaves ours on. A pattern that names ours
@@ -48,9 +48,9 @@ ClangTidyOptions optionsFor(Provider provider, llvm::StringRef file) {
   const std::string configured = options.Checks.value_or("");
   llvm::SmallVector<llvm::StringRef> patterns;
   llvm::SplitString(configured, patterns, ", \t\r\n");
-  std::string checks = configured + "," + cxx::checkName("*");
+  std::string checks = configured + "," + source::checkName("*");
   for (llvm::StringRef pattern : patterns)
-    if (pattern.ltrim('-').starts_with(cxx::checkName("")))
+    if (pattern.ltrim('-').starts_with(source::checkName("")))
       checks += "," + pattern.str();
   options.Checks = checks;
   options.CheckOptions.try_emplace(cxx::notesAsWarningsOption, "true");

@@ -21,7 +21,7 @@ namespace tooling = clang::tooling;
 
 using Database = std::unique_ptr<tooling::CompilationDatabase>;
 
-llvm::Expected<Database> loadDatabase(const std::string &file) {
+llvm::Expected<Database> loadDatabase(const std::string &file, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files) {
   std::string error;
   Database database;
   if (path::filename(file) == "compile_flags.txt")
@@ -31,7 +31,7 @@ llvm::Expected<Database> loadDatabase(const std::string &file) {
         file, error, tooling::JSONCommandLineSyntax::AutoDetect);
   if (!database)
     return makeError("cannot read {}: {}", file, llvm::StringRef(error).trim());
-  return tooling::expandResponseFiles(std::move(database), llvm::vfs::createPhysicalFileSystem());
+  return tooling::expandResponseFiles(std::move(database), std::move(files));
 }
 
 CompileCommand commandFrom(llvm::ArrayRef<std::string> flags, const std::string &file) {
@@ -95,7 +95,7 @@ void keepToParsing(clang::CompilerInvocation &invocation) {
 
 } // namespace
 
-llvm::Expected<CompileCommand> findCompileCommand(const SourceJob &job) {
+llvm::Expected<CompileCommand> findCompileCommand(const SourceJob &job, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files) {
   const std::string file = absolutePath(job.path);
   if (job.flags) {
     CompileCommand command = commandFrom(*job.flags, file);
@@ -110,7 +110,7 @@ llvm::Expected<CompileCommand> findCompileCommand(const SourceJob &job) {
     place +=
         fs::exists(place + "/compile_flags.txt") ? "/compile_flags.txt" : "/compile_commands.json";
 
-  llvm::Expected<Database> database = loadDatabase(place);
+  llvm::Expected<Database> database = loadDatabase(place, std::move(files));
   if (!database)
     return database.takeError();
   CompileCommand::Basis basis = CompileCommand::Listed;

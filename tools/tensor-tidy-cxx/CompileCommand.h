@@ -24,7 +24,8 @@ struct CompileCommand {
   std::vector<std::string> arguments;
 };
 
-llvm::Expected<CompileCommand> findCompileCommand(const SourceJob &job);
+/// Response files are read through `files`.
+llvm::Expected<CompileCommand> findCompileCommand(const SourceJob &job, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files);
 
 /// Drops what Clang does not know and all that would write a file or load a plugin. The command's
 /// folder must be the working one.

@@ -1,15 +1,12 @@
 // Runs Clang's front end, and keeps what went wrong.
 #pragma once
 
+#include "driver/source/SourceJob.h"
+
 #include "clang/Frontend/CompilerInvocation.h"
 #include "clang/Frontend/FrontendAction.h"
 
-#include <map>
-
 namespace tidy {
-
-/// Text to read in place of files, by their paths.
-using Overlay = std::map<std::string, std::string>;
 
 struct CompileErrors {
   unsigned count = 0;

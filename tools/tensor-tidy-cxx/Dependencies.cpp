@@ -1,30 +1,18 @@
 #include "tools/tensor-tidy-cxx/Dependencies.h"
 
+#include "driver/source/Cache.h"
 #include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 
 #include <set>
-#include <sys/stat.h>
 
 namespace tidy {
 namespace {
 
 namespace fs = llvm::sys::fs;
 using Names = std::set<llvm::StringRef>;
-
-/// Changes whenever a file does. The time of the last change of status cannot be set back, as
-/// installers set back the time of modification.
-std::string stampOf(const std::string &path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0)
-    return "missing";
-  if (S_ISDIR(status.st_mode))
-    return "folder";
-  return fmt::format("{}.{}.{}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
-}
 
 /// The project's folders that hold one of these names, and so may supply or hide a header.
 std::string foldersWith(const Names &names, const clang::HeaderSearchOptions &search) {
@@ -88,10 +76,10 @@ std::string Dependencies::list(const std::string &output,
         names.insert(rest.split('/').first);
     }
     if (file != output)
-      files += fmt::format("{} {}", stamp, file) + '\0';
+      files += stampRecord(stamp, file);
   }
   return llvm::join(names, "/") + '\0' + foldersWith(names, search) + '\0' + files +
-         fmt::format("{} {}", stampOf(output), output) + '\0';
+         stampRecord(stampOf(output), output);
 }
 
 bool Dependencies::holds(llvm::StringRef list, const std::string &output,
@@ -103,10 +91,17 @@ bool Dependencies::holds(llvm::StringRef list, const std::string &output,
   llvm::SmallVector<llvm::StringRef> parts;
   names.split(parts, '/');
   return folders == foldersWith(Names(parts.begin(), parts.end()), search) &&
-         llvm::all_of(llvm::split(files, '\0'), [](llvm::StringRef entry) {
-           const auto [stamp, file] = entry.split(' ');
-           return stampOf(file.str()) == stamp;
-         });
+         stampsHold(files);
+}
+
+std::string Dependencies::records() const {
+  std::string all;
+  for (const auto &[file, stamp] : stamps) {
+    llvm::SmallString<256> whole(file);
+    if (!fs::make_absolute(whole))
+      all += stampRecord(stamp, whole.str().str());
+  }
+  return all;
 }
 
 } // namespace tidy

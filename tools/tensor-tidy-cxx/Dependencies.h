@@ -1,4 +1,4 @@
-// What a precompiled header was built from, and whether that still holds.
+// What a parse has read, and whether that still holds.
 #pragma once
 
 #include "clang/Lex/HeaderSearchOptions.h"
@@ -25,10 +25,11 @@ public:
   std::string list(const std::string &output, const clang::HeaderSearchOptions &search) const;
   static bool holds(llvm::StringRef list, const std::string &output,
                     const clang::HeaderSearchOptions &search);
+  void record(const std::string &path);
+  /// With absolute paths, for `stampsHold`.
+  std::string records() const;
 
 private:
-  void record(const std::string &path);
-
   std::map<std::string, std::string> stamps;
 };
 

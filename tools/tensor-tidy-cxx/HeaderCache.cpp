@@ -1,8 +1,9 @@
 #include "tools/tensor-tidy-cxx/HeaderCache.h"
 
+#include "driver/source/Cache.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
-#include "passes/cxx/Library.h"
+#include "passes/source/cxx/Library.h"
 #include "tools/tensor-tidy-cxx/Dependencies.h"
 
 #include "clang/Basic/Version.h"
@@ -14,7 +15,6 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Process.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -28,25 +28,11 @@ namespace {
 namespace fs = llvm::sys::fs;
 using namespace std::chrono_literals;
 
-constexpr uint64_t defaultMegabytes = 1024;
 /// Past this, the process that holds an entry is taken to be stuck, and the file is parsed in full.
 constexpr auto longestWait = 60s;
 /// Changes with what an entry holds.
 constexpr const char *entryFormat = "2";
 constexpr const char *preludeName = "/tensor-tidy-prelude.h";
-
-std::string cacheFolder() {
-  llvm::SmallString<128> folder(llvm::sys::Process::GetEnv("TENSOR_TIDY_CACHE").value_or(""));
-  if (folder.empty() && llvm::sys::path::cache_directory(folder))
-    folder += "/tensor-tidy";
-  return folder.empty() ? "" : folder.str().str() + "/headers";
-}
-
-uint64_t capacity() {
-  uint64_t megabytes = defaultMegabytes;
-  llvm::to_integer(llvm::sys::Process::GetEnv("TENSOR_TIDY_CACHE_MB").value_or(""), megabytes);
-  return llvm::SaturatingMultiply<uint64_t>(megabytes, 1 << 20);
-}
 
 /// Entries share 256 lock files, which are never removed: removing one would race with its users.
 std::string lockOf(llvm::StringRef stem) {
@@ -129,8 +115,8 @@ bool FileLock::tryExclusive() const { return flock(descriptor, LOCK_EX | LOCK_NB
 void FileLock::release() const { flock(descriptor, LOCK_UN); }
 
 CachedHeaders::CachedHeaders(clang::CompilerInvocation original, const Prelude &prelude)
-    : invocation(std::move(original)), source{{preludeName, prelude.text}}, folder(cacheFolder()) {
-  if (folder.empty() || capacity() == 0 || fs::create_directories(folder + "/locks"))
+    : invocation(std::move(original)), source{{preludeName, prelude.text}}, folder(cacheFolder() + "/headers") {
+  if (cacheFolder().empty() || fs::create_directories(folder + "/locks"))
     return;
   clang::FrontendOptions &frontend = invocation.getFrontendOpts();
   frontend.Inputs = {{preludeName, frontend.Inputs.front().getKind().getHeader()}};
@@ -176,6 +162,7 @@ bool CachedHeaders::load() {
   const auto [words, list] = (*file)->getBuffer().split('\0');
   switches.clear();
   switches.insert_range(llvm::split(words, ' '));
+  stamps = list.split('\0').second.split('\0').second;
   return Dependencies::holds(list, stem + ".pch", invocation.getHeaderSearchOpts());
 }
 
@@ -213,7 +200,7 @@ void CachedHeaders::evict() const {
     total += status->getSize();
   }
   for (const auto &[name, size] : llvm::make_second_range(byUse)) {
-    if (total <= capacity() || name == stem)
+    if (total <= cacheCapacity() || name == stem)
       continue;
     const FileLock other(lockOf(name));
     if ((lockOf(name) == lockOf(stem) || other.tryExclusive()) && !fs::remove(name + ".files") &&

@@ -34,6 +34,8 @@ public:
   std::string path;
   /// The macros by which those headers can be configured.
   llvm::StringSet<> switches;
+  /// Of the files that they were built from.
+  std::string stamps;
 
 private:
   /// False if the entry is missing or stale.

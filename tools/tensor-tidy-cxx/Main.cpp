@@ -1,11 +1,12 @@
-// Checks one C++ file for `tensor-tidy check`: a job on standard input, its result on standard
+// Lowers one C++ file for `tensor-tidy check`: a job on standard input, its result on standard
 // output.
 
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 #include "tools/common/Toolchain.h"
-#include "tools/tensor-tidy-cxx/CheckAction.h"
+#include "tools/tensor-tidy-cxx/LowerAction.h"
 #include "tools/tensor-tidy-cxx/CompileCommand.h"
+#include "tools/tensor-tidy-cxx/Dependencies.h"
 #include "tools/tensor-tidy-cxx/HeaderCache.h"
 
 #include "clang/Basic/Stack.h"
@@ -48,7 +49,7 @@ llvm::Error explain(const CompileErrors &errors, const CompileCommand &command,
 }
 
 /// Empty if the shortcut cannot be taken. Errors are left to a full parse, which is the authority.
-std::optional<SourceResult> checkPrecompiled(const SourceJob &job, llvm::ArrayRef<Target> targets,
+std::optional<SourceResult> lowerPrecompiled(const SourceJob &job, const llvm::IntrusiveRefCntPtr<Dependencies> &files,
                                              clang::CompilerInvocation invocation,
                                              const Prelude &prelude) {
   const CachedHeaders headers(invocation, prelude);
@@ -58,27 +59,29 @@ std::optional<SourceResult> checkPrecompiled(const SourceJob &job, llvm::ArrayRe
   // The cache has checked more than Clang would.
   invocation.getPreprocessorOpts().DisablePCHOrModuleValidation =
       clang::DisableValidationForModuleKind::PCH;
-  CheckAction action(job, targets);
-  if (runClang(invocation, job.overlay, action).count > 0 ||
+  LowerAction action;
+  if (runClang(invocation, job.overlay, action, files).count > 0 ||
       !std::ranges::includes(action.torchHeaders, prelude.headers) ||
       llvm::any_of(action.earlierMacros,
                    [&](const std::string &name) { return headers.switches.contains(name); }))
     return std::nullopt;
+  action.result.headerStamps = headers.stamps;
   return action.result;
 }
 
-llvm::Expected<SourceResult> check(const SourceJob &job) {
-  llvm::Expected<std::vector<Target>> targets = loadTargets(job.targets);
-  if (!targets)
-    return targets.takeError();
-  llvm::Expected<CompileCommand> command = findCompileCommand(job);
+llvm::Expected<SourceResult> lower(const SourceJob &job) {
+  const auto files = llvm::makeIntrusiveRefCnt<Dependencies>();
+  const std::string database = job.buildPath.empty() ? findCompilationDatabase(job.path) : absolutePath(job.buildPath);
+  for (const char *name : {"", "/compile_flags.txt", "/compile_commands.json"})
+    files->record(absolutePath(database) + name);
+  llvm::Expected<CompileCommand> command = findCompileCommand(job, files);
   if (!command)
     return command.takeError();
   const bool isGuessed = command->basis >= CompileCommand::Borrowed;
   if (isGuessed && job.isOptional)
-    return SourceResult{.isSkipped = true};
+    return SourceResult{.isSkipped = true, .stamps = files->records()};
   const std::string file = absolutePath(job.path);
-  if (const std::error_code error = llvm::sys::fs::set_current_path(command->folder))
+  if (const std::error_code error = enterFolder(command->folder))
     return makeError("its compile command runs in {}: {}; configure the build again",
                      command->folder, error.message());
 
@@ -97,17 +100,23 @@ llvm::Expected<SourceResult> check(const SourceJob &job) {
 
   std::optional<SourceResult> result;
   if (job.usesCache && !prelude.text.empty() && !prelude.lacksTorch)
-    result = checkPrecompiled(job, *targets, **invocation, prelude);
+    result = lowerPrecompiled(job, files, **invocation, prelude);
   if (!result) {
-    CheckAction action(job, *targets);
-    if (const CompileErrors errors = runClang(**invocation, job.overlay, action); errors.count > 0)
-      return explain(errors, *command, prelude);
+    LowerAction action;
+    if (const CompileErrors errors = runClang(**invocation, job.overlay, action, files); errors.count > 0)
+      // Whether libtorch can be found depends on more than these files.
+      return SourceResult{.error = llvm::toString(explain(errors, *command, prelude)),
+                          .isGuessed = isGuessed,
+                          .files = action.result.files,
+                          .stamps = prelude.lacksTorch ? "" : files->records()};
     // Its use of torch may be behind a macro that the real command defines.
     if (action.torchHeaders.empty() && isGuessed &&
         !(isCxxHeader(file) && !command->database.empty()))
       return makeError("{}; {}", lackOfCommand(*command), howToSupply);
     result = action.result;
   }
+  result->isGuessed = isGuessed;
+  result->stamps = files->records();
   if (command->basis == CompileCommand::Guessed)
     result->remark = "no compile_commands.json was found, so the flags are guessed";
   else if (isGuessed && !isCxxHeader(file))
@@ -127,13 +136,13 @@ int main() {
   tidy::SourceJob job;
   auto input =
       llvm::sys::Process::StandardInIsUserInput() ? nullptr : llvm::MemoryBuffer::getSTDIN();
-  if (!input || !*input || !decode((*input)->getBuffer(), job)) {
+  if (!input || !*input || !tidy::Archive::read((*input)->getBuffer(), job)) {
     llvm::errs() << "error: this program is run by `tensor-tidy check`\n";
     return 2;
   }
   tidy::SourceResult result;
-  if (llvm::Error error = tidy::check(job).moveInto(result))
-    result.report.error = llvm::toString(std::move(error));
-  llvm::outs() << encode(std::move(result));
+  if (llvm::Error error = tidy::lower(job).moveInto(result))
+    result.error = llvm::toString(std::move(error));
+  llvm::outs() << tidy::Archive::write(result);
   return 0;
 }

@@ -1,7 +1,7 @@
 #include "tools/tensor-tidy-cxx/Prelude.h"
 
 #include "lint/support/Text.h"
-#include "passes/cxx/Library.h"
+#include "passes/source/cxx/Library.h"
 
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendActions.h"

@@ -80,6 +80,18 @@ llvm::Expected<ExitCode> showDiff(const SourceRun &sources, const Report &report
   return diff.empty() ? ExitCode::Clean : ExitCode::Findings;
 }
 
+llvm::Expected<ExitCode> showRoots(const SourceRun &sources, const Report &report, const Options &options) {
+  const std::vector<std::string> roots = sources.roots();
+  if (llvm::Error error = writeReport(options, [&](llvm::raw_ostream &out) {
+        for (const std::string &line : roots)
+          out << printable(line) << '\n';
+      }))
+    return error;
+  if (roots.empty())
+    printNote(options, "these files have no root; `roots` in tensor-tidy.toml can name some");
+  return exitCodeOf(report) == ExitCode::Failed ? ExitCode::Failed : ExitCode::Clean;
+}
+
 } // namespace
 
 ExitCode exitCodeOf(const Report &report) {
@@ -134,6 +146,8 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
       printError(options, file.path + ": " + file.error);
   for (const std::string &error : sources.errors)
     printError(options, error);
+  if (options.showsRoots)
+    return showRoots(sources, report, options);
   if (options.showsDiff)
     return showDiff(sources, report, options);
 

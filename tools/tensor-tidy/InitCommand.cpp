@@ -1,12 +1,13 @@
 #include "driver/Console.h"
 #include "driver/Inputs.h"
 #include "driver/Progress.h"
+#include "driver/Includes.h"
 #include "driver/Walk.h"
 #include "driver/source/SourceJob.h"
 #include "lint/support/Files.h"
 #include "passes/graph/support/NodeSubject.h"
-#include "passes/python/Document.h"
-#include "passes/python/Packages.h"
+#include "passes/source/python/Document.h"
+#include "passes/source/python/Lower.h"
 #include "tools/tensor-tidy/Commands.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -40,9 +41,9 @@ std::string quotedList(const auto &texts) {
   return "[" + llvm::join(llvm::map_range(texts, quotedText), ", ") + "]";
 }
 
-class Project {
+class Survey {
 public:
-  explicit Project(const Options &options)
+  explicit Survey(const Options &options)
       : options(options), folder(options.givenPaths().front()) {}
 
   llvm::Error survey() {
@@ -63,7 +64,7 @@ public:
         });
     if (!found)
       return found.takeError();
-    sourceCount = llvm::count_if(usersOfTorch(found->files).keys(), [](llvm::StringRef file) {
+    sourceCount = llvm::count_if(Includes(found->files).usersOfTorch().keys(), [](llvm::StringRef file) {
       return uncheckedDialectOf(file).empty();
     });
     Progress progress;
@@ -170,7 +171,7 @@ private:
 } // namespace
 
 llvm::Expected<ExitCode> runInit(Options &options) {
-  Project project(options);
+  Survey project(options);
   if (llvm::Error error = project.survey())
     return error;
   std::string text;

@@ -1,11 +1,9 @@
 // A language server for Python. A check takes milliseconds, so each message is answered in turn.
 
-#include "checks/python/Checks.h"
-#include "driver/Inputs.h"
+#include "driver/Workspace.h"
 #include "fixits/text/EditedText.h"
 #include "lint/report/Report.h"
 #include "lint/support/Text.h"
-#include "passes/python/Packages.h"
 #include "tools/tensor-tidy/Commands.h"
 #include "tools/tensor-tidy/JsonRpc.h"
 
@@ -81,11 +79,8 @@ Object diagnosticOf(const Finding &finding, const Lines &lines) {
                 {"message", validUtf8(llvm::join(plainLinesOf(finding), "\n"))}};
 }
 
-/// Why the file cannot be checked, on the line that the reason starts with, or else on the first.
-Object diagnosticOf(llvm::StringRef error, const Lines &lines) {
-  unsigned line = 1;
-  if (llvm::StringRef rest = error; rest.consume_front("line ") && !rest.consumeInteger(10, line))
-    error = rest.drop_front(2);
+/// Why the file cannot be checked, on its first line if the error has no place.
+Object diagnosticOf(llvm::StringRef error, unsigned line, const Lines &lines) {
   return Object{
       {"range", lines.rangeOf(lines.startOf(line), lines.endOf(line) - lines.startOf(line))},
       {"severity", 1},
@@ -108,16 +103,16 @@ Edit suppressionOf(const Finding &finding, const Lines &lines) {
 class Server {
 public:
   Server(const Options &options, lsp::MessageHandler &handler)
-      : options(options), publish(handler.outgoingNotification<llvm::json::Value>(
+      : workspace(options), publish(handler.outgoingNotification<llvm::json::Value>(
                               "textDocument/publishDiagnostics")) {
     handler.method("initialize", this, &Server::initialize);
     handler.method("textDocument/codeAction", this, &Server::listActions);
     handler.notification("textDocument/didOpen", this, &Server::open);
     handler.notification("textDocument/didChange", this, &Server::change);
     handler.notification("textDocument/didClose", this, &Server::close);
-    // What was saved may be the settings.
-    handler.notification("textDocument/didSave", this, &Server::checkAll);
-    handler.notification("workspace/didChangeWatchedFiles", this, &Server::checkAll);
+    // What was saved may be the settings, or a file that is not open.
+    handler.notification("textDocument/didSave", this, &Server::readAgain);
+    handler.notification("workspace/didChangeWatchedFiles", this, &Server::readAgain);
   }
 
 private:
@@ -125,6 +120,7 @@ private:
     std::string text;
     int64_t version = 0;
     FileReport report;
+    Array published;
   };
 
   void initialize(const lsp::NoParams & /*params*/, lsp::Callback<llvm::json::Value> reply) {
@@ -139,8 +135,11 @@ private:
   }
 
   void open(const lsp::DidOpenTextDocumentParams &params) {
-    if (const lsp::TextDocumentItem &item = params.textDocument; item.languageId == "python")
-      check(item.uri, files[item.uri] = {item.text, item.version});
+    if (const lsp::TextDocumentItem &item = params.textDocument; item.languageId == "python") {
+      files[item.uri] = {item.text, item.version};
+      workspace.edit(item.uri.file(), item.text);
+      checkAll(&item.uri);
+    }
   }
 
   void change(const lsp::DidChangeTextDocumentParams &params) {
@@ -156,42 +155,38 @@ private:
       text.replace(begin, std::max(begin, end) - begin, change.text);
     }
     found->second.version = params.textDocument.version;
-    check(found->first, found->second);
+    workspace.edit(found->first.file(), text);
+    checkAll(&found->first);
   }
 
   void close(const lsp::DidCloseTextDocumentParams &params) {
-    if (files.erase(params.textDocument.uri) > 0)
-      publish(Object{{"uri", params.textDocument.uri}, {"diagnostics", Array()}});
+    if (files.erase(params.textDocument.uri) == 0)
+      return;
+    publish(Object{{"uri", params.textDocument.uri}, {"diagnostics", Array()}});
+    workspace.close(params.textDocument.uri.file());
+    checkAll(&params.textDocument.uri);
   }
 
-  void checkAll(const lsp::NoParams & /*params*/) {
+  void readAgain(const lsp::NoParams & /*params*/) {
+    workspace.readAgain();
+    checkAll(nullptr);
+  }
+
+  /// An edit to one file may change what is found in the others. Only news of those is sent.
+  void checkAll(const lsp::URIForFile *edited) {
     for (auto &[uri, file] : files)
-      check(uri, file);
+      check(uri, file, /*isDue=*/!edited || uri == *edited);
   }
 
-  FileReport reportOn(llvm::StringRef path, llvm::StringRef text) const {
-    if (!python::mayUseFramework(text))
-      return {};
-    auto configuration = configurationFor(path, options);
-    if (!configuration)
-      return {.error = llvm::toString(configuration.takeError())};
-    if ((*configuration)->file->excluded.covers(path))
-      return {};
-    FileReport report = python::checkFile(path, text, **configuration, python::Provider::Editor);
-    std::erase_if(report.findings, [&](const Finding &finding) {
-      return !(*configuration)->rules.contains(finding.rule);
-    });
-    return report;
-  }
-
-  void check(const lsp::URIForFile &uri, File &file) {
-    file.report = reportOn(uri.file(), file.text);
+  void check(const lsp::URIForFile &uri, File &file, bool isDue) {
+    file.report = workspace.reportOn(uri.file());
     const Lines lines(file.text);
     Array diagnostics;
     if (!file.report.error.empty())
-      diagnostics.push_back(diagnosticOf(file.report.error, lines));
+      diagnostics.push_back(diagnosticOf(file.report.error, file.report.errorLine, lines));
     for (const Finding &finding : file.report.findings)
       diagnostics.push_back(diagnosticOf(finding, lines));
+    if (std::exchange(file.published, diagnostics) != diagnostics || isDue)
     publish(
         Object{{"uri", uri}, {"version", file.version}, {"diagnostics", std::move(diagnostics)}});
   }
@@ -243,7 +238,7 @@ private:
     reply(std::move(actions));
   }
 
-  const Options &options;
+  Workspace workspace;
   lsp::OutgoingNotification<llvm::json::Value> publish;
   std::map<lsp::URIForFile, File> files;
 };

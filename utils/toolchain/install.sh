@@ -69,26 +69,6 @@ ensure_environment() {
   ) 9>"$cache/lock"
 }
 
-# Unpacks the packages of grammar.txt over one another, into the toolchain.
-install_grammar() {
-  local list=$root/utils/toolchain/grammar.txt folder=$1/share/tree-sitter-python environment package
-  cmp --silent "$list" "$folder/ready" && return
-  ensure_environment pip
-  (
-    flock 9
-    cmp --silent "$list" "$folder/ready" && exit
-    say "installing the grammar of Python (first use only)"
-    rm -rf "$folder" && mkdir -p "$folder" && cd "$folder" || exit
-    grep -v '^#' "$list" | while read -r package; do
-      echo "$package" >wanted
-      "$environment/bin/python" -m pip download --quiet --no-deps --no-binary tree-sitter-python \
-        --requirement wanted >&2
-      tar --extract --strip-components 1 --file ./*.tar.gz && rm ./*.tar.gz
-    done
-    cp "$list" ready
-  ) 9>"$cache/lock"
-}
-
 # Builds ONNX's library into the toolchain, and puts ONNX Runtime's beside it.
 install_onnx() {
   local prefix=$1 list=$root/utils/toolchain/onnx.txt recipe=$root/utils/toolchain/onnx
@@ -120,7 +100,6 @@ install_onnx() {
 
 install_build_tools() {
   ensure_environment build
-  install_grammar "$environment"
   install_onnx "$environment"
   export TENSOR_TIDY_TOOLCHAIN=$environment
   export PATH=$environment/bin:$PATH

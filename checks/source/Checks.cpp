@@ -1,0 +1,172 @@
+#include "checks/source/Examination.h"
+#include "lint/findings/UncheckedCode.h"
+
+#include <mutex>
+#include <set>
+
+namespace tidy::source {
+namespace {
+
+/// Each proof may read its whole function.
+constexpr unsigned maxFixesInScope = 500;
+
+/// The chip's stack of this name, if it has one; else the target as it is.
+Target withStack(const Target &target, StringRef stack) {
+  if (!llvm::is_contained(llvm::make_first_range(target.chip.stacks), stack) ||
+      !StringRef(target.name).contains(':'))
+    return target;
+  static std::mutex lock;
+  static llvm::StringMap<std::optional<Target>> loaded;
+  const std::scoped_lock guard(lock);
+  const auto [entry, isNew] =
+      loaded.try_emplace(fmt::format("{}:{}", StringRef(target.name).split(':').first, stack));
+  if (isNew)
+    entry->second = llvm::expectedToOptional(loadTarget(entry->first()));
+  return entry->second ? *entry->second : target;
+}
+
+/// A program in JAX or TensorFlow reaches a chip through that framework, whichever stack was named.
+std::vector<Target> targetsFor(Framework framework, ArrayRef<Target> given) {
+  std::vector<Target> targets;
+  for (const Target &each : given) {
+    Target target = framework == Framework::Jax          ? withStack(each, "jax")
+                    : framework == Framework::TensorFlow ? withStack(each, "tensorflow")
+                                                         : each;
+    if (llvm::none_of(targets, [&](const Target &other) { return other.name == target.name; }))
+      targets.push_back(std::move(target));
+  }
+  return targets;
+}
+
+void examine(Examination &file) {
+  for (auto *check : {checkDataDependentControlFlow, checkBlendedSelect, checkDataDependentShape,
+                      checkDynamicShape, checkHardcodedDevice, checkOutsideStrategy, checkHostSync,
+                      checkUnsupportedOp, checkUnsupportedDType})
+    check(file);
+  if (file.analysis.isCxx())
+    return;
+  checkWastedTiles(file);
+  if (file.uses(Framework::Torch))
+    for (auto *check : {checkSlowLoader, checkUnendedStep, checkCudaMixedPrecision,
+                        checkDeviceCheckpoint, checkCudaBackend, checkDeprecatedApi})
+      check(file);
+}
+
+/// Four reads of one box on one line are one thing to put right, as are the instances of a
+/// template.
+bool repeats(const Finding &finding, std::vector<Finding> &earlier) {
+  const Location &at = *finding.location;
+  for (Finding &other : llvm::reverse(earlier)) {
+    if (other.location->line != at.line || other.location->cell != at.cell ||
+        other.location->path != at.path)
+      break;
+    if (other.rule != finding.rule || other.subject != finding.subject)
+      continue;
+    const bool differs = finding.fix.edits != other.fix.edits;
+    if (differs && other.location->column == at.column && other.message == finding.message)
+      other.fix = Fix::refused("the instances of the template need different fixes");
+    else if (differs && finding.fix.isAutomatic())
+      continue;
+    return true;
+  }
+  return false;
+}
+
+class Judge {
+public:
+  explicit Judge(std::optional<unsigned> firstGap) : firstGap(firstGap) {}
+
+  FileReport judge(Examination &file) {
+    llvm::stable_sort(file.found, [](const Diagnosis &a, const Diagnosis &b) {
+      return std::pair(a.offset, a.doubt != nullptr) < std::pair(b.offset, b.doubt != nullptr);
+    });
+    const SourceText &source = *file.unit.source;
+    FileReport report;
+    Reporter reporter(file.targets, report);
+    for (Diagnosis &diagnosis : file.found) {
+      if (diagnosis.doubt)
+        weakenToDoubt(file, diagnosis);
+      if (!isNews(file, diagnosis))
+        continue;
+      Finding &finding = diagnosis.finding;
+      if (diagnosis.makeFix && file.uses(Framework::Torch))
+        finding.fix = ++fixesTried[diagnosis.scope] <= maxFixesInScope
+                          ? diagnosis.makeFix()
+                          : Fix::refused(fmt::format(
+                                "only the first {} findings in one function are tried; fix or "
+                                "suppress those, or split the function",
+                                maxFixesInScope));
+      if (firstGap)
+        distrust(finding.fix, source.placeOf(*firstGap));
+      if (repeats(finding, report.findings))
+        continue;
+      finding.location->text = source.lineAt(diagnosis.offset);
+      finding.location->undecoded = source.undecodedLine(finding.location->line);
+      reporter.report(finding, diagnosis.behaviourOn);
+      if (diagnosis.isRemark)
+        report.findings.back().severity = Severity::Note;
+    }
+    return report;
+  }
+
+private:
+  bool isNews(const Examination &file, const Diagnosis &diagnosis) {
+    // Two frameworks may share a helper or a loop. Code that is in doubt is named once for a
+    // target.
+    return llvm::count_if(file.targets,
+                          [&](const Target &target) {
+                            return diagnosis.behaviourOn(target).effect != Effect::Accepts &&
+                                   (!diagnosis.doubt ||
+                                    doubted.emplace(diagnosis.doubt, target.name).second);
+                          }) > 0 &&
+           finders.try_emplace({diagnosis.offset, diagnosis.finding.rule}, &file).first->second ==
+               &file;
+  }
+
+  const std::optional<unsigned> firstGap;
+  llvm::DenseMap<const Scope *, unsigned> fixesTried;
+  std::set<std::pair<const Node *, std::string>> doubted;
+  /// The first to have found a rule's fault at an offset.
+  std::map<std::pair<unsigned, std::string>, const Examination *> finders;
+};
+
+} // namespace
+
+ArrayRef<StringRef> cxxRules() {
+  static constexpr std::array<StringRef, 9> rules = {
+      "blended-select",       "data-dependent-control-flow",
+      "data-dependent-shape", "dynamic-shape",
+      "hardcoded-device",     "host-sync",
+      uncheckedCode,          "unsupported-dtype",
+      "unsupported-op"};
+  return rules;
+}
+
+FileReport checkModule(const Program &program, const Module &module, const ModuleFacts &facts,
+                       bool hasRoots, const Configuration &configuration) {
+  const Analysis analysis(program, module, facts);
+  FrameworkUse use = program.ask(aboutOf(module.interface)).use;
+  // A helper that names no framework has that of its callers.
+  for (const Event &event : facts.events)
+    if (use.main == Framework::None)
+      use.main = event.framework;
+    else if (!use.has(event.framework))
+      use.others.push_back(event.framework);
+  std::deque<Examination> files;
+  for (const Framework framework : llvm::concat<const Framework>(ArrayRef(use.main), use.others)) {
+    files.push_back({analysis, analysis.unit, use, framework, configuration.settings,
+                     targetsFor(framework, configuration.targets)});
+    if (framework != Framework::None)
+      examine(files.back());
+  }
+  Judge judge(checkUncheckedCode(files.front(), hasRoots));
+  FileReport report{.findings = applySilencers(files)};
+  for (Examination &file : files)
+    if (FileReport own = judge.judge(file); file.isMain() || !own.findings.empty()) {
+      addVerdicts(report.verdicts, own.verdicts);
+      llvm::append_range(report.findings, own.findings);
+    }
+  return report;
+}
+
+} // namespace tidy::source

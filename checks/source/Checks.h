@@ -1,0 +1,19 @@
+// The rules for source code, in the one form that the command line, the server and the plugin run.
+#pragma once
+
+#include "lint/settings/Settings.h"
+#include "passes/source/solve/Spread.h"
+
+namespace tidy::source {
+
+/// The findings of every rule that no comment silences, in the order of the text, with real paths.
+/// `hasRoots` says whether any code of the program is known to run on every step.
+FileReport checkModule(const Program &program, const Module &module, const ModuleFacts &facts,
+                       bool hasRoots, const Configuration &configuration);
+
+/// The rules that apply to C++.
+ArrayRef<StringRef> cxxRules();
+/// What clang-tidy, clangd and `NOLINT` call a rule.
+inline std::string checkName(StringRef rule) { return "tensor-" + rule.str(); }
+
+} // namespace tidy::source

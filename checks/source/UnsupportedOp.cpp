@@ -1,0 +1,30 @@
+#include "checks/source/Examination.h"
+#include "lint/targets/TorchSupport.h"
+
+namespace tidy::source {
+
+void checkUnsupportedOp(Examination &file) {
+  const Occurrence *first = nullptr;
+  for (const Occurrence &event : file.occurrences()) {
+    if (event.what != Event::Operator)
+      continue;
+    if (!first || std::pair(bool(event.reach.doubt), event.at->start) <
+                      std::pair(bool(first->reach.doubt), first->at->start))
+      first = &event;
+    const StringRef name = StringRef(event.name).rtrim('_');
+    Finding &finding =
+        file.report("unsupported-op", event, fmt::format("`{}` is not supported", name),
+                    "express it in operators that the target has, or take it out of the step",
+                    [&, name](const Target &target) {
+                      return onTorchCall(*target.stack, name, name != event.name);
+                    })
+            .finding;
+    finding.op = finding.subject = name;
+  }
+  if (first)
+    file.report("unsupported-op", *first, "this file's operators cannot be checked",
+                "ask the vendor; if you have their list, put it in a target file of your own",
+                [](const Target &target) { return target.stack->onUnpublished(); });
+}
+
+} // namespace tidy::source

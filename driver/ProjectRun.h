@@ -1,0 +1,46 @@
+// Reads the files of one project, and reports on those that were asked about.
+#pragma once
+
+#include "driver/Surroundings.h"
+#include "driver/source/Project.h"
+#include "driver/source/SourceJob.h"
+
+namespace tidy {
+
+struct CheckedFile {
+  const Input *input;
+  /// A real path, as are those in the report.
+  std::string path;
+  FileReport report;
+  /// A hash of the file and of each of the user's headers, as they were read.
+  std::map<std::string, uint64_t> files;
+  /// What had to be guessed, for standard error.
+  std::string remark;
+  std::vector<RootPlace> roots;
+};
+
+class ProjectRun {
+public:
+  ProjectRun(Surroundings surroundings, const Options &options);
+
+  /// One for each input that is not passed over.
+  std::vector<CheckedFile> check(const Overlay &overlay);
+  void save() { project.save(); }
+
+private:
+  void lowerCxx(const Overlay &overlay);
+  /// The units that include a header.
+  std::vector<std::string> includersOf(const std::string &header) const;
+  std::optional<CheckedFile> reportOn(const Input &input, const std::string &path);
+
+  const Surroundings surroundings;
+  const Options &options;
+  Project project;
+  /// Without their units, which the project has.
+  std::map<std::string, SourceResult> results;
+};
+
+/// As it is on disk, or why it cannot be read.
+SourceFile readPython(const std::string &path);
+
+} // namespace tidy

@@ -1,0 +1,51 @@
+// The Python files that an editor has open, within the projects that they belong to.
+#pragma once
+
+#include "driver/Inputs.h"
+#include "driver/source/Project.h"
+
+#include <set>
+
+namespace tidy {
+
+class Workspace {
+public:
+  explicit Workspace(const Options &options) : options(options) {}
+
+  /// Opens the file, if it is not open.
+  void edit(llvm::StringRef path, std::string text);
+  void close(llvm::StringRef path);
+  /// For when settings, or files that are not open, may have changed.
+  void readAgain() { isStale = true; }
+  /// Of an open file, with the findings of the rules that are on.
+  FileReport reportOn(llvm::StringRef path);
+
+private:
+  struct Loaded {
+    Project project;
+    std::vector<std::string> open;
+    bool isSolved = false;
+    bool isSaved = false;
+  };
+  struct File {
+    std::string text;
+    std::string realPath;
+    std::shared_ptr<const Configuration> configuration;
+    std::string error;
+    /// Null if the file is excluded, or has an error in its settings.
+    Loaded *loaded = nullptr;
+  };
+
+  /// False if the file is not to be checked.
+  bool configure(llvm::StringRef path, File &file) const;
+  void load();
+  static void give(const File &file);
+
+  const Options &options;
+  std::map<std::string, File, std::less<>> files;
+  /// By the root and the digests of the configurations.
+  std::map<std::pair<std::string, std::set<uint64_t>>, std::unique_ptr<Loaded>> projects;
+  bool isStale = false;
+};
+
+} // namespace tidy

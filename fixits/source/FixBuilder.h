@@ -1,0 +1,86 @@
+// A fix in the making: its edits, and what speaks against them.
+#pragma once
+
+#include "fixits/source/Spelling.h"
+#include "fixits/source/proofs/Preconditions.h"
+#include "lint/support/Text.h"
+#include "passes/source/solve/Analysis.h"
+
+namespace tidy::source {
+
+class FixBuilder : public Proof {
+public:
+  /// `anchor` is the code that the finding is about.
+  FixBuilder(const Analysis &analysis, const Node &anchor);
+
+  const Analysis &analysis;
+  const Unit &unit;
+  const Node &anchor;
+  const Scope &scope;
+  const Spelling &spelling;
+
+  Guess guessOf(const Node &node) const { return analysis.guessOf(node); }
+  const Code &codeOf(const Node &node) const { return routine.codeOf(&node); }
+  const Certain &certain(const Node &node) const { return codeOf(node).value; }
+
+  // Text.
+  /// One of the patterns of `spelling`, or one like them.
+  std::string spelled(StringRef pattern, const auto &...arguments) {
+    return fmt::format(fmt::runtime(withNames(pattern)), arguments...);
+  }
+  std::string text(const Node &node);
+  /// In brackets if `.method()` could not follow it.
+  std::string operand(const Node &node);
+  /// For what may have been the object of `->`.
+  std::string argument(const Node &node) { return isPointedTo(node) ? operand(node) : text(node); }
+  /// A host number, converted if torch has no scalar of its type.
+  std::string scalar(const Node &node);
+  /// A tensor with no axes that holds the one element of this one.
+  std::string withoutAxes(const Node &tensor);
+  /// The text of `root` with some nodes inside it replaced. They are in the order of the text.
+  std::string textWith(const Node &root, ArrayRef<std::pair<const Node *, std::string>> replaced);
+  /// `wanted`, with a number if the code already has that name.
+  std::string freshName(const std::string &wanted) const;
+
+  // Names.cpp.
+  /// The variables that surely have a value whenever the anchor runs, nearest first.
+  SmallVector<const Variable *> visibleVariables() const;
+  bool isBoundAtAnchor(const Variable &variable) const;
+  SmallVector<const Node *> usesOf(const Variable &variable) const;
+  /// How Python can spell this member of a module. If it cannot, the module is imported.
+  std::string spell(StringRef module, StringRef member);
+  void addImport(const std::string &statement);
+
+  // Edits. Comments in a range that the new text lacks are kept before it.
+  void replace(const char *begin, const Node &last, const std::string &replacement);
+  void replace(const Node &node, const std::string &replacement);
+  void insert(const char *place, const std::string &inserted);
+  void insertLineBefore(const Node &statement, const std::string &line);
+  void insertLineAfter(const Node &statement, const std::string &line);
+  void remove(const Node &statement);
+  /// Replaces the argument at this position or with this keyword, or else adds it.
+  void setArgument(const Node &call, int position, StringRef keyword, const std::string &value);
+
+  /// The part of the code that may have a side effect; else null.
+  const Node *effectIn(const Node &node) const;
+  /// Refuses unless evaluating it again, or when the original would not, changes nothing.
+  void requirePure(const Node &node);
+  /// With no claim, the fix is unsafe.
+  Fix finish(const std::string &title, std::optional<Claim> claim = std::nullopt);
+
+private:
+  static bool isPointedTo(const Node &node) {
+    return node.has(Pointer) || (node.is(Kind::Convert) && node.word() == "->");
+  }
+  std::string withNames(StringRef pattern);
+  /// A line end, and the indentation of a statement that can have a line before it.
+  std::string newLineAt(const Node &statement);
+
+  const SourceText &source;
+  std::vector<Edit> edits;
+};
+
+/// Whether the node runs exactly once whenever its statement does.
+bool runsWithItsStatement(const Node &node);
+
+} // namespace tidy::source

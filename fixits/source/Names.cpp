@@ -1,0 +1,158 @@
+// The names that a fix may use: variables in scope, and Python's imports, to which it may add.
+#include "fixits/source/FixBuilder.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+namespace tidy::source {
+namespace {
+
+/// The customary name of a module that importing its package does not make available.
+StringRef aliasOf(StringRef module) {
+  return llvm::StringSwitch<StringRef>(module)
+      .Case("torch_xla.core.xla_model", "xm")
+      .Case("torch_xla.runtime", "xr")
+      .Case("torch_xla.distributed.parallel_loader", "pl")
+      .Case("torch_xla.distributed.spmd", "xs")
+      .Case("torch_xla.distributed.xla_multiprocessing", "xmp")
+      .Default("");
+}
+
+/// Whether a lambda of C++ has the variable of a function around it, or the field of its class.
+bool captures(const Scope &lambda, const Variable &variable) {
+  const Node &whole = lambda.node->up();
+  const StringRef list = whole.text().drop_front().ltrim();
+  const bool isField = lambda.unit->scopeOf(variable).isClass();
+  return list.starts_with("&]") || list.starts_with("&,") ||
+         llvm::any_of(whole.children(), [&](const Node &capture) {
+           return isField ? capture.is(Kind::Name) && capture.word() == "this"
+                          : lambda.unit->variableOf(capture) == &variable;
+         });
+}
+
+} // namespace
+
+bool FixBuilder::isBoundAtAnchor(const Variable &variable) const {
+  const Scope &binder = unit.scopeOf(variable);
+  if (!variable.first)
+    return false;
+  // Each lambda on the way must pass it on.
+  const Scope *function = &scope;
+  for (; analysis.isCxx() && binder.parent && function != &binder && function->node->isLambda();
+       function = function->parent)
+    if (!captures(*function, variable))
+      return false;
+  if (variable.first->up().is(Kind::Parameter))
+    return true;
+  const Node &statement = statementOf(*variable.first);
+  // While a constructor initialises the fields, some of them have no value yet.
+  if (binder.isClass() && analysis.isCxx())
+    return function->owner() == &binder && !function->isDecorated("staticmethod") &&
+           !statementOf(anchor).has(Implicit);
+  if (analysis.isCxx() && &statement.up() == &unit.root() && !statement.word().empty() &&
+      !scope.qualifiedName.starts_with((statement.word() + "::").str()))
+    return false;
+  if (!statement.is(Kind::Statement, Kind::Import))
+    return false;
+  // A function is taken to run after the scope around it has been set up.
+  const bool isEarlier = statement.end() <= anchor.start;
+  return (isEarlier && statement.up().contains(anchor)) ||
+         (!analysis.isCxx() && &binder != &scope && scope.isFunction() && !binder.parent &&
+          &statement.up() == binder.node);
+}
+
+SmallVector<const Variable *> FixBuilder::visibleVariables() const {
+  SmallVector<const Variable *> found;
+  llvm::StringSet<> names;
+  for (const Scope *outer = &scope; outer; outer = outer->parent) {
+    if (outer->isClass() && outer != &scope && !analysis.isCxx())
+      continue;
+    std::vector<const Variable *> own = outer->variables;
+    std::erase_if(own, [&](const Variable *variable) {
+      // In Python, a name hides another wherever in its function it is bound.
+      return variable->name.empty() || (analysis.isCxx() && !isBoundAtAnchor(*variable));
+    });
+    llvm::stable_sort(own, [](const Variable *a, const Variable *b) {
+      auto rank = [](const Variable *each) {
+        const ptrdiff_t place = each->first ? reinterpret_cast<intptr_t>(each->first->start) : 0;
+        return each->first && each->first->up().is(Kind::Parameter) ? place : -place;
+      };
+      return rank(a) < rank(b);
+    });
+    for (const Variable *variable : own)
+      if (names.insert(variable->name).second && isBoundAtAnchor(*variable))
+        found.push_back(variable);
+  }
+  return found;
+}
+
+SmallVector<const Node *> FixBuilder::usesOf(const Variable &variable) const {
+  SmallVector<const Node *> uses;
+  forEachWithin(*unit.scopeOf(variable).node, [&](const Node &node) {
+    if (node.is(Kind::Name) && unit.variableOf(node) == &variable)
+      uses.push_back(&node);
+  });
+  return uses;
+}
+
+std::string FixBuilder::spell(StringRef module, StringRef member) {
+  std::string path = fmt::format("{}.{}", module, member);
+  const StringRef alias = aliasOf(module);
+  std::string best;
+  for (const Scope *outer = &scope; outer; outer = outer->parent)
+    for (const Variable *variable : outer->variables) {
+      if (variable->imported.empty() || !isUnder(path, variable->imported) ||
+          (!alias.empty() && variable->imported.size() < module.size()) ||
+          scope.lookUp(variable->name) != variable || !isBoundAtAnchor(*variable))
+        continue;
+      const std::string own = variable->name.str() + path.substr(variable->imported.size());
+      if (best.empty() || std::pair(own.size(), own) < std::pair(best.size(), best))
+        best = own;
+    }
+  if (!best.empty())
+    return best;
+  const StringRef package = module.split('.').first;
+  const StringRef usual = alias.empty() ? package : alias;
+  // An import under `if` or `try` may be repeated, but no other meaning of the name may be hidden.
+  const bool isTaken = llvm::any_of(unit.scopes, [&](const Scope &each) {
+    const Variable *found = each.find(usual);
+    return found && found->imported != (alias.empty() ? package : module);
+  });
+  if (alias.empty() && !isTaken) {
+    addImport("import " + package.str());
+    return path;
+  }
+  const std::string name = isTaken ? freshName(lastPartOf(module).str() + "_module") : alias.str();
+  addImport(fmt::format("import {} as {}", module, name));
+  return fmt::format("{}.{}", name, member);
+}
+
+void FixBuilder::addImport(const std::string &statement) {
+  const ArrayRef<Node> top = unit.root().children();
+  if (llvm::any_of(top, [&](const Node &other) {
+        return other.text() == statement && other.start < anchor.start;
+      }))
+    return;
+  // Code may set the environment before it imports torch, so nothing goes above that import.
+  const Node *last = nullptr;
+  for (const Node &other : top)
+    if (other.is(Kind::Import) && (other.end() <= anchor.start || !last) &&
+        (!last || other.text().contains(" torch") || !last->text().contains(" torch")))
+      last = &other;
+  const char *text = source.text().data();
+  const char *lineEnd = last ? text + source.endOfLine(unit.offsetOf(last->end())) : nullptr;
+  if (last && last->end() <= anchor.start && lineEnd > anchor.start)
+    return insert(last->end(), "; " + statement);
+  if (last && (last->end() <= anchor.start || scope.isFunction())) {
+    // A notebook's cell may be indented as a whole.
+    const StringRef line = source.lineAt(unit.offsetOf(last->start));
+    return insert(lineEnd, "\n" + line.take_front(line.find_first_not_of(" \t")).str() + statement);
+  }
+  const Node &first = top[top.size() > 1 && top.front()[0].is(Kind::String) ? 1 : 0];
+  // A definition starts at its first decorator.
+  const bool isDecorated = first.is(Kind::Function, Kind::Class) && !first.decorators().empty();
+  insert(isDecorated ? text + source.startOfLine(unit.offsetOf(first.decorators().front().start))
+                     : first.start,
+         statement + "\n");
+}
+
+} // namespace tidy::source

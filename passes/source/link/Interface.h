@@ -1,0 +1,60 @@
+// All that the rest of a program may ask of a unit without its tree.
+#pragma once
+
+#include "lint/support/Archive.h"
+#include "passes/source/ir/Unit.h"
+
+namespace tidy::source {
+
+/// A function that a call may reach without naming its file.
+struct Definition {
+  enum Sort : uint8_t {
+    /// Of C++. The name is its symbol, one that it overrides, or that of its class's constructors.
+    Symbol,
+    Method,
+  };
+  Sort sort = Symbol;
+  std::string name;
+  /// Of a method, its class; of a symbol, its own.
+  std::string owner;
+  unsigned piece = 0;
+  /// How many arguments it takes.
+  unsigned least = 0;
+  unsigned most = 0;
+};
+
+struct Interface {
+  /// Real and absolute.
+  std::string path;
+  /// Among the programs of a notebook.
+  unsigned index = 0;
+  Language language = Language::Python;
+  /// Of the text that it was made from.
+  uint64_t hash = 0;
+  /// Why it has no tree; else empty.
+  std::string error;
+  unsigned errorLine = 0;
+
+  FrameworkUse use;
+  bool holdsTests = false;
+  std::vector<uint64_t> pieces;
+  std::vector<std::string> imported;
+  /// Each of the module's names, sorted, with the dotted name that it imports, if any.
+  std::vector<std::pair<std::string, std::string>> exports;
+  std::vector<Definition> definitions;
+  /// The name of a class, and that of one of its bases.
+  std::vector<std::pair<std::string, std::string>> bases;
+
+  void describe(const Unit &unit);
+};
+
+/// How many arguments a call of the function needs, and how many it may have.
+std::pair<unsigned, unsigned> arityOf(const Scope &function);
+/// What the constructors of a class of C++ are linked by.
+inline std::string constructorsOf(const Scope &owner) { return owner.qualifiedName.str() + "()"; }
+
+void fields(Archive &a, FrameworkUse &u);
+void fields(Archive &a, Definition &d);
+void fields(Archive &a, Interface &i);
+
+} // namespace tidy::source
