@@ -99,7 +99,7 @@ private:
   const std::string &rootOf(const std::string &folder, bool mustBeRepository = false) {
     const auto [known, isNew] = roots.try_emplace({folder, mustBeRepository});
     if (isNew)
-      known->second = (mustBeRepository ? repositoryOf : markedRootOf)(folder + "/.");
+      known->second = (mustBeRepository ? repositoryOf : markedRootOf)(folder + "/file");
     return known->second;
   }
 

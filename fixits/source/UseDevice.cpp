@@ -134,22 +134,23 @@ bool isInput(const FixBuilder &fix, const Variable &input, const Node &moved) {
                        }));
 }
 
-/// Where the function's first input is. In Python only a `forward` is known to have one.
+/// Where the function's first input is. In Python, only a `forward` has one that is not declared.
 std::string deviceOfInput(FixBuilder &fix, const Node &moved) {
   const bool isCxx = fix.analysis.isCxx();
   const bool isForward = isOneOf(fix.scope.name(), {"forward", "__call__"});
-  ArrayRef<Node> parameters = fix.scope.parameters();
-  if (!isCxx && (fix.scope.name() != "forward" || parameters.size() < 2))
-    return "";
+  const bool isFirstGiven = !isCxx && fix.scope.name() == "forward";
+  const ArrayRef<Node> parameters = fix.scope.parameters();
   SmallVector<const Variable *> inputs;
-  for (const Node &parameter : isCxx ? parameters : parameters.slice(1, 1))
+  for (const Node &parameter :
+       isFirstGiven && parameters.size() > 1 ? parameters.slice(1, 1) : parameters)
     if (const Variable &input = *fix.unit.variableOf(parameter[0]);
-        !input.name.empty() && isInput(fix, input, moved))
+        !input.name.empty() && (isFirstGiven || input.declared == Declared::Tensor) &&
+        isInput(fix, input, moved))
       inputs.push_back(&input);
   if (inputs.empty())
     return "";
   const StringRef name = inputs.front()->name;
-  if (!isCxx && !parameters[1][2].exists())
+  if (!isCxx && !inputs.front()->first->up()[2].exists())
     fix.risk(fmt::format("`{}` has no annotation, and may be no tensor", name));
   const Node *made = &fix.anchor;
   while (made->calleeName() != "cuda" && made->exists() &&
@@ -157,7 +158,7 @@ std::string deviceOfInput(FixBuilder &fix, const Node &moved) {
     made = &made->up();
   proveDeviceOfInput(fix, fix.codeOf(*made), name,
                      isCxx ? inputs.size() == 1 && isForward
-                           : parameters.size() == 2 || parameters[2][1].exists());
+                           : isFirstGiven && (parameters.size() <= 2 || parameters[2][1].exists()));
   if (mayBeUndefined(fix, *inputs.front()))
     fix.risk(fmt::format("`{}` may be undefined, and then has no device", name));
   return fix.spelled(fix.spelling.deviceOf, name);

@@ -48,6 +48,9 @@ std::vector<std::string> plainLinesOf(const Finding &finding) {
         fmt::format("in cell {}, line {}", finding.location->cell, finding.location->line));
   if (finding.source)
     lines.push_back(fmt::format("exported from {}:{}", finding.source->path, finding.source->line));
+  for (const ChainLink &link : finding.chain)
+    if (link.location)
+      lines.push_back(link.role + " " + link.text);
   for (const auto &[behaviour, targets] : groupImpacts(finding))
     lines.push_back(targets + ": " + behaviour->cost);
   if (!finding.help.empty())

@@ -218,6 +218,10 @@ void Lowering::torchCall(const TorchCall &torch) {
     return withImplied(expr, mark);
   }
   const StringRef word = keep(identifierOf(function));
+  const StringRef space = isWithin(function, "torch::fft")       ? "torch.fft."
+                          : isWithin(function, "torch::linalg")  ? "torch.linalg."
+                          : isWithin(function, "torch::special") ? "torch.special."
+                                                                 : "torch.";
   if (receiver)
     method(receiver, expr, word.starts_with("sym_") ? word.drop_front(4) : word);
   else
@@ -226,7 +230,7 @@ void Lowering::torchCall(const TorchCall &torch) {
              .Case("clip_grad_norm", "torch.nn.utils.clip_grad_norm")
              .Cases("backward", "grad", keep("torch.autograd." + word))
              .Case("pickle_save", "torch.save")
-             .Default(keep("torch." + word)));
+             .Default(keep(space + word)));
   // The options of these may say `inplace`, and a factory's may ask for a gradient.
   bool isPlain = !isWithin(function, "torch::nn") || torch.arguments.size() == 1 ||
                  !(torch.has(Trait::Elementwise) || torch.has(Trait::Random));

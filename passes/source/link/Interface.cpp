@@ -8,7 +8,7 @@ void fields(Archive &a, FrameworkUse &u) { a(u.main, u.others, u.keras, u.isAssu
 void fields(Archive &a, Definition &d) { a(d.sort, d.name, d.owner, d.piece, d.least, d.most); }
 void fields(Archive &a, Interface &i) {
   a(i.path, i.index, i.language, i.hash, i.error, i.errorLine, i.use, i.holdsTests, i.pieces,
-    i.imported, i.exports, i.definitions, i.bases);
+    i.imported, i.exports, i.offered, i.definitions, i.bases);
 }
 
 std::pair<unsigned, unsigned> arityOf(const Scope &function) {
@@ -34,6 +34,16 @@ void Interface::describe(const Unit &unit) {
   if (language == Language::Python)
     for (const Variable *variable : unit.module().variables)
       exports.emplace_back(variable->name, variable->imported);
+  if (const Variable *all = unit.module().find("__all__"); all && all->first) {
+    const ArrayRef<Node> names = all->first->up()[1].children();
+    auto isOtherUse = [&](const Node *node) {
+      return node != all->first && unit.variableOf(*node) == all;
+    };
+    if (llvm::all_of(names, [](const Node &name) { return name.is(Kind::String); }) &&
+        llvm::none_of(unit.pieces.front().nodes, isOtherUse))
+      for (const Node &name : names)
+        offered.emplace_back(name.word());
+  }
   for (const Scope &scope : unit.scopes) {
     if (scope.isClass() && language == Language::Python)
       for (const Node &base : (*scope.node)[0].children())

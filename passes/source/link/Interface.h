@@ -41,6 +41,8 @@ struct Interface {
   std::vector<std::string> imported;
   /// Each of the module's names, sorted, with the dotted name that it imports, if any.
   std::vector<std::pair<std::string, std::string>> exports;
+  /// What `__all__` lists, where that is written out; else empty, and `import *` takes all.
+  std::vector<std::string> offered;
   std::vector<Definition> definitions;
   /// The name of a class, and that of one of its bases.
   std::vector<std::pair<std::string, std::string>> bases;

@@ -74,6 +74,7 @@ Program::Program(std::string root, std::vector<std::shared_ptr<const Module>> al
       mix(imported);
     }
     llvm::for_each(interface.imported, mix);
+    llvm::for_each(interface.offered, mix);
     if (interface.language == Language::Python && interface.index == 0) {
       byStem[module->stem()] = module.get();
       StringRef folder = parent_path(interface.path);
@@ -233,8 +234,10 @@ const llvm::SetVector<const Module *> &Program::starredBy(const Module &start) c
 /// Failing one that has the name, it gives one that cannot be read, which may have it.
 const Module *Program::starredWith(const Module &module, StringRef name) const {
   const Module *broken = nullptr;
-  for (const Module *other :
-       name.starts_with("_") ? ArrayRef<const Module *>() : starredBy(module).getArrayRef()) {
+  for (const Module *other : starredBy(module)) {
+    const std::vector<std::string> &offered = other->interface.offered;
+    if (offered.empty() ? name.starts_with("_") : !llvm::is_contained(offered, name))
+      continue;
     if (exportOf(*other, name))
       return other;
     broken = broken || other->interface.error.empty() ? broken : other;

@@ -90,7 +90,12 @@ Value Solver::callModelMethod(const Call &call) {
     Call rest = call.withoutFirst().withoutFirst();
     llvm::erase_if(rest.arguments,
                    [](const Argument &each) { return among<"flax-keywords">(each.keyword); });
-    return callModel(call.find(-1, "method") ? Value{Type::Model} : model, rest);
+    Value method = call.value(-1, "method");
+    if (method.is(Type::Text))
+      method = memberOf(model, method.path).value_or(Value::unknown());
+    else if (method.scope && !method.isBound)
+      method = boundTo(model, method, *method.scope);
+    return callModel(model, rest, method.is(Type::None) ? Value() : method);
   }
   if (name == "apply" && derivesFrom(model, among<"autograd-bases">))
     return callUnknown(call);

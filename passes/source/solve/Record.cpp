@@ -63,7 +63,9 @@ Summary summarise(const Program &program, const SolverOptions &options, Task tas
   Record record(program, options);
   const Module &module = *program.find(task.module);
   const Interface &interface = module.interface;
-  const FrameworkUse &use = record.ask(aboutOf(interface)).use;
+  FrameworkUse use = record.ask(aboutOf(interface)).use;
+  if (use.main == Framework::None)
+    use.main = task.framework;
   if (use.main == Framework::None) {
     Summary summary = record.finish();
     summary.pieces.emplace_back(Spot{module.id}, interface.pieces.front());

@@ -87,10 +87,10 @@ private:
     return whole;
   }
 
-  void reach(Spot function, const Reach &way) {
+  void reach(Spot function, const Reach &way, Framework framework = Framework::None) {
     const auto [known, isNew] = ways.try_emplace(function, way);
     if (isNew)
-      pending.push_back({function.module, function});
+      pending.push_back({function.module, function, framework});
     else if (known->second.doubt && !way.doubt)
       known->second = way;
   }
@@ -133,7 +133,7 @@ private:
 
   void follow(const OpenCall &call, const Reach &way) {
     if (call.target)
-      return reach(call.target, way);
+      return reach(call.target, way, call.framework);
     if (!followed.emplace(call.name, call.base, call.arguments, call.givesTensor, !way.doubt)
              .second)
       return;
@@ -142,7 +142,7 @@ private:
       for (const auto &[function, arity] : registered)
         if (call.givesTensor && call.arguments != UINT16_MAX && arity.first > 0 &&
             fits(call, arity.first, arity.second))
-          reach(function, way);
+          reach(function, way, call.framework);
       return;
     }
     std::vector<Spot> candidates;
@@ -157,7 +157,7 @@ private:
       Reach own = way;
       if (call.base.empty() && !call.givesTensor && !way.doubt)
         own.doubt = method;
-      reach(method, own);
+      reach(method, own, call.framework);
     }
   }
 

@@ -113,6 +113,7 @@ struct OpenCall {
   Spot target;
   unsigned arguments = 0;
   bool givesTensor = false;
+  Framework framework = Framework::None;
   Reach reach;
 };
 
@@ -125,6 +126,8 @@ struct Root {
 struct Task {
   uint64_t module = 0;
   Spot function;
+  /// The caller's, for a function whose file names none.
+  Framework framework = Framework::None;
   auto operator<=>(const Task &) const = default;
 };
 
@@ -156,10 +159,10 @@ inline void fields(Archive &a, Event &e) {
     e.place, e.guess, e.endsStep);
 }
 inline void fields(Archive &a, OpenCall &c) {
-  a(c.name, c.base, c.target, c.arguments, c.givesTensor, c.reach);
+  a(c.name, c.base, c.target, c.arguments, c.givesTensor, c.framework, c.reach);
 }
 inline void fields(Archive &a, Root &r) { a(r.spot, r.what); }
-inline void fields(Archive &a, Task &t) { a(t.module, t.function); }
+inline void fields(Archive &a, Task &t) { a(t.module, t.function, t.framework); }
 inline void fields(Archive &a, Summary &s) {
   a(s.events, s.guesses, s.roots, s.openCalls, s.uncalled, s.called, s.registered, s.endsValidation,
     s.pieces, s.queries);

@@ -110,6 +110,7 @@ void Solver::addOpenCall(OpenCall open, const Call &call) {
            .second ||
       (context.when & ordinarily) == 0)
     return;
+  open.framework = framework;
   open.reach = reachOf(context.pace);
   open.reach.calls.push_back(record.spotOf(call.node));
   round.summary.openCalls.push_back(std::move(open));
