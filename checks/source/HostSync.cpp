@@ -1,4 +1,5 @@
 #include "checks/source/Examination.h"
+#include "lint/targets/TorchSupport.h"
 
 namespace tidy::source {
 namespace {
@@ -71,6 +72,15 @@ Fix fixFor(const Analysis &analysis, const Occurrence &wait) {
                                 : refusal;
 }
 
+/// An operator that the target lacks has a finding of its own, which covers its wait.
+BehaviourOn waitOn(const Occurrence &wait) {
+  return [&wait](const Target &target) {
+    const bool isMissing = wait.what == Event::HiddenWait &&
+                           onTorchCall(*target.stack, wait.name, false).effect > Effect::Stalls;
+    return isMissing ? Behaviour() : target.stack->on(Situation::HostSync);
+  };
+}
+
 /// A read that is only the means of a branch or a size is better named by that.
 llvm::DenseSet<const Node *> readsInUses(const Examination &file) {
   llvm::DenseSet<const Node *> used;
@@ -103,7 +113,7 @@ void checkHostSync(Examination &file) {
                 wait.reach.isTraced
                     ? onEveryTarget((file.uses(Framework::Jax) ? jaxFacts() : tensorFlowFacts())
                                         .faults.at("traced-read"))
-                    : inSituation(Situation::HostSync))
+                    : waitOn(wait))
         .makeFix = [&] { return fixFor(file.analysis, wait); };
   }
 }

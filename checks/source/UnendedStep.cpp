@@ -13,11 +13,7 @@ bool isUnended(const Examination &file, const Occurrence &loop) {
       llvm::any_of(unit.imported,
                    [](StringRef path) { return among<"trainer-packages">(path.split('.').first); }))
     return false;
-  // With no update nothing carries over from a step whose result is read.
-  const bool reads = llvm::any_of(file.occurrences(), [&](const Event &event) {
-    return event.what <= Event::Branch && event.reach.cause == loop.node;
-  });
-  return loop.subject || (!reads && !loop.name.empty() && file.analysis.movesToDevice(*loop.at));
+  return loop.subject || (!loop.name.empty() && file.analysis.movesToDevice(*loop.at));
 }
 
 } // namespace

@@ -134,7 +134,7 @@ bool isInput(const FixBuilder &fix, const Variable &input, const Node &moved) {
                        }));
 }
 
-/// Where the function's first input is. In Python, only a `forward` has one that is not declared.
+/// Where the function's first input is. In Python, that of a `forward` needs no evidence.
 std::string deviceOfInput(FixBuilder &fix, const Node &moved) {
   const bool isCxx = fix.analysis.isCxx();
   const bool isForward = isOneOf(fix.scope.name(), {"forward", "__call__"});
@@ -144,7 +144,10 @@ std::string deviceOfInput(FixBuilder &fix, const Node &moved) {
   for (const Node &parameter :
        isFirstGiven && parameters.size() > 1 ? parameters.slice(1, 1) : parameters)
     if (const Variable &input = *fix.unit.variableOf(parameter[0]);
-        !input.name.empty() && (isFirstGiven || input.declared == Declared::Tensor) &&
+        !input.name.empty() &&
+        (isFirstGiven || input.declared == Declared::Tensor ||
+         (!isCxx && fix.guessOf(parameter).place == Place::Device &&
+          fix.guessOf(parameter).mayBeTensor())) &&
         isInput(fix, input, moved))
       inputs.push_back(&input);
   if (inputs.empty())

@@ -13,7 +13,9 @@ PYTHON_PROGRAMS = 100
 
 
 def check(path, *options):
-    command = [BIN / "tensor-tidy", "check", path, "--target=h100:cuda-graphs", *options]
+    # CUDA graphs take a masked write of one number as it is.
+    targets = ["--target=h100:cuda-graphs", "--target=h100:tensorrt"]
+    command = [BIN / "tensor-tidy", "check", path, *targets, *options]
     return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -78,15 +78,7 @@ Location JoinedFiles::positionOf(unsigned begin, unsigned length) const {
 }
 
 Edit JoinedFiles::inFile(const Edit &edit) const {
-  const unsigned start = fileAt(edit.offset)->second;
-  SmallVector<StringRef> lines;
-  for (const StringRef line : llvm::split(edit.text, '\n'))
-    lines.push_back(line.rtrim('\r'));
-  const StringRef end = text().substr(endOfLine(start));
-  return {edit.offset - start, edit.length,
-          llvm::join(lines, end.starts_with("\r\n") ? "\r\n"
-                            : end.starts_with("\r") ? "\r"
-                                                    : "\n")};
+  return {edit.offset - fileAt(edit.offset)->second, edit.length, withLineEnds(edit)};
 }
 
 std::string encodeUnit(const Unit &unit) { return Archive::write(unit); }

@@ -202,6 +202,18 @@ unsigned SourceText::endOfLine(unsigned offset) const {
                           std::min<size_t>(offset, text().size()));
 }
 
+std::string SourceText::withLineEnds(const Edit &edit) const {
+  // The last line may have no end.
+  const StringRef upToEnd = text().take_front(endOfLine(edit.offset) + 1);
+  const size_t end = upToEnd.find_last_of("\r\n");
+  const bool isPair = text().substr(end).starts_with("\r\n") ||
+                      (end != StringRef::npos && text().take_front(end + 1).ends_with("\r\n"));
+  SmallVector<StringRef> lines;
+  for (const StringRef line : llvm::split(edit.text, '\n'))
+    lines.push_back(line.rtrim('\r'));
+  return llvm::join(lines, isPair ? "\r\n" : text().substr(end).starts_with("\r") ? "\r" : "\n");
+}
+
 Location SourceText::locate(unsigned begin, unsigned end) const {
   Location location = positionOf(begin, end - begin);
   location.text = lineAt(begin);

@@ -189,6 +189,8 @@ public:
   StringRef lineAt(unsigned offset) const {
     return text().slice(startOfLine(offset), endOfLine(offset));
   }
+  /// The edit's text, with the line ends of the place where it goes.
+  std::string withLineEnds(const Edit &edit) const;
   Location locate(unsigned begin, unsigned end) const;
   /// "line 12", or "cell 3, line 2".
   std::string placeOf(unsigned offset) const;

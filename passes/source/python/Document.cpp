@@ -111,24 +111,18 @@ Location Document::positionOf(unsigned begin, unsigned length) const {
 }
 
 Edit Document::inFile(const Edit &edit) const {
-  const StringRef rest = text().substr(endOfLine(0));
-  const StringRef lineEnd = rest.starts_with("\r\n") ? "\r\n"
-                            : rest.starts_with("\r") ? "\r"
-                                                     : "\n";
-  llvm::SmallVector<std::string> lines;
-  for (StringRef line : llvm::split(edit.text, '\n'))
-    lines.push_back(line.rtrim('\r').str());
   if (isScript && encoding.isUtf8())
-    return {edit.offset, edit.length, llvm::join(lines, lineEnd)};
+    return {edit.offset, edit.length, withLineEnds(edit)};
   if (isScript) {
     const unsigned begin = encoding.encode(text().take_front(edit.offset)).size();
     const unsigned end = encoding.encode(text().take_front(edit.offset + edit.length)).size();
-    return {begin, end - begin, encoding.encode(llvm::join(lines, lineEnd))};
+    return {begin, end - begin, encoding.encode(withLineEnds(edit))};
   }
-  for (std::string &line : lines) {
+  llvm::SmallVector<std::string> lines;
+  for (const StringRef line : llvm::split(edit.text, '\n')) {
     std::string quoted;
-    llvm::raw_string_ostream(quoted) << llvm::json::Value(line);
-    line = StringRef(quoted).drop_front().drop_back();
+    llvm::raw_string_ostream(quoted) << llvm::json::Value(line.rtrim('\r'));
+    lines.emplace_back(StringRef(quoted).drop_front().drop_back());
   }
   const unsigned begin = fileOffsets[edit.offset];
   return {begin, fileOffsets[edit.offset + edit.length] - begin,

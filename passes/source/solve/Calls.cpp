@@ -106,6 +106,7 @@ Value Solver::evaluateCall(const Node &node) {
     record.summary.endsValidation = true;
   if (&frame->unit == &home && among<"watched-calls">(call.name))
     noteArguments(call);
+  noteEnvironment(call);
   if (isMember)
     return callAttribute(first, call).orUnknown();
   if (function.is(Type::Library, Type::Unreadable))

@@ -281,6 +281,9 @@ Value Solver::compareNumbers(const Node &node, const Value &left, const Value &r
   if (isEquality) {
     if (isPeriodic || (counts(left) != counts(right) && !origin.isData()))
       truth.odds = isNegated ? Odds::RarelyFalse : Odds::RarelyTrue;
+  } else if (namesAny(node[0], among<"versions">)) {
+    // The path for a library's older releases is not the one that is ported.
+    truth.odds = operation.starts_with("<") ? Odds::RarelyTrue : Odds::RarelyFalse;
   } else if (origin.cause == Origin::Clock) {
     truth.odds = operation.starts_with(">") ? Odds::RarelyTrue : Odds::RarelyFalse;
   } else if ((isPeriodic && right.constant && *right.constant <= 1) ||
@@ -318,6 +321,9 @@ Value Solver::evaluateCompare(const Node &node) {
     if (Value result = combine(node, "<", left, right); !result.is(Type::Number)) {
       result.element = Element::Bool;
       result.isIndicator = true;
+      // A batch may hold texts, which are compared too.
+      if (isOneOf(node.word(), {"==", "!="}) && left.is(Type::MaybeTensor) && right.is(Type::MaybeTensor))
+        result.type = Type::MaybeTensor;
       if (!isRemainder(node[0]) || result.mayBeTensor())
         return result;
     }

@@ -96,13 +96,19 @@ void Solver::runTrips(const Node &loop, const Value &source, Origin::Cause count
     ;
 }
 
+void Solver::noteSteps(const Node &loop) {
+  noteRoot(loop, context.pace.trains ? "a training loop" : "a loop that runs a model");
+  if (!context.pace.trains && among<"loads-data">(frame->scope.name()))
+    round.rollouts.insert(record.spotOf(&loop));
+}
+
 void Solver::runSteps(const Node &loop, const Value &source, const Activity &body) {
   const llvm::SaveAndRestore outside(context);
-  const llvm::SaveAndRestore own(activity);
+  const llvm::SaveAndRestore own(activity, Activity());
   context.pace = stepAt(loop);
   context.pace.trains = body.trains();
   context.isInRareArm = false;
-  noteRoot(loop, body.trains() ? "a training loop" : "a loop that runs a model");
+  noteSteps(loop);
   runTrips(loop, source, Origin::Counter);
   feedSteps(source, loop);
   emit({.what = Event::StepLoop,
@@ -110,15 +116,18 @@ void Solver::runSteps(const Node &loop, const Value &source, const Activity &bod
         .subject = body.update,
         .name = source.is(Type::Loader) ? "loader" : "",
         .place = source.place});
-  round.summary.events.back().endsStep = body.endsStep || activity.endsStep;
+  // With no update, nothing carries over from a step whose result is read.
+  round.summary.events.back().endsStep =
+      body.endsStep || activity.endsStep || (!body.update && activity.waits);
   if (source.is(Type::Loader) && source.maker)
     emit({Event::Feeds, source.maker});
 }
 
 /// An update after an inner loop of updates only flushes what is left, and a loop that only runs
-/// the model, around another loop of steps, is over epochs.
+/// the model, around another loop of steps, is over epochs, unless it acts in an environment.
 bool Solver::takesSteps(const Activity &body, const Value &source) const {
   return !isInTest() && (body.findsGradients || (body.update && !body.holdsUpdates) ||
+                         (body.stepsEnvironment && body.holdsSteps && !body.holdsUpdates) ||
                          ((body.runsModel || yieldsSteps(source)) && !body.holdsSteps));
 }
 
@@ -203,7 +212,7 @@ Value Solver::comprehend(const Node &node) {
     return runClauses(node, source, Origin::Index);
   }
   context.pace = stepAt(node);
-  noteRoot(node, "a loop that runs a model");
+  noteSteps(node);
   feedSteps(source, node);
   Value items = runClauses(node, source, Origin::Counter);
   activity.holdsSteps = true;

@@ -23,6 +23,17 @@ void Solver::noteNeeded(const Value &value) {
     noteNeeded(item);
 }
 
+void Solver::noteEnvironment(const Call &call) {
+  if (!call.name.contains_insensitive("step") || !among<"steps">(call.name) ||
+      !namesAny((*call.node)[0], among<"environments">))
+    return;
+  activity.stepsEnvironment = true;
+  for (const Argument &argument : call.arguments)
+    noteNeeded(argument.value);
+  if (isInStep() && !context.pace.trains)
+    round.rollouts.insert(record.spotOf(context.pace.cause));
+}
+
 void Solver::noteTraining(const Call &call) {
   const Value &receiver = call.value(0);
   const Node &owner = call.operand(0);
@@ -31,12 +42,6 @@ void Solver::noteTraining(const Call &call) {
   activity.showsFramework |= receiver.is(Type::Optimizer) ||
                              (call.name == "backward" && isTorch()) ||
                              (call.name == "gradient" && framework == Framework::TensorFlow);
-  if (call.name == "step" && namesAny(owner, among<"environments">)) {
-    for (const Argument &argument : call.arguments)
-      noteNeeded(argument.value);
-    if (isInStep() && !context.pace.trains)
-      round.rollouts.insert(record.spotOf(context.pace.cause));
-  }
   const bool steps =
       call.name == "step" &&
       (receiver.is(Type::Optimizer) ||

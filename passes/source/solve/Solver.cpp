@@ -80,7 +80,7 @@ Call Call::with(ArrayRef<Value> values) const {
 void Solver::Activity::add(const Activity &more) {
   update = more.update ? more.update : update;
   for (auto flag : {&Activity::runsModel, &Activity::findsGradients, &Activity::findsLoss,
-                    &Activity::endsStep, &Activity::usesDevice, &Activity::holdsSteps,
+                    &Activity::endsStep, &Activity::stepsEnvironment, &Activity::waits, &Activity::usesDevice, &Activity::holdsSteps,
                     &Activity::holdsUpdates, &Activity::showsFramework})
     this->*flag |= more.*flag;
 }
@@ -249,6 +249,7 @@ Origin Solver::read(Event::What what, const Node &at, const Argument &tensor, St
       tensor.node->is(Kind::Subscript) && frame->unit.language == Language::Cxx &&
       sites.size() > context.pace.depth && fillsHostTensor(*frame))
     return {};
+  activity.waits = true;
   emit({.what = what,
         .node = &at,
         .subject = tensor.node,

@@ -121,6 +121,8 @@ private:
     bool findsGradients = false;
     bool findsLoss = false;
     bool endsStep = false;
+    bool stepsEnvironment = false;
+    bool waits = false;
     bool usesDevice = false;
     bool holdsSteps = false;
     bool holdsUpdates = false;
@@ -260,6 +262,7 @@ private:
   /// Returns a digest of what the trip has learnt of earlier variables; 0 if nothing.
   uint64_t runTrip(const Node &loop, const Value &source, Origin counts);
   void runTrips(const Node &loop, const Value &source, Origin::Cause counts);
+  void noteSteps(const Node &loop);
   void runSteps(const Node &loop, const Value &source, const Activity &body);
   void forgetConstants(const Node &loop, Origin counts);
   bool takesSteps(const Activity &body, const Value &source) const;
@@ -381,6 +384,7 @@ private:
   Value callContainerMethod(const Call &call);
   Value callModelMethod(const Call &call);
   void noteTraining(const Call &call);
+  void noteEnvironment(const Call &call);
   void noteNeeded(Origin origin);
   void noteNeeded(const Value &value);
   std::optional<Value> tokenize(const Value &function, const Call &call);
@@ -477,7 +481,7 @@ private:
     llvm::DenseMap<uint64_t, Outcome> outcomes;
     llvm::DenseMap<const Scope *, unsigned> contextCounts;
     llvm::DenseMap<std::pair<const Node *, unsigned>, size_t> emitted;
-    /// The loops that act in an environment, and so wait on every step in any case.
+    /// The loops that act in an environment or load data, and so wait on every step in any case.
     std::set<Spot> rollouts;
     llvm::DenseSet<uint64_t> opened;
     /// The variables of other modules that have their values.
