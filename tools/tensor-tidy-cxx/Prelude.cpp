@@ -66,7 +66,9 @@ public:
     // A header that only sets one default has the form of a guard, but not the name.
     const llvm::Regex guardName("_(H|HH|HPP|HXX|INCLUDED|GUARD)_*$", llvm::Regex::IgnoreCase);
     std::erase_if(lines, [&](const Line &line) {
-      return line.macro && line.macro->isUsedForHeaderGuard() && guardName.match(line.macroName);
+      // Clang does not mark the guard of a header that is checked by itself.
+      return line.macro && (line.macro->isUsedForHeaderGuard() || line.macro->tokens_empty()) &&
+             guardName.match(line.macroName);
     });
     keepToUmbrella();
     while (!lines.empty() && !lines.back().macroName.empty())

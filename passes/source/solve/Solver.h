@@ -459,6 +459,8 @@ private:
   llvm::DenseMap<std::pair<const Node *, unsigned>, bool> checkpointers;
   /// By the class or the module. One of C++ goes by its name, since each unit has a scope for it.
   llvm::DenseMap<std::pair<const void *, StringRef>, Field> fields;
+  /// The values of fields that have called for another round.
+  llvm::DenseSet<uint64_t> fieldChanges;
   /// The classes of this file that have a base.
   std::vector<const Scope *> heirs;
   /// The caches and flags that a step sets back, and those of lazy set-up that has been skipped.
