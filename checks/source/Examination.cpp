@@ -219,7 +219,12 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
   const bool isFromHere =
       origin.exists() && (place.contains(origin) || isOnOneLine(unit, origin, place));
   const bool follows = event.followsData() && (!isFromHere || event.cause == Origin::Count);
-  const bool isNeeded = analysis.find(Event::Needed, *event.at) && !event.reach.isTraced;
+  // The program may need the values, but not a wait for each.
+  const Node *loop = findAround(*event.at, std::mem_fn(&Node::isLoop));
+  const bool isOneOfMany = event.what == Event::Read && event.about->is(Kind::Subscript) && loop &&
+                           loop != &analysis.program.nodeAt(event.reach.cause);
+  const bool isNeeded =
+      analysis.find(Event::Needed, *event.at) && !event.reach.isTraced && !isOneOfMany;
   Diagnosis &diagnosis =
       report(rule, place, std::move(message), std::move(help), [=, &event](const Target &target) {
         Behaviour behaviour = behaviourOn(target);

@@ -72,12 +72,15 @@ Fix fixFor(const Analysis &analysis, const Occurrence &wait) {
                                 : refusal;
 }
 
-/// An operator that the target lacks has a finding of its own, which covers its wait.
-BehaviourOn waitOn(const Occurrence &wait) {
-  return [&wait](const Target &target) {
-    const bool isMissing = wait.what == Event::HiddenWait &&
-                           onTorchCall(*target.stack, wait.name, false).effect > Effect::Stalls;
-    return isMissing ? Behaviour() : target.stack->on(Situation::HostSync);
+/// The finding of an operator that the target lacks covers its wait, and that of a call whose size
+/// depends on data covers the copy of its argument.
+BehaviourOn waitOn(const Analysis &analysis, const Occurrence &wait) {
+  const bool givesSizes = wait.what == Event::Copy && analysis.find(Event::DataShaped, userOf(*wait.at));
+  return [&wait, givesSizes](const Target &target) {
+    const Stack &stack = *target.stack;
+    const Effect covered = wait.what == Event::HiddenWait ? onTorchCall(stack, wait.name, false).effect
+                           : givesSizes ? stack.on(Situation::DataDependentShape).effect : Effect::Accepts;
+    return covered >= stack.on(Situation::HostSync).effect ? Behaviour() : stack.on(Situation::HostSync);
   };
 }
 
@@ -113,7 +116,7 @@ void checkHostSync(Examination &file) {
                 wait.reach.isTraced
                     ? onEveryTarget((file.uses(Framework::Jax) ? jaxFacts() : tensorFlowFacts())
                                         .faults.at("traced-read"))
-                    : waitOn(wait))
+                    : waitOn(file.analysis, wait))
         .makeFix = [&] { return fixFor(file.analysis, wait); };
   }
 }

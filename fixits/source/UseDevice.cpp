@@ -134,7 +134,7 @@ bool isInput(const FixBuilder &fix, const Variable &input, const Node &moved) {
                        }));
 }
 
-/// Where the function's first input is. In Python, that of a `forward` needs no evidence.
+/// Where the function's first input is. In Python, only that of a `forward` needs no annotation.
 std::string deviceOfInput(FixBuilder &fix, const Node &moved) {
   const bool isCxx = fix.analysis.isCxx();
   const bool isForward = isOneOf(fix.scope.name(), {"forward", "__call__"});
@@ -145,9 +145,7 @@ std::string deviceOfInput(FixBuilder &fix, const Node &moved) {
        isFirstGiven && parameters.size() > 1 ? parameters.slice(1, 1) : parameters)
     if (const Variable &input = *fix.unit.variableOf(parameter[0]);
         !input.name.empty() &&
-        (isFirstGiven || input.declared == Declared::Tensor ||
-         (!isCxx && fix.guessOf(parameter).place == Place::Device &&
-          fix.guessOf(parameter).mayBeTensor())) &&
+        (isFirstGiven || input.declared == Declared::Tensor || (!isCxx && parameter.declared == Declared::Tensor)) &&
         isInput(fix, input, moved))
       inputs.push_back(&input);
   if (inputs.empty())

@@ -187,6 +187,16 @@ PYTHON = {
         "a.py": method("pool", 'from registry import register\n@register("a")\nclass A:'),
         "b.py": method("pool", 'from registry import register\n@register("b")\nclass B:'),
     },
+    "registry-of-functions": {
+        "net.py": net("from registry import KINDS", "self.op(x)", "self.op = KINDS[config.kind]"),
+        "registry.py": REGISTRY,
+        "ops.py": f'from registry import register\n@register("a")\n{HELPER}',
+    },
+    "registries-of-a-library": {
+        "net.py": net("", "self.pooling(x)", "self.pooling = config.make()"),
+        "pools.py": f'import gym\n@gym.register_pool("a")\n{HELPER}',
+        "sources.py": f'import gym\n@gym.register_source("a")\n{UNUSED}',
+    },
     "class-by-name": {
         "net.py": net(
             "import blocks", "self.block.pool(x)", "self.block = getattr(blocks, config.kind)()"
@@ -277,6 +287,17 @@ CXX = {
               torch::Tensor run(torch::Tensor x) { return x.cpu(); }
             };
         """,
+    },
+    "many-overrides": {
+        "act.cpp": "#include <torch/torch.h>\n"
+        "struct Agent { virtual torch::Tensor act(torch::Tensor x) = 0; };\n"
+        + "".join(
+            f"struct Agent{n} : Agent {{ torch::nn::Linear net; "
+            "torch::Tensor act(torch::Tensor x) override { return net(x); } };\n"
+            for n in range(8)
+        )
+        + "int main() {\n  Agent *agent = nullptr;\n  for (;;)\n"
+        "    agent->act(torch::ones({2})).sum().item<float>(); // !host-sync\n}\n"
     },
     "mask-made-elsewhere": {
         "ops.h": DECLARED,
@@ -613,92 +634,6 @@ def test_names_and_unused_imports_decide_nothing(tmp_path, name, imports):
     """
     tree = Tree(tmp_path, {"main.py": main, "loop.py": loop, "net.py": net("", "x.relu()")})
     assert tree.found() == tree.marked()
-
-
-def in_forward(body, imports=""):
-    lines = textwrap.indent(textwrap.dedent(body).strip(), " " * 8)
-    head = f"import torch\n{imports}\nclass Net(torch.nn.Module):\n    def forward(self, x):\n"
-    return {"net.py": f"{head}{lines}\n        return x\n"}
-
-
-def in_loop(body, imports=""):
-    lines = textwrap.indent(textwrap.dedent(body).strip(), " " * 8)
-    head = f"""\
-import torch
-{imports}
-def train(net: torch.nn.Module, batches, env):
-    for step, batch in enumerate(batches):
-        out = net(batch)
-"""
-    return {"train.py": f"{head}{lines}\n"}
-
-
-QUIET = {
-    "on-the-cpu": in_forward('if x.device.type == "cpu":\n    print(x.max().item())'),
-    "not-compiling": in_forward(
-        "if not torch.compiler.is_compiling():\n    print(x.max().item())  # !host-sync:note"
-    ),
-    "not-compiling-by-a-helper": in_forward(
-        "if eager():\n    print(x.max().item())  # !host-sync:note", "from modes import eager"
-    )
-    | {"modes.py": "import torch\ndef eager():\n    return not torch.compiler.is_compiling()\n"},
-    "interval-helper": in_loop(
-        "if every(step, 100):\n    print(out.max().item())", "from when import every"
-    )
-    | {"when.py": "def every(step, n):\n    return step % n == 0\n"},
-    "helper-that-is-no-interval": in_loop(
-        "if every(step, 100):\n    print(out.max().item())  # !host-sync", "from when import every"
-    )
-    | {"when.py": "def every(step, n):\n    return n > 0\n"},
-    "raise": in_forward("if x.dim() != 2:\n    raise ValueError(x.max().item())"),
-    "handler": in_forward("try:\n    x = x @ x\nexcept RuntimeError:\n    print(x.max().item())"),
-    "test-that-needs-a-gpu": in_forward("x = x.relu()")
-    | {
-        "tests/test_net.py": """
-            import pytest, torch
-            from net import Net
-            @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-            def test_net():
-                for size in range(4):
-                    assert Net().cuda()(torch.ones(size, device="cuda")).sum().item() == size
-        """
-    },
-    "input-pipeline": in_loop("out.sum().backward()")
-    | {
-        "data.py": """
-            import torch
-            from ops import scale
-            class Rows(torch.utils.data.Dataset):
-                def __getitem__(self, index):
-                    row = torch.load(self.paths[index])
-                    return scale(row[row > 0])
-        """,
-        "ops.py": UNUSED,
-    },
-    "action": in_loop("env.step(out.argmax().item())  # !host-sync:note"),
-    "stop-token": in_loop(
-        "if out.argmax().item() == env.eos_token_id:  # !data-dependent-control-flow:note\n"
-        "    break"
-    ),
-    "follows-a-read": in_forward(
-        "n = x.sum().item()  # !host-sync\nx = x[:n]\nif n > 2:\n    x = -x"
-    ),
-    "follows-a-selection": in_forward(
-        "kept = x[x > 0]  # !data-dependent-shape\nx = torch.zeros(kept.shape[0], device=x.device)"
-    ),
-}
-
-
-@pytest.mark.parametrize("files", QUIET.values(), ids=QUIET)
-def test_it_is_quiet_where_nothing_should_change(tmp_path, files):
-    tree = Tree(tmp_path, files)
-    assert tree.found() == tree.marked()
-
-
-def test_a_number_under_a_mask_does_not_wait_on_cuda(tmp_path):
-    body = "x[x < 0] = 0\nx[x > 1] = x[:, 0]  # !data-dependent-shape"
-    tree = Tree(tmp_path, in_forward(body))
-    assert tree.found("--target=h100:cuda-graphs") == tree.marked()
 
 
 BYSTANDER = {"apart.py": net("", "x.nonzero()  # !data-dependent-shape"), "clear.py": net("", "x")}

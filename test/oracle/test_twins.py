@@ -242,7 +242,7 @@ def cxx_files(twin, is_split):
 
 def unspelt(text):
     """With the code that it quotes as Python spells it."""
-    return re.sub(r"<\w+>", "", text).replace("::", ".")
+    return re.sub(r"<\w+>", "", text).replace("::", ".").replace(".device()", ".device")
 
 
 def described(tree):

@@ -3,6 +3,7 @@
 #include "lint/support/Text.h"
 #include "passes/source/cxx/Lowering.h"
 #include "passes/source/ir/Storage.h"
+#include "passes/source/library/Words.h"
 
 #include "clang/Lex/Lexer.h"
 #include "llvm/ADT/StringExtras.h"
@@ -471,6 +472,8 @@ Lowered Lowering::run() {
     const CXXRecordDecl *record = classes.begin()[next].first;
     lowerClass(record, methods.lookup(record));
   }
+  unit->holdsTests = llvm::any_of(
+      all, [](const FunctionDecl *each) { return source::among<"test-bodies">(identifierOf(each)); });
   tree.make(Kind::Block, 0, unit->source->text());
   unit->nodes = tree.finish();
   return {std::move(unit), llvm::to_vector(llvm::make_first_range(files))};

@@ -1,5 +1,7 @@
 #include "passes/source/link/Interface.h"
 
+#include "passes/source/library/Words.h"
+
 #include "llvm/Support/xxhash.h"
 
 namespace tidy::source {
@@ -11,7 +13,8 @@ void fields(Archive &a, Interface &i) {
     i.imported, i.exports, i.offered, i.definitions, i.bases);
 }
 
-std::pair<unsigned, unsigned> arityOf(const Scope &function) {
+/// How many arguments a call of the function needs, and how many it may have.
+static std::pair<unsigned, unsigned> arityOf(const Scope &function) {
   const bool takesSelf = function.owner() && !function.isDecorated("staticmethod");
   unsigned least = 0;
   unsigned most = 0;
@@ -21,6 +24,32 @@ std::pair<unsigned, unsigned> arityOf(const Scope &function) {
     most += parameter.word().empty() ? 1 : 1000;
   }
   return {least, most};
+}
+
+/// The functions that a decorator registers, or that a table at the top of the file holds.
+static void addRegistered(const Unit &unit, std::vector<Definition> &definitions) {
+  auto add = [&](const Scope *function, const Node &registry) {
+    if (!function || !function->isFunction() || function->parent != &unit.module() ||
+        among<"one-off-functions">(function->name()) || among<"whole-runs">(function->name()))
+      return;
+    // `register_loss`, `LOSSES.register` or `LOSSES[name]`.
+    StringRef kind = registry.lastName();
+    if (kind.consume_front("register"); kind.ltrim('_').empty())
+      kind = registry[0].lastName();
+    kind = kind.starts_with_insensitive("regist") ? "" : kind.ltrim('_').take_front(3);
+    const auto [least, most] = arityOf(*function);
+    definitions.push_back({Definition::Registered, "", kind.str(), function->piece, least, most});
+  };
+  for (const Node *node : unit.pieces.front().nodes)
+    if (const Node &user = node->up();
+        node->is(Kind::Name) && (user.is(Kind::Pair) || (user.is(Kind::Assign) && user[0].is(Kind::Subscript))))
+      add(unit.definitionOf(unit.variableOf(*node)), statementOf(*node)[0][0]);
+  for (const Scope &scope : unit.scopes)
+    for (const Node &decorator : scope.decorators())
+      // `@convert.register` adds a case to a function that dispatches on types.
+      if (const Node &name = decorator.is(Kind::Call) ? decorator[0] : decorator;
+          name.lastName().starts_with("register") && !unit.definitionOf(unit.variableOf(name[0])))
+        add(&scope, name);
 }
 
 void Interface::describe(const Unit &unit) {
@@ -34,6 +63,8 @@ void Interface::describe(const Unit &unit) {
   if (language == Language::Python)
     for (const Variable *variable : unit.module().variables)
       exports.emplace_back(variable->name, variable->imported);
+  if (language == Language::Python && !holdsTests)
+    addRegistered(unit, definitions);
   if (const Variable *all = unit.module().find("__all__"); all && all->first) {
     const ArrayRef<Node> names = all->first->up()[1].children();
     auto isOtherUse = [&](const Node *node) {

@@ -12,10 +12,13 @@ struct Definition {
     /// Of C++. The name is its symbol, one that it overrides, or that of its class's constructors.
     Symbol,
     Method,
+    /// A configuration may pick it. It has no name.
+    Registered,
   };
   Sort sort = Symbol;
   std::string name;
-  /// Of a method, its class; of a symbol, its own.
+  /// Of a method, its class; of a symbol, its own; else the start of the word for what its registry
+  /// holds: `los` for `register_loss`.
   std::string owner;
   unsigned piece = 0;
   /// How many arguments it takes.
@@ -50,8 +53,6 @@ struct Interface {
   void describe(const Unit &unit);
 };
 
-/// How many arguments a call of the function needs, and how many it may have.
-std::pair<unsigned, unsigned> arityOf(const Scope &function);
 /// What the constructors of a class of C++ are linked by.
 inline std::string constructorsOf(const Scope &owner) { return owner.qualifiedName.str() + "()"; }
 

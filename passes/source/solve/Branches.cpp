@@ -66,7 +66,7 @@ const Node *latchOf(const Node &branch, const Value &condition, const Unit &unit
   if (branch[2].exists() && unit.language == Language::Python)
     return nullptr;
   return findWithin(branch[1], [&](const Node &change) {
-    const bool isFilled = change.is(Kind::Call) && change.calleeName() == "fill_";
+    const bool isFilled = change.is(Kind::Call) && isOneOf(change.calleeName(), {"fill_", "zero_"});
     const Node &changed = isFilled ? change[0][0] : change[0];
     if (!(isFilled || change.is(Kind::Assign, Kind::AugAssign)) ||
         !changed.is(Kind::Name, Kind::Attribute) || !mentions(branch[0], changed) ||

@@ -5,7 +5,8 @@ namespace tidy::source {
 namespace {
 
 /// More alternatives than this are each followed once for the whole project, and not at each call.
-constexpr size_t widestChoice = 4;
+/// Those of C++ are the overrides of one method, and few projects have many.
+size_t widestChoiceIn(const Unit &unit) { return unit.language == Language::Cxx ? 16 : 4; }
 
 /// `for layer in layers: x = layer(x)` is no loop of steps.
 bool dependsOnLoopVariable(const Node &callee) {
@@ -119,7 +120,7 @@ Value Solver::evaluateCall(const Node &node) {
 Value Solver::callAttribute(const Value &receiver, Call &call) {
   const Node &callee = (*call.node)[0];
   if (receiver.is(Type::Choice)) {
-    if (receiver.items.size() > widestChoice)
+    if (receiver.items.size() > widestChoiceIn(home))
       return callAttribute(call.arguments.front().value = Value::unknown(), call);
     Value result;
     for (const Value &each : receiver.items)
@@ -171,7 +172,7 @@ Value Solver::callAttribute(const Value &receiver, Call &call) {
 Value Solver::callChoice(const Value &choice, const Call &call) {
   Value result;
   for (const Value &each : choice.items)
-    if (choice.items.size() <= widestChoice || !each.scope) {
+    if (choice.items.size() <= widestChoiceIn(home) || !each.scope) {
       result = store.join(result, callValue(each, call));
     } else if (each.is(Type::Function)) {
       addOpenCall({.target = record.spotOf(each.scope->node)}, call);

@@ -31,8 +31,10 @@ Value Solver::pickItem(const Value &container, const Node &index) {
                ? container.items[*position < 0 ? *position + count : *position]
                : Value::unknown();
   }
-  const Value item = container.isSize ? container.items.back() : store.itemOf(container);
-  return item.type <= Type::None ? Value::unknown() : item;
+  Value item = container.isSize ? container.items.back() : store.itemOf(container);
+  item = item.type <= Type::None ? Value::unknown() : item;
+  item.isFromTable = container.isDict && item.is(Type::Unknown);
+  return item;
 }
 
 Origin Solver::sizeGivenBy(const Node &node, const Value &value) const {

@@ -109,6 +109,7 @@ void Solver::runRoot(const Scope &function, const Scope *owner) {
   }
   if (!rule && (did.runsModel || did.findsLoss) && !did.holdsSteps && !home.holdsTests &&
       function.node->ordinal == 0 && !among<"one-off-functions">(function.name()) &&
+      !among<"whole-runs">(function.name()) &&
       !isNamedIn(record.options.removedRoots, function))
     round.summary.uncalled.push_back(
         {record.spotOf(function.node),
@@ -162,7 +163,6 @@ void Solver::runRoots() {
     if (scope.isFunction()) {
       functions.push_back(&scope);
       functionValue(scope);
-      noteRegistered(scope);
     }
   // The fields of a plain object are best known from the call that makes it.
   auto isCalled = [&](const Scope &function) {

@@ -113,7 +113,6 @@ void Solver::run(const Scope *only) {
   llvm::append_range(all.openCalls, round.summary.openCalls);
   llvm::append_range(all.uncalled, round.summary.uncalled);
   llvm::append_range(all.called, round.summary.called);
-  llvm::append_range(all.registered, round.summary.registered);
 }
 
 void Solver::runRound(const Scope *only) {

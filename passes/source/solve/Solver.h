@@ -360,7 +360,6 @@ private:
   /// For a call of anything but the project's own functions and classes.
   void noteOpenCall(const Value &callee, const Call &call);
   void addOpenCall(OpenCall open, const Call &call);
-  void noteRegistered(const Scope &function);
   void runSuspects();
 
   // Libraries.cpp: each role of a call, and methods.

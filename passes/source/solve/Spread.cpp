@@ -39,7 +39,7 @@ public:
       else if (interface.language == Language::Cxx && brokenUnit.empty())
         brokenUnit = interface.path;
       for (const Definition &definition : interface.definitions)
-        if (definition.sort == Definition::Method)
+        if (definition.sort != Definition::Symbol)
           methods[definition.name].emplace_back(module->id, &definition);
       for (const auto &[heir, base] : interface.bases)
         bases[heir].push_back(base);
@@ -97,10 +97,8 @@ private:
 
   void addUncalled() {
     std::set<Spot> called;
-    for (const Summary *summary : summaries) {
+    for (const Summary *summary : summaries)
       called.insert(summary->called.begin(), summary->called.end());
-      llvm::append_range(registered, summary->registered);
-    }
     for (const Summary *summary : summaries)
       for (const Root &root : summary->uncalled)
         if (!called.contains(root.spot)) {
@@ -134,15 +132,16 @@ private:
   void follow(const OpenCall &call, const Reach &way) {
     if (call.target)
       return reach(call.target, way, call.framework);
-    if (!followed.emplace(call.name, call.base, call.arguments, call.givesTensor, !way.doubt)
+    if (!followed.emplace(call.name, call.base + call.hint, call.arguments, call.givesTensor, !way.doubt)
              .second)
       return;
     // Any function of a registry that fits may be the one.
     if (call.name.empty()) {
-      for (const auto &[function, arity] : registered)
-        if (call.givesTensor && call.arguments != UINT16_MAX && arity.first > 0 &&
-            fits(call, arity.first, arity.second))
-          reach(function, way, call.framework);
+      for (const auto &[module, function] : methods[""])
+        if (call.givesTensor && call.arguments != UINT16_MAX && function->least > 0 &&
+            fits(call, function->least, function->most) &&
+            (call.hint.empty() || StringRef(call.hint).contains_insensitive(function->owner)))
+          reach({module, function->piece}, way, call.framework);
       return;
     }
     std::vector<Spot> candidates;
@@ -226,11 +225,11 @@ private:
 
   const llvm::DenseSet<uint64_t> &wanted;
   Summariser summarise;
+  /// By name. The functions of registries have none.
   llvm::StringMap<std::vector<std::pair<uint64_t, const Definition *>>> methods;
   llvm::StringMap<std::vector<StringRef>> bases;
   std::string brokenUnit;
   bool validates = true;
-  std::vector<std::pair<Spot, std::pair<unsigned, unsigned>>> registered;
 
   std::vector<Task> pending;
   std::vector<Task> asked;

@@ -107,6 +107,8 @@ struct Event {
 struct OpenCall {
   /// Of a method; empty for a call of a value.
   std::string name;
+  /// Of a value: what it is called, unless it was taken from a table, and may be any entry.
+  std::string hint;
   /// A class that the receiver is known to derive from; else empty.
   std::string base;
   /// The one function that is meant, where a choice was too wide to follow on the spot.
@@ -141,8 +143,6 @@ struct Summary {
   /// those anywhere that were called.
   std::vector<Root> uncalled;
   std::vector<Spot> called;
-  /// Functions that the module puts in a registry, with the arguments that they need and take.
-  std::vector<std::pair<Spot, std::pair<unsigned, unsigned>>> registered;
   /// Whether it turns off the checks that every distribution makes of its parameters.
   bool endsValidation = false;
 
@@ -159,12 +159,12 @@ inline void fields(Archive &a, Event &e) {
     e.place, e.guess, e.endsStep);
 }
 inline void fields(Archive &a, OpenCall &c) {
-  a(c.name, c.base, c.target, c.arguments, c.givesTensor, c.framework, c.reach);
+  a(c.name, c.hint, c.base, c.target, c.arguments, c.givesTensor, c.framework, c.reach);
 }
 inline void fields(Archive &a, Root &r) { a(r.spot, r.what); }
 inline void fields(Archive &a, Task &t) { a(t.module, t.function, t.framework); }
 inline void fields(Archive &a, Summary &s) {
-  a(s.events, s.guesses, s.roots, s.openCalls, s.uncalled, s.called, s.registered, s.endsValidation,
+  a(s.events, s.guesses, s.roots, s.openCalls, s.uncalled, s.called, s.endsValidation,
     s.pieces, s.queries);
 }
 

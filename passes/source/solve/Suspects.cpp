@@ -58,12 +58,7 @@ void Solver::noteUse(const Node &node, const Value &value) {
       !(user.is(Kind::Assign) && user.has(Declares) && !frame->scope.isClass() &&
         frame->scope.parent))
     forEachFunction(value, [&](const Scope &function) {
-      round.escaped.insert(&function);
-      // A table of functions at the top of a file is a registry.
-      if (!frame->scope.parent && function.node->ordinal == 0 && !home.holdsTests &&
-          (user.is(Kind::Pair) || user[0].is(Kind::Subscript)))
-        round.summary.registered.emplace_back(record.spotOf(function.node), arityOf(function));
-    });
+      round.escaped.insert(&function);    });
   if (value.is(Type::Object) && value.scope && value.scope->unit == &home && isInStep() &&
       home.language == Language::Python &&
       user.is(Kind::Binary, Kind::Unary, Kind::AugAssign, Kind::Subscript, Kind::With, Kind::For,
@@ -81,29 +76,13 @@ void Solver::noteCompiled(StringRef path, const Value &function) {
     suspect(function, !isTorch());
 }
 
-/// A decorator that is named for it puts the function where a configuration can pick it.
-void Solver::noteRegistered(const Scope &function) {
-  for (const Node &decorator : function.decorators()) {
-    const Node &name = decorator.is(Kind::Call) ? decorator[0] : decorator;
-    if (!name.lastName().starts_with("register") || function.owner() || home.holdsTests)
-      continue;
-    // `@convert.register` adds a case to a function that dispatches on types.
-    if (const Scope *generic =
-            name.is(Kind::Attribute) ? home.definitionOf(home.variableOf(name[0])) : nullptr;
-        generic && generic->isFunction())
-      continue;
-    if (function.node->ordinal == 0)
-      round.summary.registered.emplace_back(record.spotOf(function.node), arityOf(function));
-  }
-}
-
 void Solver::addOpenCall(OpenCall open, const Call &call) {
   if (!isInStep() || isInTest())
     return;
   open.arguments = call.node->hasSplat() ? UINT16_MAX : call.arguments.size();
   open.givesTensor = call.takesDeviceTensor();
   if (!round.opened
-           .insert(mixed(llvm::xxh3_64bits(open.name + "." + open.base), open.target.module,
+           .insert(mixed(llvm::xxh3_64bits(open.name + "." + open.base + open.hint), open.target.module,
                          open.target.piece, open.arguments, open.givesTensor,
                          context.doubt != nullptr) >>
                    1)
@@ -130,13 +109,13 @@ void Solver::noteOpenCall(const Value &callee, const Call &call) {
     if (isInStep() && receiver.is(Type::Object, Type::Model) && receiver.scope &&
         &frame->unit == &home && frame->unit.language == Language::Python) {
       round.callsUnknown = true;
-      addOpenCall({}, call.withoutFirst());
+      addOpenCall({.hint = call.name.str()}, call.withoutFirst());
     }
   } else if (callee.is(Type::Unknown, Type::MaybeTensor, Type::Model, Type::Unset) && isInStep() &&
              !(isUnder(callee.path, "torch.nn") && !callee.path.ends_with("Sequential"))) {
     round.callsUnknown |= &frame->unit == &home;
     if (!callee.is(Type::Model))
-      addOpenCall({}, call);
+      addOpenCall({.hint = callee.isFromTable ? "" : call.name.str()}, call);
   }
   if (llvm::none_of(call.arguments,
                     [](const Argument &each) {

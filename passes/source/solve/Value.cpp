@@ -96,7 +96,7 @@ const Value *Value::itemNamed(StringRef key) const {
 }
 
 uint64_t Value::digest() const {
-  uint64_t code = mixed(outline(), odds, rank, holds, fails, isSize | isIndicator << 1 | isDict << 2,
+  uint64_t code = mixed(outline(), odds, rank, holds, fails, isSize | isIndicator << 1 | isDict << 2 | isFromTable << 3,
                         number.at, extent.at, is(Type::Object, Type::Model) ? maker != nullptr : (uint64_t)maker);
   if (isExact)
     code = mixed(code, 1, std::bit_cast<uint32_t>(constant.value_or(0)));
@@ -315,6 +315,7 @@ Value ValueStore::join(const Value &one, const Value &other) {
   both.holds |= other.holds;
   both.fails |= other.fails;
   both.isDict |= other.isDict;
+  both.isFromTable |= other.isFromTable;
   both.place = joinFlat(one.place, other.place);
   both.element = joinFlat(one.element, other.element);
   both.number = one.number.with(other.number);

@@ -112,6 +112,8 @@ struct Value {
   bool isDict = false;
   /// Of a function: that its first item is given to it first.
   bool isBound = false;
+  /// Of something unknown: that it is an entry of a dict.
+  bool isFromTable = false;
   /// It is this constant, text or `None` on every run that gets here. Of a device: it is named.
   bool isExact = false;
   std::optional<float> constant;
