@@ -75,12 +75,16 @@ Fix fixFor(const Analysis &analysis, const Occurrence &wait) {
 /// The finding of an operator that the target lacks covers its wait, and that of a call whose size
 /// depends on data covers the copy of its argument.
 BehaviourOn waitOn(const Analysis &analysis, const Occurrence &wait) {
-  const bool givesSizes = wait.what == Event::Copy && analysis.find(Event::DataShaped, userOf(*wait.at));
+  const bool givesSizes =
+      wait.what == Event::Copy && analysis.find(Event::DataShaped, userOf(*wait.at));
   return [&wait, givesSizes](const Target &target) {
     const Stack &stack = *target.stack;
-    const Effect covered = wait.what == Event::HiddenWait ? onTorchCall(stack, wait.name, false).effect
-                           : givesSizes ? stack.on(Situation::DataDependentShape).effect : Effect::Accepts;
-    return covered >= stack.on(Situation::HostSync).effect ? Behaviour() : stack.on(Situation::HostSync);
+    const Effect covered = wait.what == Event::HiddenWait
+                               ? onTorchCall(stack, wait.name, false).effect
+                           : givesSizes ? stack.on(Situation::DataDependentShape).effect
+                                        : Effect::Accepts;
+    return covered >= stack.on(Situation::HostSync).effect ? Behaviour()
+                                                           : stack.on(Situation::HostSync);
   };
 }
 

@@ -142,10 +142,11 @@ std::string deviceOfInput(FixBuilder &fix, const Node &moved) {
   const ArrayRef<Node> parameters = fix.scope.parameters();
   SmallVector<const Variable *> inputs;
   for (const Node &parameter :
-       isFirstGiven && parameters.size() > 1 ? parameters.slice(1, 1) : parameters)
+       isFirstGiven &&parameters.size() > 1 ? parameters.slice(1, 1) : parameters)
     if (const Variable &input = *fix.unit.variableOf(parameter[0]);
         !input.name.empty() &&
-        (isFirstGiven || input.declared == Declared::Tensor || (!isCxx && parameter.declared == Declared::Tensor)) &&
+        (isFirstGiven || input.declared == Declared::Tensor ||
+         (!isCxx && parameter.declared == Declared::Tensor)) &&
         isInput(fix, input, moved))
       inputs.push_back(&input);
   if (inputs.empty())

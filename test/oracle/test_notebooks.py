@@ -76,7 +76,11 @@ RUNNABLE = [
 
 
 def test_what_ipython_runs_is_checked(path):
-    path.write_text(notebook("import torch\nfor x in xs: model(x)", *(cell.replace("@", FAULT) for cell in RUNNABLE)))
+    path.write_text(
+        notebook(
+            "import torch\nfor x in xs: model(x)", *(cell.replace("@", FAULT) for cell in RUNNABLE)
+        )
+    )
     assert places(check(path)) == [
         ("hardcoded-device", number, cell[: cell.index("@")].count("\n") + 1)
         for number, cell in enumerate(RUNNABLE, 2)

@@ -128,7 +128,9 @@ größe = 名前 = $
 
 
 def test_the_newest_syntax_is_checked(tmp_path):
-    (tmp_path / "new.py").write_text("import torch\n" + NEWER.replace("$", "x.cuda()") + "for x in xs: model(x)\n")
+    (tmp_path / "new.py").write_text(
+        "import torch\n" + NEWER.replace("$", "x.cuda()") + "for x in xs: model(x)\n"
+    )
     lines = [number for number, line in enumerate(NEWER.split("\n"), 2) if "$" in line]
     assert [line for _, _, line in places(check(tmp_path / "new.py"))] == lines
 

@@ -89,7 +89,8 @@ CASES = {
     "generator of rare steps": STEPS.format("model(x)\n        if n % 99 == 0: ")
     + "for loss in steps(model, data): loss.item()",
     "generator of batches": BATCHES + "for x in batches(data): model(x)",
-    "generator outside steps": BATCHES.replace("# shape", "") + "for x in batches(data): keep(x)\nfor x in xs: model(x)",
+    "generator outside steps": BATCHES.replace("# shape", "")
+    + "for x in batches(data): keep(x)\nfor x in xs: model(x)",
     "next batch": BATCHES + "source = batches(data)\nwhile more: model(next(source))",
     "yield from": BATCHES
     + """
@@ -210,7 +211,9 @@ for x in Source(): model(x)
     "Sequential": forward(
         "if self.all(y): pass", PAIR, "self.all = nn.Sequential(nn.ReLU(), Pair())"
     ),
-    "distribution": forward("if torch.distributions.Normal(y, 1, validate_args=False).sample(): pass  # branch"),
+    "distribution": forward(
+        "if torch.distributions.Normal(y, 1, validate_args=False).sample(): pass  # branch"
+    ),
     # Reads that are not written out.
     "choice of a layer": forward(
         "self.experts[y.argmax()](x)  # sync", fields="self.experts = nn.ModuleList(layers)"

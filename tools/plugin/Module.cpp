@@ -41,7 +41,8 @@ struct Checked {
     std::map<std::string, SourceResult> units = CxxUnits(ProjectCache(root)).allCached();
     const Lowered lowered = lowerUnit(*context);
     units[path].unit = source::encodeUnit(*lowered.unit);
-    for (const auto &[start, id] : llvm::zip(static_cast<const source::JoinedFiles &>(*lowered.unit->source).starts, lowered.files))
+    for (const auto &[start, id] : llvm::zip(
+             static_cast<const source::JoinedFiles &>(*lowered.unit->source).starts, lowered.files))
       files[start.first] = id;
     inParallel(1, source::stackBytes, [&](size_t) {
       Project project(root, &*configuration, /*usesCache=*/false);
@@ -57,7 +58,9 @@ struct Checked {
   /// Invalid if it is in another unit.
   SourceLocation locate(const Location &at) const {
     const auto file = files.find(at.path);
-    return file == files.end() ? SourceLocation() : context->getSourceManager().translateLineCol(file->second, at.line, at.column);
+    return file == files.end()
+               ? SourceLocation()
+               : context->getSourceManager().translateLineCol(file->second, at.line, at.column);
   }
 
   ASTContext *context;

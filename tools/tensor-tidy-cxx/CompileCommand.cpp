@@ -21,7 +21,8 @@ namespace tooling = clang::tooling;
 
 using Database = std::unique_ptr<tooling::CompilationDatabase>;
 
-llvm::Expected<Database> loadDatabase(const std::string &file, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files) {
+llvm::Expected<Database> loadDatabase(const std::string &file,
+                                      llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files) {
   std::string error;
   Database database;
   if (path::filename(file) == "compile_flags.txt")
@@ -95,7 +96,8 @@ void keepToParsing(clang::CompilerInvocation &invocation) {
 
 } // namespace
 
-llvm::Expected<CompileCommand> findCompileCommand(const SourceJob &job, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files) {
+llvm::Expected<CompileCommand>
+findCompileCommand(const SourceJob &job, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files) {
   const std::string file = absolutePath(job.path);
   if (job.flags) {
     CompileCommand command = commandFrom(*job.flags, file);

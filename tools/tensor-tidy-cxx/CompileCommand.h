@@ -25,7 +25,8 @@ struct CompileCommand {
 };
 
 /// Response files are read through `files`.
-llvm::Expected<CompileCommand> findCompileCommand(const SourceJob &job, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files);
+llvm::Expected<CompileCommand>
+findCompileCommand(const SourceJob &job, llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files);
 
 /// Drops what Clang does not know and all that would write a file or load a plugin. The command's
 /// folder must be the working one.

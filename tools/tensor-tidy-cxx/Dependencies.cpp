@@ -90,8 +90,7 @@ bool Dependencies::holds(llvm::StringRef list, const std::string &output,
   const auto [folders, files] = rest.split('\0');
   llvm::SmallVector<llvm::StringRef> parts;
   names.split(parts, '/');
-  return folders == foldersWith(Names(parts.begin(), parts.end()), search) &&
-         stampsHold(files);
+  return folders == foldersWith(Names(parts.begin(), parts.end()), search) && stampsHold(files);
 }
 
 std::string Dependencies::records() const {

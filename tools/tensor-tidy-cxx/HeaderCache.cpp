@@ -115,7 +115,8 @@ bool FileLock::tryExclusive() const { return flock(descriptor, LOCK_EX | LOCK_NB
 void FileLock::release() const { flock(descriptor, LOCK_UN); }
 
 CachedHeaders::CachedHeaders(clang::CompilerInvocation original, const Prelude &prelude)
-    : invocation(std::move(original)), source{{preludeName, prelude.text}}, folder(cacheFolder() + "/headers") {
+    : invocation(std::move(original)), source{{preludeName, prelude.text}},
+      folder(cacheFolder() + "/headers") {
   if (cacheFolder().empty() || fs::create_directories(folder + "/locks"))
     return;
   clang::FrontendOptions &frontend = invocation.getFrontendOpts();

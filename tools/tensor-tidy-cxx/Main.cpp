@@ -4,10 +4,10 @@
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 #include "tools/common/Toolchain.h"
-#include "tools/tensor-tidy-cxx/LowerAction.h"
 #include "tools/tensor-tidy-cxx/CompileCommand.h"
 #include "tools/tensor-tidy-cxx/Dependencies.h"
 #include "tools/tensor-tidy-cxx/HeaderCache.h"
+#include "tools/tensor-tidy-cxx/LowerAction.h"
 
 #include "clang/Basic/Stack.h"
 #include "clang/Lex/PreprocessorOptions.h"
@@ -49,7 +49,8 @@ llvm::Error explain(const CompileErrors &errors, const CompileCommand &command,
 }
 
 /// Empty if the shortcut cannot be taken. Errors are left to a full parse, which is the authority.
-std::optional<SourceResult> lowerPrecompiled(const SourceJob &job, const llvm::IntrusiveRefCntPtr<Dependencies> &files,
+std::optional<SourceResult> lowerPrecompiled(const SourceJob &job,
+                                             const llvm::IntrusiveRefCntPtr<Dependencies> &files,
                                              clang::CompilerInvocation invocation,
                                              const Prelude &prelude) {
   const CachedHeaders headers(invocation, prelude);
@@ -71,7 +72,8 @@ std::optional<SourceResult> lowerPrecompiled(const SourceJob &job, const llvm::I
 
 llvm::Expected<SourceResult> lower(const SourceJob &job) {
   const auto files = llvm::makeIntrusiveRefCnt<Dependencies>();
-  const std::string database = job.buildPath.empty() ? findCompilationDatabase(job.path) : absolutePath(job.buildPath);
+  const std::string database =
+      job.buildPath.empty() ? findCompilationDatabase(job.path) : absolutePath(job.buildPath);
   for (const char *name : {"", "/compile_flags.txt", "/compile_commands.json"})
     files->record(absolutePath(database) + name);
   llvm::Expected<CompileCommand> command = findCompileCommand(job, files);
@@ -103,7 +105,8 @@ llvm::Expected<SourceResult> lower(const SourceJob &job) {
     result = lowerPrecompiled(job, files, **invocation, prelude);
   if (!result) {
     LowerAction action;
-    if (const CompileErrors errors = runClang(**invocation, job.overlay, action, files); errors.count > 0)
+    if (const CompileErrors errors = runClang(**invocation, job.overlay, action, files);
+        errors.count > 0)
       // Whether libtorch can be found depends on more than these files.
       return SourceResult{.error = llvm::toString(explain(errors, *command, prelude)),
                           .isGuessed = isGuessed,

@@ -45,9 +45,9 @@ void addNoLints(const cxx::Lowered &lowered, const clang::ASTContext &context) {
     if (isCxxSource(start.first))
       addNamed(unit, text);
     for (const llvm::StringRef line : llvm::split(text, '\n')) {
-      const clang::Diagnostic diagnostic(
-          &context.getDiagnostics(),
-          sources.getComposedLoc(file, line.data() - text.data()), 0, storage, "");
+      const clang::Diagnostic diagnostic(&context.getDiagnostics(),
+                                         sources.getComposedLoc(file, line.data() - text.data()), 0,
+                                         storage, "");
       for (const llvm::StringRef rule : source::cxxRules())
         if (!line.empty() &&
             noLint.shouldSuppress(clang::DiagnosticsEngine::Warning, diagnostic,

@@ -80,7 +80,8 @@ llvm::Expected<ExitCode> showDiff(const SourceRun &sources, const Report &report
   return diff.empty() ? ExitCode::Clean : ExitCode::Findings;
 }
 
-llvm::Expected<ExitCode> showRoots(const SourceRun &sources, const Report &report, const Options &options) {
+llvm::Expected<ExitCode> showRoots(const SourceRun &sources, const Report &report,
+                                   const Options &options) {
   const std::vector<std::string> roots = sources.roots();
   if (llvm::Error error = writeReport(options, [&](llvm::raw_ostream &out) {
         for (const std::string &line : roots)

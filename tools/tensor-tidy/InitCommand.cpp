@@ -1,7 +1,7 @@
 #include "driver/Console.h"
+#include "driver/Includes.h"
 #include "driver/Inputs.h"
 #include "driver/Progress.h"
-#include "driver/Includes.h"
 #include "driver/Walk.h"
 #include "driver/source/SourceJob.h"
 #include "lint/support/Files.h"
@@ -64,9 +64,9 @@ public:
         });
     if (!found)
       return found.takeError();
-    sourceCount = llvm::count_if(Includes(found->files).usersOfTorch().keys(), [](llvm::StringRef file) {
-      return uncheckedDialectOf(file).empty();
-    });
+    sourceCount =
+        llvm::count_if(Includes(found->files).usersOfTorch().keys(),
+                       [](llvm::StringRef file) { return uncheckedDialectOf(file).empty(); });
     Progress progress;
     for (const std::string &file : found->files)
       if (ModelFile::hasModelExtension(file)) {

@@ -251,8 +251,13 @@ private:
         ->group(group);
     command.add_flag("--diff", options.showsDiff, "Print the fixes as a patch, and change nothing")
         ->group(group);
-    command.add_flag("--no-cache", options.skipsCache, "Neither read nor write the cache")->group(group);
-    command.add_flag("--show-roots", options.showsRoots, "List the code that runs on every step, in place of the findings")->excludes("--format")->group(group);
+    command.add_flag("--no-cache", options.skipsCache, "Neither read nor write the cache")
+        ->group(group);
+    command
+        .add_flag("--show-roots", options.showsRoots,
+                  "List the code that runs on every step, in place of the findings")
+        ->excludes("--format")
+        ->group(group);
     command.footer("Flags after `--` compile the C++ files, in place of compile_commands.json.");
   }
 

@@ -104,7 +104,7 @@ class Server {
 public:
   Server(const Options &options, lsp::MessageHandler &handler)
       : workspace(options), publish(handler.outgoingNotification<llvm::json::Value>(
-                              "textDocument/publishDiagnostics")) {
+                                "textDocument/publishDiagnostics")) {
     handler.method("initialize", this, &Server::initialize);
     handler.method("textDocument/codeAction", this, &Server::listActions);
     handler.notification("textDocument/didOpen", this, &Server::open);
@@ -187,8 +187,8 @@ private:
     for (const Finding &finding : file.report.findings)
       diagnostics.push_back(diagnosticOf(finding, lines));
     if (std::exchange(file.published, diagnostics) != diagnostics || isDue)
-    publish(
-        Object{{"uri", uri}, {"version", file.version}, {"diagnostics", std::move(diagnostics)}});
+      publish(
+          Object{{"uri", uri}, {"version", file.version}, {"diagnostics", std::move(diagnostics)}});
   }
 
   void listActions(const lsp::CodeActionParams &params, lsp::Callback<llvm::json::Value> reply) {

@@ -1,5 +1,5 @@
-// ONNX is built without optimisation, and its copies of the members of `std::string` would serve the
-// whole program in place of the standard library's. The linker takes these first.
+// ONNX is built without optimisation, and its copies of the members of `std::string` would serve
+// the whole program in place of the standard library's. The linker takes these first.
 
 #include <string>
 

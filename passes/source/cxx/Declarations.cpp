@@ -246,7 +246,7 @@ void Lowering::declare(Node &node, QualType type) {
                             derivesFrom(record, "torch::nn", "AnyModule")
                         ? Declared::Model
                     : derivesFrom(record, "torch::optim", "Optimizer") ? Declared::Optimizer
-                    : node.declaredClass != 0 ? Declared::Object
+                    : node.declaredClass != 0                          ? Declared::Object
                                               : declaredOfLibraryClass(type, record);
   }
 }
@@ -472,8 +472,9 @@ Lowered Lowering::run() {
     const CXXRecordDecl *record = classes.begin()[next].first;
     lowerClass(record, methods.lookup(record));
   }
-  unit->holdsTests = llvm::any_of(
-      all, [](const FunctionDecl *each) { return source::among<"test-bodies">(identifierOf(each)); });
+  unit->holdsTests = llvm::any_of(all, [](const FunctionDecl *each) {
+    return source::among<"test-bodies">(identifierOf(each));
+  });
   tree.make(Kind::Block, 0, unit->source->text());
   unit->nodes = tree.finish();
   return {std::move(unit), llvm::to_vector(llvm::make_first_range(files))};

@@ -32,7 +32,8 @@ static void fields(Archive &a, Unit &unit) {
     starts = static_cast<const JoinedFiles &>(*unit.source).starts;
     all = unit.source->text();
   }
-  a(starts, all, unit.language, unit.use.main, unit.holdsTests, unit.gaps, unit.silencers, unit.trivia);
+  a(starts, all, unit.language, unit.use.main, unit.holdsTests, unit.gaps, unit.silencers,
+    unit.trivia);
   if (isReading)
     unit.source = std::make_shared<JoinedFiles>(std::move(starts), std::move(all));
   text(unit.torchPrefix);

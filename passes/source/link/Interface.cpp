@@ -42,7 +42,8 @@ static void addRegistered(const Unit &unit, std::vector<Definition> &definitions
   };
   for (const Node *node : unit.pieces.front().nodes)
     if (const Node &user = node->up();
-        node->is(Kind::Name) && (user.is(Kind::Pair) || (user.is(Kind::Assign) && user[0].is(Kind::Subscript))))
+        node->is(Kind::Name) &&
+        (user.is(Kind::Pair) || (user.is(Kind::Assign) && user[0].is(Kind::Subscript))))
       add(unit.definitionOf(unit.variableOf(*node)), statementOf(*node)[0][0]);
   for (const Scope &scope : unit.scopes)
     for (const Node &decorator : scope.decorators())

@@ -322,7 +322,8 @@ Value Solver::evaluateCompare(const Node &node) {
       result.element = Element::Bool;
       result.isIndicator = true;
       // A batch may hold texts, which are compared too.
-      if (isOneOf(node.word(), {"==", "!="}) && left.is(Type::MaybeTensor) && right.is(Type::MaybeTensor))
+      if (isOneOf(node.word(), {"==", "!="}) && left.is(Type::MaybeTensor) &&
+          right.is(Type::MaybeTensor))
         result.type = Type::MaybeTensor;
       if (!isRemainder(node[0]) || result.mayBeTensor())
         return result;

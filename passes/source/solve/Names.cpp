@@ -294,9 +294,9 @@ void Solver::setField(const Scope &owner, StringRef name, const Value &value) {
   Field &field = fieldOf(owner, name);
   const Value joined = store.join(field.value, stored);
   // A join may forget, and so a field may come back to what it has been.
-  needsRound |= field.isRead &&
-                differsToStep(field.value, joined, owner.unit->language == Language::Cxx) &&
-                fieldChanges.insert(mixed(joined.outline(), &owner, llvm::hash_value(name)) >> 1).second;
+  needsRound |=
+      field.isRead && differsToStep(field.value, joined, owner.unit->language == Language::Cxx) &&
+      fieldChanges.insert(mixed(joined.outline(), &owner, llvm::hash_value(name)) >> 1).second;
   field.value = joined;
 }
 

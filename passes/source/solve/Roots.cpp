@@ -109,8 +109,7 @@ void Solver::runRoot(const Scope &function, const Scope *owner) {
   }
   if (!rule && (did.runsModel || did.findsLoss) && !did.holdsSteps && !home.holdsTests &&
       function.node->ordinal == 0 && !among<"one-off-functions">(function.name()) &&
-      !among<"whole-runs">(function.name()) &&
-      !isNamedIn(record.options.removedRoots, function))
+      !among<"whole-runs">(function.name()) && !isNamedIn(record.options.removedRoots, function))
     round.summary.uncalled.push_back(
         {record.spotOf(function.node),
          did.runsModel ? "a function that runs a module" : "a function that works out a loss"});

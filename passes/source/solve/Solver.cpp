@@ -79,9 +79,10 @@ Call Call::with(ArrayRef<Value> values) const {
 
 void Solver::Activity::add(const Activity &more) {
   update = more.update ? more.update : update;
-  for (auto flag : {&Activity::runsModel, &Activity::findsGradients, &Activity::findsLoss,
-                    &Activity::endsStep, &Activity::stepsEnvironment, &Activity::waits, &Activity::usesDevice, &Activity::holdsSteps,
-                    &Activity::holdsUpdates, &Activity::showsFramework})
+  for (auto flag :
+       {&Activity::runsModel, &Activity::findsGradients, &Activity::findsLoss, &Activity::endsStep,
+        &Activity::stepsEnvironment, &Activity::waits, &Activity::usesDevice, &Activity::holdsSteps,
+        &Activity::holdsUpdates, &Activity::showsFramework})
     this->*flag |= more.*flag;
 }
 

@@ -132,7 +132,9 @@ private:
   void follow(const OpenCall &call, const Reach &way) {
     if (call.target)
       return reach(call.target, way, call.framework);
-    if (!followed.emplace(call.name, call.base + call.hint, call.arguments, call.givesTensor, !way.doubt)
+    if (!followed
+             .emplace(call.name, call.base + call.hint, call.arguments, call.givesTensor,
+                      !way.doubt)
              .second)
       return;
     // Any function of a registry that fits may be the one.

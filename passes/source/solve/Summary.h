@@ -164,8 +164,8 @@ inline void fields(Archive &a, OpenCall &c) {
 inline void fields(Archive &a, Root &r) { a(r.spot, r.what); }
 inline void fields(Archive &a, Task &t) { a(t.module, t.function, t.framework); }
 inline void fields(Archive &a, Summary &s) {
-  a(s.events, s.guesses, s.roots, s.openCalls, s.uncalled, s.called, s.endsValidation,
-    s.pieces, s.queries);
+  a(s.events, s.guesses, s.roots, s.openCalls, s.uncalled, s.called, s.endsValidation, s.pieces,
+    s.queries);
 }
 
 struct SolverOptions {

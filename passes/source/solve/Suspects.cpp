@@ -57,8 +57,7 @@ void Solver::noteUse(const Node &node, const Value &value) {
       !user.is(Kind::Attribute, Kind::Compare, Kind::Opaque) &&
       !(user.is(Kind::Assign) && user.has(Declares) && !frame->scope.isClass() &&
         frame->scope.parent))
-    forEachFunction(value, [&](const Scope &function) {
-      round.escaped.insert(&function);    });
+    forEachFunction(value, [&](const Scope &function) { round.escaped.insert(&function); });
   if (value.is(Type::Object) && value.scope && value.scope->unit == &home && isInStep() &&
       home.language == Language::Python &&
       user.is(Kind::Binary, Kind::Unary, Kind::AugAssign, Kind::Subscript, Kind::With, Kind::For,
@@ -82,8 +81,8 @@ void Solver::addOpenCall(OpenCall open, const Call &call) {
   open.arguments = call.node->hasSplat() ? UINT16_MAX : call.arguments.size();
   open.givesTensor = call.takesDeviceTensor();
   if (!round.opened
-           .insert(mixed(llvm::xxh3_64bits(open.name + "." + open.base + open.hint), open.target.module,
-                         open.target.piece, open.arguments, open.givesTensor,
+           .insert(mixed(llvm::xxh3_64bits(open.name + "." + open.base + open.hint),
+                         open.target.module, open.target.piece, open.arguments, open.givesTensor,
                          context.doubt != nullptr) >>
                    1)
            .second ||

@@ -70,7 +70,8 @@ std::optional<Value> Solver::callTracer(Role role, StringRef path, const Call &c
     return std::nullopt;
   if (role == Role::TraceOperands) {
     for (const Argument &argument : call.arguments)
-      for (const Value &each : argument.value.is(Type::Container) ? argument.value.items : argument.value)
+      for (const Value &each :
+           argument.value.is(Type::Container) ? argument.value.items : argument.value)
         if (each.is(Type::Function))
           trace(each, {call.node}, {each, {}, call.node}, true);
     return Value::maybeTensor(Place::Device);
@@ -86,16 +87,19 @@ Value Solver::callWrapper(const Wrapper &wrapper, Call call) {
   if (wrapper.tracer) {
     activity.showsFramework = true;
     activity.runsModel |= !among<"whole-runs">(call.name);
-    activity.endsStep |= !wrapper.options.empty() && isUnder(wrapper.options.back().value.path, "torch_xla");
+    activity.endsStep |=
+        !wrapper.options.empty() && isUnder(wrapper.options.back().value.path, "torch_xla");
     for (const Argument &argument : call.arguments)
       noteUpload(argument.value);
     const Value result = trace(wrapper.inner, std::move(call), wrapper, false);
     if (isTorch())
       return result;
     return store.mapLeaves(result, [](const Value &leaf) {
-      return leaf.is(Type::Tensor)
-                 ? Value{.type = Type::Tensor, .place = Place::Device, .element = leaf.element, .rank = leaf.rank}
-                 : Value::maybeTensor(Place::Device);
+      return leaf.is(Type::Tensor) ? Value{.type = Type::Tensor,
+                                           .place = Place::Device,
+                                           .element = leaf.element,
+                                           .rank = leaf.rank}
+                                   : Value::maybeTensor(Place::Device);
     });
   }
   auto *place = call.arguments.begin();
@@ -125,27 +129,34 @@ Value Solver::trace(const Value &function, Call call, const Wrapper &how, bool i
       (inventsArguments && !how.options.empty() && round.traced.contains(inner->scope)))
     return Value::unknown();
   const ArrayRef<Node> all = inner->scope->parameters();
-  const ArrayRef<Node> parameters = all.drop_front(std::min(all.size(), taken + (inner->isBound ? 1 : 0)));
+  const ArrayRef<Node> parameters =
+      all.drop_front(std::min(all.size(), taken + (inner->isBound ? 1 : 0)));
   for (const Node &parameter : inventsArguments ? parameters : ArrayRef<Node>()) {
-    if (!parameter.word().empty() || parameter[1].exists() || llvm::is_contained(named, parameter[0].word()))
+    if (!parameter.word().empty() || parameter[1].exists() ||
+        llvm::is_contained(named, parameter[0].word()))
       break;
     const bool isSelf = parameter[0].word() == "self" && inner->scope->owner();
-    call.arguments.push_back({"", call.node, isSelf ? instanceOf(*inner->scope->owner()) : Value::unknown()});
+    call.arguments.push_back(
+        {"", call.node, isSelf ? instanceOf(*inner->scope->owner()) : Value::unknown()});
   }
   if (inventsArguments)
     call.arguments.push_back({"**", call.node, {Type::Text}});
   const bool isFiltered = !how.options.empty() && how.options.front().keyword == "filtered";
   for (auto [index, argument] : llvm::enumerate(call.arguments)) {
-    const auto *parameter = llvm::find_if(parameters, [&](const Node &each) { return each[0].word() == argument.keyword; });
+    const auto *parameter = llvm::find_if(
+        parameters, [&](const Node &each) { return each[0].word() == argument.keyword; });
     const size_t position = argument.keyword.empty() ? index : parameter - parameters.begin();
-    if (isStatic(how.options, position, position < parameters.size() ? parameters[position][0].word() : ""))
-      argument.value = argument.value.is(Type::Number) ? Value::ofNumber() : Value{Type::Unknown, Place::Host};
+    if (isStatic(how.options, position,
+                 position < parameters.size() ? parameters[position][0].word() : ""))
+      argument.value =
+          argument.value.is(Type::Number) ? Value::ofNumber() : Value{Type::Unknown, Place::Host};
     else
       argument.value = store.mapLeaves(argument.value, [&](const Value &leaf) {
         if (framework != Framework::Jax || isFiltered)
           return leaf.is(Type::Unknown) ? Value::maybeTensor(Place::Unknown) : leaf;
         return leaf.is(Type::Unknown, Type::Number, Type::Array, Type::MaybeTensor, Type::Tensor)
-                   ? Value::tensor(Place::Device, leaf.element == Element::Bool ? Element::Bool : Element::Unknown)
+                   ? Value::tensor(Place::Device,
+                                   leaf.element == Element::Bool ? Element::Bool : Element::Unknown)
                    : leaf;
       });
   }
@@ -173,7 +184,8 @@ Value Solver::trace(const Value &function, Call call, const Wrapper &how, bool i
 
 void Solver::noteKerasObject(const Node &call, StringRef name) {
   if (framework == Framework::TensorFlow && !context.isTrial)
-    round.kerasObjects.try_emplace(&call, KerasObject{name, root}).first->second.isInStrategy |= context.isInStrategy;
+    round.kerasObjects.try_emplace(&call, KerasObject{name, root}).first->second.isInStrategy |=
+        context.isInStrategy;
 }
 
 std::optional<Value> Solver::callArrayLibrary(Role role, StringRef path, const Call &call) {
@@ -189,13 +201,17 @@ std::optional<Value> Solver::callArrayLibrary(Role role, StringRef path, const C
   case Role::KerasOptimizer:
   case Role::KerasModel:
     noteKerasObject(*call.node, call.name);
-    return Value{.type = role == Role::KerasModel ? Type::Model : Type::Optimizer, .path = "keras", .maker = call.node};
+    return Value{.type = role == Role::KerasModel ? Type::Model : Type::Optimizer,
+                 .path = "keras",
+                 .maker = call.node};
   case Role::ToHost:
     return Value{.type = Type::Array,
                  .place = Place::Host,
-                 .number = call.value(0).holdsDeviceTensor()
-                               ? read(Event::Copy, *call.node, {"", &call.operand(0), Value::tensor(Place::Device)}, call.name)
-                               : Origin()};
+                 .number =
+                     call.value(0).holdsDeviceTensor()
+                         ? read(Event::Copy, *call.node,
+                                {"", &call.operand(0), Value::tensor(Place::Device)}, call.name)
+                         : Origin()};
   case Role::ToDevice:
     noteUpload(call.value(0));
     return Value::maybeTensor(Place::Device);
@@ -207,8 +223,9 @@ std::optional<Value> Solver::callArrayLibrary(Role role, StringRef path, const C
   if (among<"array-metadata">(call.name))
     return Value::unknown();
   // `psum(1, axis)` is the number of devices.
-  if (rule == dataShapes.end() && (role != Role::ArrayFunction || llvm::isUpper(call.name.front()) ||
-                                   (call.name == "psum" && call.value(0).is(Type::Number))))
+  if (rule == dataShapes.end() &&
+      (role != Role::ArrayFunction || llvm::isUpper(call.name.front()) ||
+       (call.name == "psum" && call.value(0).is(Type::Number))))
     return callUnknown(call);
   activity.showsFramework = true;
   StringRef name = call.name;
@@ -220,7 +237,8 @@ std::optional<Value> Solver::callArrayLibrary(Role role, StringRef path, const C
   if (rule != dataShapes.end())
     noteDataShape(call, rule->second, path, result);
   // These take their sizes where torch's do.
-  if (isOneOf(name, {"zeros", "ones", "full", "arange", "eye", "reshape"}) && path.starts_with("jax.numpy"))
+  if (isOneOf(name, {"zeros", "ones", "full", "arange", "eye", "reshape"}) &&
+      path.starts_with("jax.numpy"))
     noteSizes(call, name, result);
   if (among<"joins">(name))
     noteJoin(call, result);
@@ -231,15 +249,18 @@ std::optional<Value> Solver::callArrayLibrary(Role role, StringRef path, const C
 std::optional<Value> Solver::callTensorFlowMethod(const Call &call) {
   if (framework != Framework::TensorFlow)
     return std::nullopt;
-  if (isOneOf(call.name, {"run", "experimental_run_v2"}) && call.value(1, "fn").is(Type::Function)) {
+  if (isOneOf(call.name, {"run", "experimental_run_v2"}) &&
+      call.value(1, "fn").is(Type::Function)) {
     activity.runsModel = activity.showsFramework = true;
     trace(call.value(1, "fn"), call.with(call.value(2, "args").items), {{}, {}, call.node}, false);
     return Value::maybeTensor(Place::Device);
   }
   if (isOneOf(call.name, {"compile", "fit", "apply_gradients"}))
-    if (auto *found = round.kerasObjects.find(call.value(0).maker); found != round.kerasObjects.end())
+    if (auto *found = round.kerasObjects.find(call.value(0).maker);
+        found != round.kerasObjects.end())
       found->second.isTrained = true;
-  if (call.name == "result" || (call.name == "reduce" && namesAny(call.operand(0), among<"strategies">)))
+  if (call.name == "result" ||
+      (call.name == "reduce" && namesAny(call.operand(0), among<"strategies">)))
     return Value::tensor(Place::Device);
   return std::nullopt;
 }
@@ -250,8 +271,10 @@ void Solver::finishStrategies() {
   const bool isGlobal = round.rootsWithStrategy.contains(&home.module());
   context = {};
   for (const auto &[call, object] : round.kerasObjects) {
-    // Another file may call a function from within the scope, and a copy for export belongs outside.
-    const bool knowsCaller = round.rootsWithStrategy.contains(object.root) || (isGlobal && object.isTrained);
+    // Another file may call a function from within the scope, and a copy for export belongs
+    // outside.
+    const bool knowsCaller =
+        round.rootsWithStrategy.contains(object.root) || (isGlobal && object.isTrained);
     if (!object.isInStrategy && knowsCaller && (object.isTrained || !hasModelInside))
       emit({.what = Event::OutsideStrategy, .node = call, .name = object.name});
   }

@@ -96,8 +96,10 @@ const Value *Value::itemNamed(StringRef key) const {
 }
 
 uint64_t Value::digest() const {
-  uint64_t code = mixed(outline(), odds, rank, holds, fails, isSize | isIndicator << 1 | isDict << 2 | isFromTable << 3,
-                        number.at, extent.at, is(Type::Object, Type::Model) ? maker != nullptr : (uint64_t)maker);
+  uint64_t code =
+      mixed(outline(), odds, rank, holds, fails,
+            isSize | isIndicator << 1 | isDict << 2 | isFromTable << 3, number.at, extent.at,
+            is(Type::Object, Type::Model) ? maker != nullptr : (uint64_t)maker);
   if (isExact)
     code = mixed(code, 1, std::bit_cast<uint32_t>(constant.value_or(0)));
   if (!path.empty() && (!is(Type::Text) || isExact))
@@ -114,23 +116,18 @@ uint64_t Value::digest() const {
 }
 
 uint64_t Value::outline() const {
-  uint64_t code = mixed(static_cast<unsigned>(type) | static_cast<unsigned>(place) << 5 |
-                            static_cast<unsigned>(element) << 8 | number.cause << 12 |
-                            extent.cause << 16,
-                        scope);
+  uint64_t code =
+      mixed(static_cast<unsigned>(type) | static_cast<unsigned>(place) << 5 |
+                static_cast<unsigned>(element) << 8 | number.cause << 12 | extent.cause << 16,
+            scope);
   for (const Value &item : items)
     code = mixed(code, item.outline());
   return code;
 }
 
 Guess Guess::of(const Value &value) {
-  return {value.type,
-          value.element,
-          value.place,
-          value.odds,
-          value.isScalar(),
-          value.number.isData(),
-          value.isIndicator};
+  return {value.type,       value.element,         value.place,      value.odds,
+          value.isScalar(), value.number.isData(), value.isIndicator};
 }
 
 void Guess::join(Guess other) {
@@ -257,12 +254,14 @@ Value ValueStore::choiceOf(const Value &one, const Value &other) {
     if (llvm::none_of(all, [&](const Value &known) {
           return known.type == item.type && known.scope == item.scope && known.path == item.path &&
                  (known.scope || known.outline() == item.outline()) &&
-                 (!known.wrapper || (item.wrapper && known.wrapper->inner.scope == item.wrapper->inner.scope));
+                 (!known.wrapper ||
+                  (item.wrapper && known.wrapper->inner.scope == item.wrapper->inner.scope));
         }))
       all.push_back(item);
   if (all.size() == one.alternatives().size())
     return one;
-  if (all.size() > maxLeaves || llvm::all_of(all, [](const Value &each) { return each.is(Type::Library); }))
+  if (all.size() > maxLeaves ||
+      llvm::all_of(all, [](const Value &each) { return each.is(Type::Library); }))
     return Value::unknown();
   return {.type = Type::Choice, .items = ArrayRef(all).copy(memory)};
 }
