@@ -127,6 +127,7 @@ std::vector<std::string> SourceRun::roots() const {
     for (const auto &[at, what] : file.roots)
       places.emplace(displayedPath(at.path), at.cell, at.line, what);
   std::vector<std::string> lines;
+  lines.reserve(places.size());
   for (const auto &[path, cell, line, what] : places)
     lines.push_back(fmt::format("{}{}:{}: {}", path, cell > 0 ? fmt::format(":cell {}", cell) : "",
                                 line, what));

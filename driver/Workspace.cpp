@@ -52,7 +52,7 @@ void Workspace::load() {
     }
     std::unique_ptr<Loaded> &loaded = projects[key] = std::move(earlier[key]);
     if (!loaded)
-      loaded.reset(new Loaded{Project(around.root, configurations, !options.skipsCache)});
+      loaded = std::make_unique<Loaded>(around.root, configurations, !options.skipsCache);
     loaded->open.clear();
     for (const auto &[input, realPath] : around.inputs) {
       File &file = files.at(input->path);

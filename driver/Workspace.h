@@ -22,6 +22,8 @@ public:
 
 private:
   struct Loaded {
+    Loaded(std::string root, llvm::ArrayRef<const Configuration *> configurations, bool usesCache)
+        : project(std::move(root), configurations, usesCache) {}
     Project project;
     std::vector<std::string> open;
     bool isSolved = false;

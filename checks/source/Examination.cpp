@@ -110,7 +110,7 @@ Location Examination::locationOf(Spot spot) const {
 
 std::string Examination::placeOf(Spot spot, const Finding &finding) const {
   const Location at = locationOf(spot);
-  const std::string line = at.cell > 0 ? fmt::format("cell {}, line {}", at.cell, at.line)
+  std::string line = at.cell > 0 ? fmt::format("cell {}, line {}", at.cell, at.line)
                                        : fmt::format("line {}", at.line);
   if (at.path == finding.location->path)
     return line;
@@ -132,7 +132,7 @@ std::vector<const Node *> Examination::callsOf(std::initializer_list<StringRef> 
 Diagnosis &Examination::report(StringRef rule, const Node &place, std::string message,
                                std::string help, BehaviourOn behaviourOn) {
   const StringRef focus = focusOf(place);
-  const unsigned begin = unit.offsetOf(focus.data());
+  const unsigned begin = unit.offsetOf(focus.begin());
   return found.emplace_back(Finding{.rule = rule.str(),
                                     .message = std::move(message),
                                     .location = unit.source->positionOf(begin, focus.size()),
@@ -226,7 +226,7 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
   const bool isNeeded =
       analysis.find(Event::Needed, *event.at) && !event.reach.isTraced && !isOneOfMany;
   Diagnosis &diagnosis =
-      report(rule, place, std::move(message), std::move(help), [=, &event](const Target &target) {
+      report(rule, place, std::move(message), std::move(help), [=, &event, behaviourOn = std::move(behaviourOn)](const Target &target) {
         Behaviour behaviour = behaviourOn(target);
         const Conditions when = event.when & deviceOf(target);
         if (when == 0 ||

@@ -130,7 +130,7 @@ std::optional<unsigned> checkUncheckedCode(Examination &file, bool hasRoots) {
       continue;
     auto [message, help] = describeGap(gap, file.analysis.program);
     reportAt(file, gap.begin, gap.end, std::move(message), help).isRemark =
-        gap.cause == Gap::MissingModule;
+        gap.cause == Gap::MissingModule || (gap.cause == Gap::OtherFramework && hasRoots);
     first = first || isElsewhere ? first : gap.begin;
   }
   if (!hasRoots && gaps.empty() && !file.uses(Framework::None))

@@ -8,8 +8,8 @@ void checkUnsupportedOp(Examination &file) {
   for (const Occurrence &event : file.occurrences()) {
     if (event.what != Event::Operator)
       continue;
-    if (!first || std::pair(bool(event.reach.doubt), event.at->start) <
-                      std::pair(bool(first->reach.doubt), first->at->start))
+    if (!first || std::pair(static_cast<bool>(event.reach.doubt), event.at->start) <
+                      std::pair(static_cast<bool>(first->reach.doubt), first->at->start))
       first = &event;
     const StringRef name = StringRef(event.name).rtrim('_');
     Finding &finding =

@@ -68,7 +68,8 @@ private:
     }
     const uint8_t first = input.empty() ? UINT8_MAX : input.front();
     const size_t size = first < firstLong ? 0 : first - firstLong;
-    if ((isCutShort |= size >= input.size()))
+    isCutShort |= size >= input.size();
+    if (isCutShort)
       return 0;
     number = size == 0 ? first : 0;
     for (size_t index = 0; index < size; ++index)
@@ -89,7 +90,7 @@ private:
       output += text;
       return;
     }
-    text.assign(input.data(), size);
+    text.assign(input.take_front(size));
     input = input.drop_front(size);
   }
 

@@ -67,7 +67,9 @@ READ = "def read(x): return x.max().item()"
 CASES = {
     # Loops.
     "comprehension": "def run(model, xs): return [model(x).item() for x in xs]  # sync",
-    "comprehension over layers": "def run(nets, x): return [net(x).item() for net in nets]\nfor x in xs: model(x)",
+    "comprehension over layers": (
+        "def run(nets, x): return [net(x).item() for net in nets]\nfor x in xs: model(x)"
+    ),
     "source of a comprehension": "def run(model, xs): return [model(x) for x in xs.cpu()]",
     "comprehension with a counter": (
         "def run(model, xs):\n"

@@ -119,6 +119,15 @@ QUIET = {
                 return [net(image).cpu() for image in images]  # !host-sync:note
         """
     },
+    "predictions": in_loop("env.append(out.cpu())  # !host-sync:note"),
+    "outputs-beside-a-loss": in_loop(
+        "torch.nn.functional.mse_loss(out, batch)\nenv.append(out.cpu())  # !host-sync"
+    ),
+    "one-helper-that-joins-twice": in_loop(
+        "out = join(join(out, out), out)", "def join(a, b):\n    return torch.cat([a, b])"
+    ),
+    "a-demo-in-another-framework": in_forward("x = x.relu()")
+    | {"demo.py": "import megengine  # !unchecked-code:note\nmegengine.load('weights')\n"},
     "end-of-an-epoch": in_forward("x = x.relu()")
     | {
         "report.py": """

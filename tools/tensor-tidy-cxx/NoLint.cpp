@@ -53,7 +53,7 @@ void addNoLints(const cxx::Lowered &lowered, const clang::ASTContext &context) {
             noLint.shouldSuppress(clang::DiagnosticsEngine::Warning, diagnostic,
                                   source::checkName(rule), unmatchedBlocks, /*AllowIO=*/true,
                                   /*EnableNoLintBlocks=*/true))
-          unit.silencers.push_back({unit.offsetOf(line.data()), rule.str()});
+          unit.silencers.push_back({unit.offsetOf(line.begin()), rule.str()});
     }
   }
 }

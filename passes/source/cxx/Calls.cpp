@@ -394,14 +394,15 @@ bool Lowering::standardCall(const CallExpr *expr) {
   const bool isOnNumbers =
       llvm::all_of(given, [](const Expr *each) { return each->getType()->isArithmeticType(); });
   const size_t mark = tree.mark();
+  const bool readsClock = isOneOf(word, {"now", "clock", "clock_gettime", "gettimeofday"});
+  if (receiverOf(expr) && !drawsRandomNumber(function) && !readsClock && !printsTensors(expr))
+    return false;
   if (drawsRandomNumber(function)) {
     library("random.random", expr, {}).flags |= source::Impure;
-  } else if (isOneOf(word, {"now", "clock", "clock_gettime", "gettimeofday"})) {
+  } else if (readsClock) {
     library("time.time", expr, {});
   } else if (printsTensors(expr)) {
     library("print", expr, given.take_front());
-  } else if (receiverOf(expr)) {
-    return false;
   } else if (function->isNoReturn()) {
     over(Kind::Raise, expr, given);
   } else if (isOneOf(word, {"move", "forward", "ref", "cref", "__builtin_expect"}) &&

@@ -248,7 +248,8 @@ void Lowering::aggregate(const CXXRecordDecl *record, ArrayRef<const Expr *> ent
     const Expr *given = index < entries.size() ? entries[index] : nullptr;
     ++index;
     const bool isDefault = !given || isa<CXXDefaultInitExpr>(given);
-    if (!given && (record->isUnion() || !(given = field->getInClassInitializer())))
+    given = given || record->isUnion() ? given : field->getInClassInitializer();
+    if (!given)
       continue;
     const size_t own = tree.mark();
     declare(name(self, {}), context.getRecordType(record));

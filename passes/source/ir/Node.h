@@ -224,6 +224,7 @@ inline const Node &userOf(const Node &node) {
 }
 /// The value of an argument.
 inline const Node &withoutKeyword(const Node &node) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a node lives in its unit.
   return node.is(Kind::Keyword) ? node[0] : node;
 }
 /// The call of which this node is the receiver; else an absent node.

@@ -145,7 +145,7 @@ bool Scope::isTest() const {
 
 static size_t bitOf(StringRef name) {
   return name.empty() ? 0
-                      : ((name.size() * 37) + (name.front() * 11) + (name[name.size() / 2] * 3) +
+                      : ((name.size() * 37) + (name.front() * size_t{11}) + (name[name.size() / 2] * size_t{3}) +
                          name.back()) %
                             256;
 }

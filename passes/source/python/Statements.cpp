@@ -170,7 +170,8 @@ void Parser::ifStatement(Start start) {
     named();
     block();
     const Start next = here();
-    if ((goesOn = continuesWith("elif", column)))
+    goesOn = continuesWith("elif", column);
+    if (goesOn)
       arms.push_back(next);
   }
   elseBlock(column);
@@ -306,12 +307,13 @@ void Parser::simpleStatement() {
   const Start start = here();
   if (isName("lazy") && peek(1).is("import", "from"))
     take();
-  if (isName("type") && peek(1).sort == Token::Name) {
+  const bool isAlias = isName("type") && peek(1).sort == Token::Name;
+  if (!isAlias && peek().sort != Token::Keyword)
+    return expressionStatement();
+  if (isAlias) {
     while (!isAtEnd() && !peek().is(";"))
       take();
     close(start, Kind::Statement);
-  } else if (peek().sort != Token::Keyword) {
-    expressionStatement();
   } else if (peek().is("pass", "break", "continue")) {
     const StringRef word = take().text;
     close(start, word == "pass" ? Kind::Statement : word == "break" ? Kind::Break : Kind::Continue);

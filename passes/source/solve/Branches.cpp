@@ -334,7 +334,8 @@ Value Solver::evaluateBoolean(const Node &node) {
   Value truth = Value::ofNumber(left.number.with(right.number));
   truth.holds = needsBoth ? left.holds & right.holds : left.holds | right.holds;
   truth.fails = needsBoth ? left.fails | right.fails : left.fails & right.fails;
-  if ((truth.isExact = isTested && right.isExact && (truth.holds == 0 || truth.fails == 0)))
+  truth.isExact = isTested && right.isExact && (truth.holds == 0 || truth.fails == 0);
+  if (truth.isExact)
     truth.constant = truth.holds != 0;
   // `step % 100 == 0 or is_last` is as rare as its first side.
   const Odds telling = needsBoth ? Odds::RarelyTrue : Odds::RarelyFalse;

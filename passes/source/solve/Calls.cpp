@@ -409,7 +409,7 @@ Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters,
   uint64_t key =
       mixed(static_cast<unsigned>(pace.frequency) | pace.isTraced << 2 | pace.isInner << 3 |
                 pace.isInModel << 4 | context.isTrial << 5 | context.isInStrategy << 6 |
-                feedsSteps << 7 | (context.doubt != nullptr) << 8 | context.when << 9,
+                feedsSteps << 7 | (context.doubt != nullptr) << 8 | pace.predicts << 9 | context.when << 10,
             &function);
   // A recursion may make ever longer names, as `x.base` does, and ever more wrappers.
   const bool isRecursive = llvm::is_contained(stack, &function);

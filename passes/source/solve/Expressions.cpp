@@ -281,13 +281,12 @@ Value Solver::compareNumbers(const Node &node, const Value &left, const Value &r
   if (isEquality) {
     if (isPeriodic || (counts(left) != counts(right) && !origin.isData()))
       truth.odds = isNegated ? Odds::RarelyFalse : Odds::RarelyTrue;
-  } else if (namesAny(node[0], among<"versions">)) {
-    // The path for a library's older releases is not the one that is ported.
-    truth.odds = operation.starts_with("<") ? Odds::RarelyTrue : Odds::RarelyFalse;
   } else if (origin.cause == Origin::Clock) {
     truth.odds = operation.starts_with(">") ? Odds::RarelyTrue : Odds::RarelyFalse;
   } else if ((isPeriodic && right.constant && *right.constant <= 1) ||
-             picksFirstSteps(node, left, right)) {
+             picksFirstSteps(node, left, right) ||
+             // The path for a library's older releases is not the one that is ported.
+             namesAny(node[0], among<"versions">)) {
     truth.odds = operation.starts_with("<") ? Odds::RarelyTrue : Odds::RarelyFalse;
   }
   return truth;

@@ -186,7 +186,7 @@ Value Solver::subscript(const Node &node, const Value *written) {
   if (object.is(Type::Unknown) && object.place == Place::Host)
     result.place = Place::Host;
   // Cutting a tensor that grows keeps it from growing.
-  if (object.extent.cause == Origin::Joined)
+  if (object.extent.cause == Origin::Joined || object.extent.cause == Origin::Carried)
     result.extent = {};
   if (object.extent.isData() && node[1].is(Kind::Slice) && node[1].count == 0)
     result.extent = object.extent;

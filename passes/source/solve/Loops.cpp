@@ -15,6 +15,12 @@ Value countedBy(ValueStore &store, const Value &source, Origin origin) {
   });
 }
 
+Value carried(Value value) {
+  if (value.extent.cause == Origin::Joined)
+    value.extent.cause = Origin::Carried;
+  return value;
+}
+
 bool yieldsItself(const Node &loop) {
   return findWithin(loop, [&](const Node &node) {
     return node.is(Kind::Yield) && findAround(node, std::mem_fn(&Node::isLoop)) == &loop;
@@ -67,7 +73,11 @@ uint64_t Solver::runTrip(const Node &loop, const Value &source, Origin counts) {
     noteBranch(loop, loop[0], truthOf(loop[0]).number, true);
   execute(loop.body());
   execute(loop[4]);
-  const Frame::Changes changes = frame->rewind(frame->tripStart);
+  Frame::Changes changes = frame->rewind(frame->tripStart);
+  if (&loop == context.pace.cause)
+    for (Frame::Changes *some : {&changes, &frame->atJumps})
+      for (Value &value : llvm::make_second_range(*some))
+        value = store.mapLeaves(value, carried);
   SmallVector<std::pair<const Variable *, uint64_t>> before;
   for (const Variable *variable : llvm::make_first_range(changes))
     if (!(*frame)[*variable].is(Type::Unset))
@@ -107,6 +117,7 @@ void Solver::runSteps(const Node &loop, const Value &source, const Activity &bod
   const llvm::SaveAndRestore own(activity, Activity());
   context.pace = stepAt(loop);
   context.pace.trains = body.trains();
+  context.pace.predicts = !body.trains() && !body.findsLoss;
   context.isInRareArm = false;
   noteSteps(loop);
   runTrips(loop, source, Origin::Counter);

@@ -6,8 +6,6 @@
 namespace tidy::source {
 namespace {
 
-const RootRule addedRoot{.what = "named in the settings"};
-
 bool declaresTensors(const Node &node) {
   return node.declared == Declared::Tensor || node.declared == Declared::Tensors;
 }
@@ -43,6 +41,7 @@ bool Solver::isNamedIn(ArrayRef<std::string> patterns, const Scope &function) {
 const RootRule *Solver::findRule(const Scope &function, const Scope *owner) {
   if (isNamedIn(record.options.removedRoots, function))
     return nullptr;
+  static const RootRule addedRoot{.what = "named in the settings"};
   if (isNamedIn(record.options.addedRoots, function))
     return &addedRoot;
   const Value instance = owner ? Value{.type = Type::Object, .scope = owner} : Value();

@@ -250,6 +250,9 @@ Origin Solver::read(Event::What what, const Node &at, const Argument &tensor, St
       sites.size() > context.pace.depth && fillsHostTensor(*frame))
     return {};
   activity.waits = true;
+  const Pace &pace = context.pace;
+  if (what == Event::Copy && pace.predicts && !pace.isInModel && !pace.isInner && !tensor.value.isScalar())
+    emit({Event::Needed, &at});
   emit({.what = what,
         .node = &at,
         .subject = tensor.node,

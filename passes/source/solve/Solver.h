@@ -95,6 +95,8 @@ private:
     /// Within a model, whose loops are over its layers.
     bool isInModel = false;
     bool trains = false;
+    /// In a loop that works out no loss, and so is run for its results.
+    bool predicts = false;
 
     bool isStep() const { return frequency == Frequency::PerStep; }
     bool isRare() const { return frequency == Frequency::Rarely; }

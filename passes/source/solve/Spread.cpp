@@ -42,7 +42,7 @@ public:
         if (definition.sort != Definition::Symbol)
           methods[definition.name].emplace_back(module->id, &definition);
       for (const auto &[heir, base] : interface.bases)
-        bases[heir].push_back(base);
+        bases[heir].emplace_back(base);
     }
   }
 

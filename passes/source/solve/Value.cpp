@@ -99,7 +99,7 @@ uint64_t Value::digest() const {
   uint64_t code =
       mixed(outline(), odds, rank, holds, fails,
             isSize | isIndicator << 1 | isDict << 2 | isFromTable << 3, number.at, extent.at,
-            is(Type::Object, Type::Model) ? maker != nullptr : (uint64_t)maker);
+            maker != nullptr, is(Type::Object, Type::Model) ? nullptr : maker);
   if (isExact)
     code = mixed(code, 1, std::bit_cast<uint32_t>(constant.value_or(0)));
   if (!path.empty() && (!is(Type::Text) || isExact))

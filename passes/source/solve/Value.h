@@ -62,8 +62,9 @@ struct Origin {
     /// The index of a loop whose role is not known yet, or that runs in full within a step.
     Index,
     Clock,
-    /// Of a size: a `cat`, which shows that a tensor grows when it comes round again.
+    /// Of a size: a `cat` in this step, or in an earlier one. A tensor grows if it gets there again.
     Joined,
+    Carried,
     /// Of a size: a tokenizer that does not pad.
     Unpadded,
     /// Of a size: one that a call has taken from a varying number.
@@ -216,8 +217,10 @@ struct Generator {
   bool yieldsSteps = false;
 };
 
+inline uint64_t bitsOf(auto *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+inline uint64_t bitsOf(auto number) { return static_cast<uint64_t>(number); }
 inline uint64_t mixed(uint64_t hash, auto... more) {
-  ((hash = (hash ^ (uint64_t)more) * 0x9E3779B97F4A7C15, hash ^= hash >> 29), ...);
+  ((hash = (hash ^ bitsOf(more)) * 0x9E3779B97F4A7C15, hash ^= hash >> 29), ...);
   return hash;
 }
 
