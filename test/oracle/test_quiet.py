@@ -128,6 +128,14 @@ QUIET = {
     ),
     "a-demo-in-another-framework": in_forward("x = x.relu()")
     | {"demo.py": "import megengine  # !unchecked-code:note\nmegengine.load('weights')\n"},
+    "numbers-in-a-batch": in_forward("x, ids = x\nself.ids = numpy.asarray(ids)", "import numpy"),
+    "print-after-a-test": in_forward(
+        "if x.isnan().any():  # !data-dependent-control-flow\n    print(x.max())"
+    ),
+    "search-on-the-host": in_forward(
+        "self.found = find(x.max().item())  # !host-sync", "from lists import find"
+    )
+    | {"lists.py": "def find(n):\n    for k in range(9):\n        if k == n:\n            return k\n"},
     "end-of-an-epoch": in_forward("x = x.relu()")
     | {
         "report.py": """
@@ -167,6 +175,17 @@ def test_a_number_under_a_mask_does_not_wait_on_cuda(tmp_path):
     body = "x[x < 0] = 0\nx[x > 1] = x[:, 0]  # !data-dependent-shape"
     tree = Tree(tmp_path, in_forward(body))
     assert tree.found("--target=h100:cuda-graphs") == tree.marked()
+
+
+@pytest.mark.parametrize(("use", "count"), [("", 0), ("net.to(device)", 1)])
+def test_a_checkpoint_may_be_loaded_onto_the_cpu(tmp_path, use, count):
+    script = f"""
+        import torch
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        net = torch.load("net.pt", map_location=device)
+        {use}
+    """
+    assert len(Tree(tmp_path, {"load.py": script}).found("--target=tpu-v5e")) == count
 
 
 def test_a_missing_operator_covers_its_own_wait(tmp_path):

@@ -207,6 +207,7 @@ bool Solver::executeArm(const Node &branch, bool holds, const Value &condition) 
     return true;
   const llvm::SaveAndRestore own(context);
   context.when &= runsWhen(condition, holds);
+  context.isDecidedByData |= condition.number.isData();
   bool isRare = context.when == 0 || isSeldom(condition, holds) ||
                 (arm.is(Kind::Block) && endsTheRun(arm, context.pace.cause));
   if (!isRare && holds && context.pace.isStep()) {
@@ -232,7 +233,12 @@ bool Solver::executeIf(const Node &branch) {
     goesOn[side] = !isRuledOut(condition, side == 0) && executeArm(branch, side == 0, condition);
     changes[side] = frame->rewind(start);
   }
-  noteBranch(branch, branch[0], condition.number, activity.usesDevice || !goesOn[0] || !goesOn[1]);
+  // A helper that holds no tensor skips no work of the device by leaving early.
+  const bool skipsWork = !(goesOn[0] && goesOn[1]) && condition.number.isData() &&
+                         llvm::any_of(frame->values, [](const Value &value) {
+                           return value.holdsDeviceTensor() || value.is(Type::Model, Type::Object);
+                         });
+  noteBranch(branch, branch[0], condition.number, activity.usesDevice || skipsWork);
   activity.add(before);
   if (goesOn[0] == goesOn[1]) {
     merge(changes[0], changes[1]);

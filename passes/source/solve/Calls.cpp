@@ -404,7 +404,7 @@ Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters,
   const llvm::SaveAndRestore outer(context);
   record.use(function);
   setPaceFor(function, parameters, at);
-  context.isInRareArm = false;
+  context.isInRareArm = context.isDecidedByData = false;
   const Pace &pace = context.pace;
   uint64_t key =
       mixed(static_cast<unsigned>(pace.frequency) | pace.isTraced << 2 | pace.isInner << 3 |

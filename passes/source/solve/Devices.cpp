@@ -76,6 +76,17 @@ bool isOnlyForGpu(const Unit &unit, const Node &node) {
   return false;
 }
 
+/// Whether a device is chosen only to load a checkpoint onto, for which the CPU does as well.
+bool isOnlyForLoading(const Unit &unit, const Node &whole) {
+  auto loads = [](const Node &use) { return use.up().word() == "map_location"; };
+  const Variable *holder = whole.up().is(Kind::Assign) ? unit.variableOf(whole.up()[0]) : nullptr;
+  auto isUse = [&](const Node &node) { return unit.variableOf(node) == holder && !isTarget(node); };
+  return loads(whole) || (holder && holder->first && findWithin(*unit.scopeOf(*holder).node, isUse) &&
+                          !findWithin(*unit.scopeOf(*holder).node, [&](const Node &node) {
+                            return isUse(node) && !loads(node);
+                          }));
+}
+
 /// Whether a string is used as a device, or kept under a name that says so.
 bool standsForDevice(const Unit &unit, const Node &whole) {
   const Node &user = userOf(whole);
@@ -168,7 +179,7 @@ std::vector<DeviceLiteral> Analysis::deviceLiterals() const {
            return other.is(Kind::String) && other.word() == "xla";
          })))
       return;
-    if (!isOnlyForGpu(unit, node) && !findAround(node, [](const Node &above) {
+    if (!isOnlyForGpu(unit, node) && !(guard && isOnlyForLoading(unit, whole)) && !findAround(node, [](const Node &above) {
           return above.is(Kind::Parameter, Kind::Compare);
         }))
       literals.push_back({&node, &whole, guard});

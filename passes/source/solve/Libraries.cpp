@@ -384,10 +384,11 @@ Value Solver::callNumeric(Role role, const Call &call) {
                                                 : call.anyNumber()};
   if (isOneOf(call.name, {"ceil", "floor"}) && result.number.cause == Origin::Longest)
     result.number = {};
+  // NumPy takes no tensor of torch's from a device, so what is only guessed to be one is none.
   if (const Argument *first = call.find(0);
       first && (role == Role::Math || role == Role::Numpy) &&
       (first->value.isOnDevice() ||
-       (isSurelyOnDevice(first->value) &&
+       (isSurelyOnDevice(first->value) && (role == Role::Math || !isTorch()) &&
         isOneOf(call.name, {"asarray", "array", "isnan", "isfinite"}))))
     result.number = read(givesNumber ? Event::Read : Event::Copy, *call.node, *first, call.name);
   if (isOneOf(call.name, {"zeros", "ones", "full", "empty"}))

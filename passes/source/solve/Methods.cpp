@@ -129,11 +129,11 @@ Value Solver::callModelMethod(const Call &call) {
     return store.listOf(store.tupleOf({{Type::Text}, Value::tensor(Place::Device)}));
   if (!among<"gives-same-model">(name))
     return callUnknown(call);
-  if (isOneOf(name, {"to", "cuda", "cpu"}) && call.operand(0).is(Kind::Name)) {
+  if (isOneOf(name, {"to", "cuda", "cpu"})) {
     model.place = name == "cpu" || call.value(1).place == Place::Host ? Place::Host : Place::Device;
     // A module moves in place.
     if (const Variable *variable = frame->unit.variableOf(call.operand(0));
-        variable && &frame->unit.scopeOf(*variable) == &frame->scope && model.is(Type::Model))
+        variable && call.operand(0).is(Kind::Name) && &frame->unit.scopeOf(*variable) == &frame->scope && model.is(Type::Model))
       frame->set(*variable, model);
   }
   // It is converted once, and then computes in that type on every step.

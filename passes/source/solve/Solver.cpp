@@ -242,7 +242,8 @@ Origin Solver::read(Event::What what, const Node &at, const Argument &tensor, St
   if (tensor.value.place == Place::Host ||
       !tensor.value.is(Type::Tensor, Type::MaybeTensor, Type::Unknown))
     return tensor.value.number;
-  if (!context.pace.isStep())
+  // What is printed when a test of the data says so belongs to that test.
+  if (!context.pace.isStep() || (what == Event::Print && context.isDecidedByData))
     return {};
   // A helper that builds targets element by element takes them from data that is on the host too.
   if (what == Event::Read && tensor.value.place == Place::Unknown &&

@@ -111,6 +111,8 @@ private:
     bool skipsGradients = false;
     /// In an arm of this function that is seldom taken.
     bool isInRareArm = false;
+    /// In an arm of this function that a tensor's contents have chosen.
+    bool isDecidedByData = false;
     const Node *doubt = nullptr;
     /// The innermost root that a caller has given a tensor on the device.
     const Node *calledRoot = nullptr;
