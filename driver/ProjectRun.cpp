@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 namespace tidy {
 namespace {
@@ -96,8 +97,14 @@ void ProjectRun::lowerCxx(const Overlay &overlay) {
   const Includes includes(surroundings.files);
   const llvm::StringSet<> users = includes.usersOfTorch();
   const llvm::StringSet<> related = includes.usersOf(headers);
+  // A source that defines what one of the headers declares may hold the loop, with no use of torch.
+  llvm::StringSet<> stems;
+  for (const std::string &header : headers)
+    stems.insert(llvm::sys::path::stem(header));
   for (const std::string &file : surroundings.files)
-    if (isCxxSource(file) && users.contains(file)) {
+    if (isCxxSource(file) &&
+        (users.contains(file) ||
+         (related.contains(file) && stems.contains(llvm::sys::path::stem(file))))) {
       const bool hasDatabase = !options.compilerFlags && (!options.buildPath.empty() ||
                                                           !findCompilationDatabase(file).empty());
       if (hasDatabase || related.contains(file))

@@ -111,7 +111,7 @@ Location Examination::locationOf(Spot spot) const {
 std::string Examination::placeOf(Spot spot, const Finding &finding) const {
   const Location at = locationOf(spot);
   std::string line = at.cell > 0 ? fmt::format("cell {}, line {}", at.cell, at.line)
-                                       : fmt::format("line {}", at.line);
+                                 : fmt::format("line {}", at.line);
   if (at.path == finding.location->path)
     return line;
   const StringRef root = analysis.program.root;
@@ -225,8 +225,9 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
                            loop != &analysis.program.nodeAt(event.reach.cause);
   const bool isNeeded =
       analysis.find(Event::Needed, *event.at) && !event.reach.isTraced && !isOneOfMany;
-  Diagnosis &diagnosis =
-      report(rule, place, std::move(message), std::move(help), [=, &event, behaviourOn = std::move(behaviourOn)](const Target &target) {
+  Diagnosis &diagnosis = report(
+      rule, place, std::move(message), std::move(help),
+      [=, &event, behaviourOn = std::move(behaviourOn)](const Target &target) {
         Behaviour behaviour = behaviourOn(target);
         const Conditions when = event.when & deviceOf(target);
         if (when == 0 ||

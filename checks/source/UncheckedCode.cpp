@@ -63,7 +63,7 @@ std::pair<std::string, const char *> describeGap(const Gap &gap, const Program &
                                ? StringRef(gap.detail).drop_front(program.root.size()).ltrim('/')
                                : gap.detail;
     return {fmt::format(
-                "this call is not followed: it may lead into `{}`, which does not parse or compile",
+                "this code is not followed: it may lead into `{}`, which does not parse or compile",
                 path),
             "check that file to see why, and correct it"};
   }

@@ -10,6 +10,8 @@
 #include "passes/source/python/Lower.h"
 
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/xxhash.h"
@@ -46,6 +48,26 @@ std::function<bool(llvm::StringRef)> memoised(std::function<bool(llvm::StringRef
     const auto [answer, isNew] = known->answers.try_emplace(name);
     return isNew ? answer->second = test(name) : answer->second;
   };
+}
+
+/// For each symbolic link in a folder of Python files, the stem that an import of it leads to.
+std::map<std::string, std::string> linksBeside(const auto &paths) {
+  std::map<std::string, std::string> links;
+  llvm::StringSet<> seen;
+  auto stemOf = [](llvm::StringRef path) {
+    return path.drop_back(path.ends_with(".py") ? 3 : 0).str();
+  };
+  for (const std::string &path : paths) {
+    const llvm::StringRef folder = llvm::sys::path::parent_path(path);
+    if (!path.ends_with(".py") || !seen.insert(folder).second)
+      continue;
+    std::error_code error;
+    for (llvm::sys::fs::directory_iterator entry(folder, error, /*follow_symlinks=*/false), end;
+         entry != end && !error; entry.increment(error))
+      if (entry->type() == llvm::sys::fs::file_type::symlink_file)
+        links[stemOf(entry->path())] = stemOf(realPath(entry->path()));
+  }
+  return links;
 }
 
 /// The folder of the nearest of these files, unless that is the user's home or the top of the disk.
@@ -189,7 +211,8 @@ void Project::solve(llvm::ArrayRef<std::string> paths) {
   std::vector<std::shared_ptr<const Module>> modules;
   for (const File &file : llvm::make_second_range(files))
     llvm::append_range(modules, file.modules);
-  program.emplace(root, std::move(modules));
+  program.emplace(root, std::move(modules), linksBeside(llvm::make_first_range(files)));
+  patchedHash = llvm::xxh3_64bits(llvm::join(program->patched, " "));
   forgetWhatChanged();
   llvm::DenseSet<uint64_t> wanted;
   for (const std::string &path : paths)
@@ -211,7 +234,7 @@ FileReport Project::reportOn(const Module &module, const Configuration &configur
     for (const source::Spot &call : event.reach.calls)
       named.insert(call.module);
   }
-  std::vector<uint64_t> grounds = {configuration.digest(), facts.hasRoots,
+  std::vector<uint64_t> grounds = {configuration.digest(), facts.hasRoots, patchedHash,
                                    llvm::xxh3_64bits(Archive::write(own.events)),
                                    source::hashOf(program->ask(aboutOf(interface)))};
   for (const uint64_t id : named)

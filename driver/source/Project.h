@@ -58,6 +58,8 @@ private:
 
   const std::string root;
   const ProjectCache cache;
+  /// Of the names that files set in one another, on which a fix may rest.
+  uint64_t patchedHash = 0;
   source::SolverOptions options;
   std::string entryName;
 

@@ -83,6 +83,9 @@ bool isAccelerator(const FixBuilder &fix, const Variable &variable) {
          return use->has(Impure) || use->up().is(Kind::Global, Kind::Delete, Kind::Handler) ||
                 (isTarget(*use) && use != variable.first);
        }));
+  const std::set<std::string> &patched = fix.analysis.program.patched;
+  if (variable.scope == 0 && (patched.contains(variable.name.str()) || patched.contains("*")))
+    return false;
   return binding.is(Kind::Assign) && binding.end() <= fix.anchor.start &&
          !fix.unit.scopeOf(variable).isClass() && isFixed &&
          !variable.exposure.starts_with("is a reference") && namesAccelerator(fix.unit, binding[1]);

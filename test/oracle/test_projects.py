@@ -197,6 +197,80 @@ PYTHON = {
         "pools.py": f'import gym\n@gym.register_pool("a")\n{HELPER}',
         "sources.py": f'import gym\n@gym.register_source("a")\n{UNUSED}',
     },
+    "registry-of-callable-classes": {
+        "net.py": net("from registry import build", "self.op(x)", "self.op = build(config.kind)"),
+        "registry.py": REGISTRY,
+        "a.py": method("__call__", 'from registry import register\n@register("a")\nclass A:'),
+    },
+    "registry-with-any-name": {
+        "net.py": net("from registry import KINDS", "KINDS[self.kind](x)"),
+        "registry.py": REGISTRY.replace("register", "kind"),
+        "ops.py": f'from registry import kind\n@kind("a")\n{HELPER}',
+        "other.py": f"import functools\n@functools.cache\n{UNUSED}",
+    },
+    "function-by-name": {
+        "net.py": net("import ops", "self.op(x)", "self.op = getattr(ops, config.kind)"),
+        "ops.py": HELPER,
+    },
+    "function-from-the-dict": {
+        "net.py": net("import ops", "ops.__dict__[self.kind](x)"),
+        "ops.py": HELPER,
+    },
+    "method-by-name": {
+        "net.py": net(
+            "from hooks import Block\ndef call(hook, name, x):\n    return getattr(hook, name)(x)",
+            'call(Block(), "pool", x)',
+        ),
+        "hooks.py": method("pool"),
+    },
+    "import-module": {
+        "net.py": net('import importlib\nops = importlib.import_module("ops")', "ops.scale(x)"),
+        "ops.py": HELPER,
+    },
+    "namespace-package-in-parts": {
+        "app/src/acme/app/__init__.py": net("from acme.core import scale", "scale(x)"),
+        "core/src/acme/core/__init__.py": HELPER,
+    },
+    "operator": {
+        "net.py": net("from meters import Block", "self.meter + x", "self.meter = Block()"),
+        "meters.py": method("__add__"),
+    },
+    "item-assignment": {
+        "net.py": net(
+            "from meters import Block\ndef keep(table, x):\n    table[0] = x", "keep(Block(), x)"
+        ),
+        "meters.py": method("__setitem__").replace("self, x", "self, key, x"),
+    },
+    "context-manager": {
+        "net.py": net(
+            "from meters import Watch\ndef run(x):\n    with Watch(x):\n        pass", "run(x)"
+        ),
+        "meters.py": """
+            class Watch:
+                def __init__(self, x):
+                    self.x = x
+                def __exit__(self, *error):
+                    print(self.x.item())  # !host-sync
+        """,
+    },
+    "class-as-a-decorator": {
+        "net.py": net("from checks import Block\n@Block\ndef run(x):\n    return x", "run(x)"),
+        "checks.py": method("__call__"),
+    },
+    "saved-tensors": {
+        "own.py": """
+            import torch
+            class Own(torch.autograd.Function):
+                @staticmethod
+                def backward(ctx, gradient):
+                    [x] = ctx.saved_tensors
+                    return gradient * float(x.sum())  # !host-sync
+        """
+    },
+    "missing-re-export": {
+        "net.py": net("from lib import scale", "scale(x)  # !unchecked-code:note"),
+        "lib/__init__.py": "from .generated import scale\n",
+    },
     "class-by-name": {
         "net.py": net(
             "import blocks", "self.block.pool(x)", "self.block = getattr(blocks, config.kind)()"
@@ -288,6 +362,27 @@ CXX = {
             };
         """,
     },
+    "two-programs": UNITS
+    | {"a/ops.cpp": '#include "../ops.h"\ntorch::Tensor scale(torch::Tensor x) { return x; }\n'},
+    "function-kept-in-another-unit": {
+        "net.cpp": CXX_NET.replace(
+            '#include "ops.h"',
+            "#include <torch/torch.h>\n#include <functional>\n"
+            "extern std::function<torch::Tensor(torch::Tensor)> scale;",
+        ),
+        "ops.cpp": f"#include <torch/torch.h>\n#include <functional>\nstatic {SCALE} // !host-sync\n"
+        "std::function<torch::Tensor(torch::Tensor)> kept = scale;\n",
+    },
+    "layer-made-in-place": {
+        "net.cpp": """
+            #include <torch/torch.h>
+            struct Net : torch::nn::Module {
+              torch::nn::Linear head;
+              Net() : head(4, 4) {}
+              torch::Tensor forward(torch::Tensor x) { return head->forward(x).cpu(); } // !host-sync
+            };
+        """
+    },
     "many-overrides": {
         "act.cpp": "#include <torch/torch.h>\n"
         "struct Agent { virtual torch::Tensor act(torch::Tensor x) = 0; };\n"
@@ -331,6 +426,54 @@ def test_a_file_named_first_is_checked_with_its_project(tmp_path, project, name)
     report = tree.report("--force-exclude", name)
     assert places(report) == tree.marked()
     assert verdicts(report) == {name: "blocked"}
+
+
+@pytest.mark.parametrize(("link", "target"), [("ops.py", "lib/real.py"), ("ops", "lib")])
+def test_an_import_follows_a_link(tmp_path, link, target):
+    files = {"net.py": net("import ops", "ops.scale(x)"), "lib/real.py": HELPER}
+    tree = Tree(tmp_path, files | {"lib/__init__.py": "from .real import scale\n"})
+    assert tree.found("lib/real.py") == []
+    (tmp_path / link).symlink_to(target)
+    assert tree.found("lib/real.py") == [("lib/real.py", 2, "host-sync", "error")]
+
+
+def test_a_loop_may_be_in_a_unit_without_torch(tmp_path):
+    files = {
+        "loop.h": "struct Task { virtual void step() = 0; virtual void log() = 0; };\n",
+        "loop.cpp": '#include "loop.h"\nvoid run(Task &t) { for (;;) { t.step(); t.log(); } }\n',
+        "own.cpp": """
+            #include <torch/torch.h>
+            #include "loop.h"
+            struct Own : Task {
+              torch::Tensor loss;
+              void step() override { loss.backward(); }
+              void log() override { loss.item<float>(); } // !host-sync
+            };
+        """,
+    }
+    tree = Tree(tmp_path, files)
+    assert tree.found("own.cpp") == tree.marked()
+
+
+def test_a_device_that_another_file_sets_gives_no_safe_fix(tmp_path):
+    ops = """
+        import torch
+        device = torch.device("cuda")
+        def table():
+            return torch.ones(3, device="cuda")
+    """
+    tree = Tree(tmp_path, {"ops.py": ops, "net.py": net("import ops", "x")})
+    for setting, safety in [("", "safe"), ('ops.device = "cpu"', "unsafe")]:
+        tree.write("net.py", net(f"import ops\n{setting}", "x"))
+        findings = tree.report("--target=tpu-v5e", "ops.py")["findings"]
+        assert [f["fix"]["safety"] for f in findings if f["line"] == 4] == [safety]
+
+
+def test_a_base_class_that_does_not_parse_is_named(tmp_path):
+    heir = "import torch\nfrom base import Base\nclass Heir(Base):\n    def on_step(self): ...\n"
+    tree = Tree(tmp_path, {"heir.py": heir, "base.py": "class Base(\n"})
+    [finding] = tree.report("heir.py")["findings"]
+    assert (finding["rule"], "`base.py`" in finding["message"]) == ("unchecked-code", True)
 
 
 def test_naming_the_caller_does_not_report_on_the_helper(tmp_path):

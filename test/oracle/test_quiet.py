@@ -41,6 +41,13 @@ QUIET = {
         "if every(step, 100):\n    print(out.max().item())  # !host-sync", "from when import every"
     )
     | {"when.py": "def every(step, n):\n    return n > 0\n"},
+    "on-the-cpu-by-a-helper": in_forward(
+        "if on_cpu(x):\n    print(x.max().item())",
+        'def on_cpu(x):\n    return x.device.type == "cpu"',
+    ),
+    "helper-that-raises": in_forward(
+        "if x.dim() != 2:\n    fail(x.max().item())", "def fail(why):\n    raise ValueError(why)"
+    ),
     "raise": in_forward("if x.dim() != 2:\n    raise ValueError(x.max().item())"),
     "handler": in_forward("try:\n    x = x @ x\nexcept RuntimeError:\n    print(x.max().item())"),
     "test-that-needs-a-gpu": in_forward("x = x.relu()")
@@ -135,7 +142,9 @@ QUIET = {
     "search-on-the-host": in_forward(
         "self.found = find(x.max().item())  # !host-sync", "from lists import find"
     )
-    | {"lists.py": "def find(n):\n    for k in range(9):\n        if k == n:\n            return k\n"},
+    | {
+        "lists.py": "def find(n):\n    for k in range(9):\n        if k == n:\n            return k\n"
+    },
     "end-of-an-epoch": in_forward("x = x.relu()")
     | {
         "report.py": """
@@ -186,6 +195,12 @@ def test_a_checkpoint_may_be_loaded_onto_the_cpu(tmp_path, use, count):
         {use}
     """
     assert len(Tree(tmp_path, {"load.py": script}).found("--target=tpu-v5e")) == count
+
+
+def test_the_path_without_cuda_is_not_taken_on_a_gpu(tmp_path):
+    tree = Tree(tmp_path, in_forward("if not torch.cuda.is_available():\n    x.max().item()"))
+    assert tree.found("--target=h100:cuda-graphs") == []
+    assert tree.found("--target=tpu-v5e") == [("net.py", 6, "host-sync", "warning")]
 
 
 def test_a_missing_operator_covers_its_own_wait(tmp_path):

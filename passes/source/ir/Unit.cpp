@@ -145,8 +145,8 @@ bool Scope::isTest() const {
 
 static size_t bitOf(StringRef name) {
   return name.empty() ? 0
-                      : ((name.size() * 37) + (name.front() * size_t{11}) + (name[name.size() / 2] * size_t{3}) +
-                         name.back()) %
+                      : ((name.size() * 37) + (name.front() * size_t{11}) +
+                         (name[name.size() / 2] * size_t{3}) + name.back()) %
                             256;
 }
 

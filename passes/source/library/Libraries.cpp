@@ -10,11 +10,13 @@ namespace {
 /// In the order of `Role`.
 constexpr StringRef roleNames =
     "none convert print length range count zip sort filter iterate next collect extreme sum "
-    "test-all map dict query get-attribute set-attribute globals same second inert clock random "
+    "test-all map dict query get-attribute set-attribute import globals same second inert clock "
+    "random "
     "choose math numpy host-library partial method-caller namespace named-tuple exit generic "
     "member thread once rare options clip-norm tensor-function loader data-in-memory device "
     "synchronize backward gradients distribution optimizer call-first weight wrap-model layer "
-    "model pretrained save compiling exporting define-operator xla-device device-loader end-step "
+    "model pretrained save compiling exporting has-cuda define-operator xla-device device-loader "
+    "end-step "
     "xla-update launch collective trace-example compile transform vectorise trace-operands "
     "map-tree array-function array-library to-host to-device strategy keras-model keras-optimizer";
 
@@ -129,7 +131,9 @@ void noteUsage(const Node &name, Usage &usage) {
                    user[0][0].word() != "torch");
   usage.asContainer |= (parent.is(Kind::Subscript) && parent[1].is(Kind::String)) ||
                        (parent.is(Kind::Splat) && parent.word() == "**");
-  usage.mayDecide |= user.is(Kind::If, Kind::Conditional, Kind::Not, Kind::Boolean, Kind::Compare);
+  usage.mayDecide |=
+      user.is(Kind::If, Kind::Conditional, Kind::Not, Kind::Boolean, Kind::Compare) ||
+      user.calleeName() == "getattr";
 }
 
 } // namespace

@@ -12,11 +12,11 @@ namespace tidy::source {
 enum class Role : uint8_t {
   None,
   Convert, Print, Length, Range, Count, Zip, Sort, Filter, Iterate, Next, Collect, Extreme, Sum,
-  TestAll, Map, Dict, Query, GetAttribute, SetAttribute, Globals, Same, Second, Inert, Clock,
+  TestAll, Map, Dict, Query, GetAttribute, SetAttribute, Import, Globals, Same, Second, Inert, Clock,
   Random, Choose, Math, Numpy, HostLibrary, Partial, MethodCaller, Namespace, NamedTuple, Exit,
   Generic, Member, Thread, Once, Rare, Options, ClipNorm, TensorFunction, Loader, DataInMemory,
   Device, Synchronize, Backward, Gradients, Distribution, Optimizer, CallFirst, Weight,
-  WrapModel, Layer, Model, Pretrained, Save, Compiling, Exporting, DefineOperator, XlaDevice, DeviceLoader,
+  WrapModel, Layer, Model, Pretrained, Save, Compiling, Exporting, HasCuda, DefineOperator, XlaDevice, DeviceLoader,
   EndStep, XlaUpdate, Launch, Collective, TraceExample, Compile, Transform, Vectorise,
   TraceOperands, MapTree, ArrayFunction, ArrayLibrary, ToHost, ToDevice, Strategy, KerasModel,
   KerasOptimizer

@@ -10,7 +10,7 @@ void fields(Archive &a, FrameworkUse &u) { a(u.main, u.others, u.keras, u.isAssu
 void fields(Archive &a, Definition &d) { a(d.sort, d.name, d.owner, d.piece, d.least, d.most); }
 void fields(Archive &a, Interface &i) {
   a(i.path, i.index, i.language, i.hash, i.error, i.errorLine, i.use, i.holdsTests, i.pieces,
-    i.imported, i.exports, i.offered, i.definitions, i.bases);
+    i.imported, i.exports, i.offered, i.registrars, i.patched, i.definitions, i.bases);
 }
 
 /// How many arguments a call of the function needs, and how many it may have.
@@ -26,11 +26,24 @@ static std::pair<unsigned, unsigned> arityOf(const Scope &function) {
   return {least, most};
 }
 
-/// The functions that a decorator registers, or that a table at the top of the file holds.
+/// Whether the assignment puts a parameter in a table that outlives the call.
+static bool storesParameter(const Unit &unit, const Node &node) {
+  if (!node.is(Kind::Assign) || !node[0].is(Kind::Subscript) || !node[1].is(Kind::Name))
+    return false;
+  const Variable *given = unit.variableOf(node[1]);
+  const Variable *table = node[0][0].is(Kind::Name) ? unit.variableOf(node[0][0]) : nullptr;
+  return given && given->first && given->first->up().is(Kind::Parameter) &&
+         (!table || table->scope == 0);
+}
+
+/// The functions that a decorator may register, or that the top of the file keeps as values.
 static void addRegistered(const Unit &unit, std::vector<Definition> &definitions) {
-  auto add = [&](const Scope *function, const Node &registry) {
-    if (!function || !function->isFunction() || function->parent != &unit.module() ||
+  auto add = [&](const Scope *function, const Node &registry, StringRef decorator = "") {
+    if (!function || function->parent != &unit.module() ||
         among<"one-off-functions">(function->name()) || among<"whole-runs">(function->name()))
+      return;
+    function = function->isClass() ? unit.definitionOf(function->find("__call__")) : function;
+    if (!function)
       return;
     // `register_loss`, `LOSSES.register` or `LOSSES[name]`.
     StringRef kind = registry.lastName();
@@ -38,19 +51,28 @@ static void addRegistered(const Unit &unit, std::vector<Definition> &definitions
       kind = registry[0].lastName();
     kind = kind.starts_with_insensitive("regist") ? "" : kind.ltrim('_').take_front(3);
     const auto [least, most] = arityOf(*function);
-    definitions.push_back({Definition::Registered, "", kind.str(), function->piece, least, most});
+    definitions.push_back(
+        {Definition::Registered, decorator.str(), kind.str(), function->piece, least, most});
   };
+  const bool isCxx = unit.language == Language::Cxx;
   for (const Node *node : unit.pieces.front().nodes)
-    if (const Node &user = node->up();
-        node->is(Kind::Name) &&
-        (user.is(Kind::Pair) || (user.is(Kind::Assign) && user[0].is(Kind::Subscript))))
+    if (const Node &user = node->up(); isCxx && node->has(Resolved) && &user[0] != node) {
+      for (const Scope &function : unit.scopes)
+        if (llvm::is_contained(function.symbols, unit.symbols[node->link - 1].id))
+          add(&function, absent());
+    } else if (!isCxx && node->is(Kind::Name) &&
+               (user.is(Kind::Pair) || (user.is(Kind::Assign) && user[0].is(Kind::Subscript)))) {
       add(unit.definitionOf(unit.variableOf(*node)), statementOf(*node)[0][0]);
-  for (const Scope &scope : unit.scopes)
-    for (const Node &decorator : scope.decorators())
+    }
+  for (const Scope &scope : unit.scopes) {
+    if (isCxx && scope.node->isLambda())
+      add(&scope, absent());
+    for (const Node &decorator : isCxx ? ArrayRef<Node>() : scope.decorators())
       // `@convert.register` adds a case to a function that dispatches on types.
       if (const Node &name = decorator.is(Kind::Call) ? decorator[0] : decorator;
-          name.lastName().starts_with("register") && !unit.definitionOf(unit.variableOf(name[0])))
-        add(&scope, name);
+          !unit.definitionOf(unit.variableOf(name[0])))
+        add(&scope, name, name.lastName().starts_with("register") ? "" : name.lastName());
+  }
 }
 
 void Interface::describe(const Unit &unit) {
@@ -64,8 +86,15 @@ void Interface::describe(const Unit &unit) {
   if (language == Language::Python)
     for (const Variable *variable : unit.module().variables)
       exports.emplace_back(variable->name, variable->imported);
-  if (language == Language::Python && !holdsTests)
+  if (!holdsTests)
     addRegistered(unit, definitions);
+  for (const Node &node : language == Language::Python ? ArrayRef(unit.nodes) : ArrayRef<Node>())
+    if (storesParameter(unit, node))
+      registrars.emplace_back(unit.pieces[unit.around(node).piece].nodes.front()->word());
+    else if (node.is(Kind::Attribute) && isTarget(node) && !unit.pathOf(node[0]).empty())
+      patched.emplace_back(node.word());
+    else if (node.calleeName() == "setattr" && !unit.pathOf(node[1]).empty())
+      patched.emplace_back(node[2].is(Kind::String) && node[2].count == 0 ? node[2].word() : "*");
   if (const Variable *all = unit.module().find("__all__"); all && all->first) {
     const ArrayRef<Node> names = all->first->up()[1].children();
     auto isOtherUse = [&](const Node *node) {

@@ -12,7 +12,8 @@ struct Definition {
     /// Of C++. The name is its symbol, one that it overrides, or that of its class's constructors.
     Symbol,
     Method,
-    /// A configuration may pick it. It has no name.
+    /// A configuration may pick it. The name is that of a decorator which must prove to be a
+    /// registrar, if any.
     Registered,
   };
   Sort sort = Symbol;
@@ -46,6 +47,10 @@ struct Interface {
   std::vector<std::pair<std::string, std::string>> exports;
   /// What `__all__` lists, where that is written out; else empty, and `import *` takes all.
   std::vector<std::string> offered;
+  /// The functions that put an argument in a table, as a decorator of a registry does.
+  std::vector<std::string> registrars;
+  /// The names that it sets in modules that it imports; `*` for any.
+  std::vector<std::string> patched;
   std::vector<Definition> definitions;
   /// The name of a class, and that of one of its bases.
   std::vector<std::pair<std::string, std::string>> bases;

@@ -16,7 +16,8 @@ using llvm::sys::path::parent_path;
 /// How many modules a file may look through to learn its framework.
 constexpr size_t maxBorrowed = 64;
 
-std::string joined(StringRef folder, StringRef name) { return (folder + "/" + name).str(); }
+/// Of more names than this, a setting is not taken to pick any.
+constexpr size_t mostMembers = 64;
 
 /// The dotted name that one of a module's names imports, which may be empty. Null if it has none
 /// such.
@@ -60,11 +61,14 @@ uint64_t hashOf(const Answer &answer) {
       Archive::write(answer.functions) + Archive::write(answer.use));
 }
 
-Program::Program(std::string root, std::vector<std::shared_ptr<const Module>> all)
-    : root(std::move(root)), modules(std::move(all)) {
+Program::Program(std::string root, std::vector<std::shared_ptr<const Module>> all,
+                 std::map<std::string, std::string> links)
+    : root(std::move(root)), modules(std::move(all)), links(std::move(links)) {
   auto mix = [&](StringRef text) { linkHash = (linkHash * 31) + llvm::xxh3_64bits(text); };
+  mix(Archive::write(this->links));
   for (const std::shared_ptr<const Module> &module : modules) {
     const Interface &interface = module->interface;
+    patched.insert(interface.patched.begin(), interface.patched.end());
     byId[module->id] = module.get();
     mix(interface.path);
     mix(interface.error);
@@ -91,6 +95,23 @@ Program::Program(std::string root, std::vector<std::shared_ptr<const Module>> al
   for (const std::shared_ptr<const Module> &module : modules)
     if (const StringRef stem = module->stem(); isPackage(stem) && !isPackage(parent_path(stem)))
       topPackages[filename(stem)].push_back(stem.str());
+}
+
+std::string Program::joined(StringRef folder, StringRef name) const {
+  std::string stem = (folder + "/" + name).str();
+  const auto link = links.find(stem);
+  return link == links.end() ? stem : link->second;
+}
+
+std::string Program::membersOf(StringRef stem) const {
+  std::set<StringRef> names;
+  if (const Module *start = byStem.lookup(stem))
+    for (const Module *module : starredBy(*start))
+      for (const auto &[name, imported] : module->interface.exports)
+        // What a plain module imports is for its own use.
+        if (!name.starts_with("_") && (imported.empty() || isPackage(module->stem())))
+          names.insert(name);
+  return names.size() > mostMembers ? "" : llvm::join(names, " ");
 }
 
 bool Program::isPackage(StringRef folder) const {
@@ -128,6 +149,8 @@ Answer Program::answer(const Query &query) const {
     return resolveImport(query.subject, query.name, seen);
   case Query::Member:
     return resolveMember(query.subject, query.name, seen);
+  case Query::Members:
+    return {Answer::Facts, membersOf(query.subject)};
   case Query::Symbol:
     return {.sort = Answer::Facts, .functions = symbols.lookup(query.name)};
   default:
@@ -163,8 +186,17 @@ std::string Program::findTopLevel(StringRef file, StringRef name) const {
 
 /// The stem at which a dotted name starts, or nothing if that is outside, and the rest of the name.
 std::pair<std::string, StringRef> Program::startOf(StringRef file, StringRef path) const {
-  if (!path.starts_with("."))
-    return {findTopLevel(file, path.split('.').first), path.split('.').second};
+  if (!path.starts_with(".")) {
+    const auto [first, rest] = path.split('.');
+    std::string start = findTopLevel(file, first);
+    // The parts of a namespace package may lie in several folders.
+    if (const auto parts = topPackages.find(rest.split('.').first);
+        parts != topPackages.end() && !byStem.contains(start) &&
+        !exists(joined(start, parts->first())) && frameworkOf(first) == Framework::None)
+      for (const StringRef part : parts->second)
+        start = filename(parent_path(part)) == first ? parent_path(part).str() : start;
+    return {start, rest};
+  }
   while (path.consume_front("."))
     file = parent_path(file);
   return {file.str(), path};
@@ -182,8 +214,8 @@ Answer Program::resolveImport(StringRef file, StringRef path, Seen &seen) const 
     found = !further.empty() && exists(stem) ? Answer{Answer::Package, stem}
                                              : resolveMember(found.text, name, seen);
     rest = further;
-    if (found.sort == Answer::Missing && !path.starts_with("."))
-      return {Answer::Library, path.str()};
+    if (found.sort == Answer::Missing && found.text.empty())
+      return {path.starts_with(".") ? Answer::Missing : Answer::Library, path.str()};
   }
   if (found.sort == Answer::Library && !rest.empty())
     found.text += "." + rest.str();
@@ -206,7 +238,10 @@ Answer Program::resolveMember(StringRef stem, StringRef name, Seen &seen) const 
       return imported->empty() ? Answer{Answer::Variable, name.str(), owner->id}
                                : resolveImport(owner->interface.path, *imported, seen);
   }
-  return exists(inner) ? Answer{Answer::Package, inner} : Answer();
+  if (exists(inner))
+    return {Answer::Package, inner};
+  // A module may make up its names as they are asked for.
+  return {Answer::Missing, module && exportOf(*module, "__getattr__") ? "." + name.str() : ""};
 }
 
 /// The modules whose names one has through `import *`, however many lie between. Of two that have a

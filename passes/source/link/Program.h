@@ -10,6 +10,7 @@
 
 #include <functional>
 #include <mutex>
+#include <set>
 #include <shared_mutex>
 
 namespace tidy::source {
@@ -49,7 +50,7 @@ private:
 /// What a name stands for.
 struct Answer {
   enum Sort : uint8_t {
-    /// Nothing in the project has it.
+    /// Nothing in the project has it. The text is the relative import that should have, if any.
     Missing,
     /// A dotted name outside the project.
     Library,
@@ -77,6 +78,8 @@ struct Query {
     Import,
     /// A name in the package with the stem `subject`.
     Member,
+    /// The public names in that package, with spaces between, unless there are very many.
+    Members,
     /// The definitions of a symbol of C++, and those that override it.
     Symbol,
     /// The dotted name of the module at `subject`, and the frameworks that it computes with.
@@ -96,7 +99,9 @@ uint64_t hashOf(const Answer &answer);
 
 class Program {
 public:
-  Program(std::string root, std::vector<std::shared_ptr<const Module>> modules);
+  /// `links` has the stem that each symbolic link leads to, by its own.
+  Program(std::string root, std::vector<std::shared_ptr<const Module>> modules,
+          std::map<std::string, std::string> links);
 
   const Module *find(uint64_t id) const { return byId.lookup(id); }
   const Node &nodeAt(Spot spot) const;
@@ -110,6 +115,8 @@ public:
   const std::vector<std::shared_ptr<const Module>> modules;
   /// While it stays the same, so do the answers.
   uint64_t linkHash = 0;
+  /// The names that some file sets in a module that it imports.
+  std::set<std::string> patched;
 
 private:
   using Seen = llvm::StringSet<>;
@@ -122,9 +129,12 @@ private:
   const Module *starredWith(const Module &module, StringRef name) const;
   std::string findTopLevel(StringRef file, StringRef name) const;
   Answer describe(const Module &module) const;
+  std::string membersOf(StringRef stem) const;
+  std::string joined(StringRef folder, StringRef name) const;
   bool isPackage(StringRef folder) const;
   bool exists(StringRef stem) const { return byStem.contains(stem) || folders.contains(stem); }
 
+  const std::map<std::string, std::string> links;
   llvm::DenseMap<uint64_t, const Module *> byId;
   llvm::StringMap<const Module *> byStem;
   llvm::StringSet<> folders;

@@ -125,6 +125,20 @@ bool Solver::savesCheckpoint(const Node &block, const Unit &unit, bool followsCa
   return checkpointers[{&block, followsCalls}] = saves;
 }
 
+bool Solver::endsInFailure(const Node &block) {
+  const Node &callee = block.last()[0][0];
+  if (!isInStep() || !block.last().is(Kind::Statement) || !block.last()[0].is(Kind::Call) ||
+      !(callee.is(Kind::Name) || !frame->unit.pathOf(callee).empty()))
+    return false;
+  const Value function = evaluate(callee);
+  if (!function.is(Type::Function) || !function.scope)
+    return false;
+  record.use(*function.scope);
+  const Node &body = (*function.scope->node)[1];
+  return body.last().is(Kind::Raise) &&
+         !findWithin(body, [](const Node &part) { return part.is(Kind::Return); });
+}
+
 void Solver::noteReset(const Node &assignment) {
   const Node &target = assignment[0];
   // A cache that is dropped only when it no longer fits is soon left alone.
@@ -208,8 +222,9 @@ bool Solver::executeArm(const Node &branch, bool holds, const Value &condition) 
   const llvm::SaveAndRestore own(context);
   context.when &= runsWhen(condition, holds);
   context.isDecidedByData |= condition.number.isData();
-  bool isRare = context.when == 0 || isSeldom(condition, holds) ||
-                (arm.is(Kind::Block) && endsTheRun(arm, context.pace.cause));
+  bool isRare =
+      context.when == 0 || isSeldom(condition, holds) ||
+      (arm.is(Kind::Block) && (endsTheRun(arm, context.pace.cause) || endsInFailure(arm)));
   if (!isRare && holds && context.pace.isStep()) {
     const Node *latch = latchOf(branch, condition, frame->unit, context.pace.cause);
     const StringRef name = latch && (*latch)[0].is(Kind::Attribute) ? (*latch)[0].word() : "";

@@ -223,7 +223,10 @@ Value Solver::callValue(const Value &callee, const Call &call) {
     return callUnknown(call);
   }
   noteOpenCall(callee, call);
-  return looksLikeModel(call) ? callModel({Type::Model}, call) : callUnknown(call);
+  Value result = looksLikeModel(call) ? callModel({Type::Model}, call) : callUnknown(call);
+  // The entry may be a class.
+  result.isFromTable = callee.isFromTable && result.is(Type::Unknown);
+  return result;
 }
 
 bool Solver::looksLikeModel(const Call &call) const {
@@ -406,11 +409,11 @@ Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters,
   setPaceFor(function, parameters, at);
   context.isInRareArm = context.isDecidedByData = false;
   const Pace &pace = context.pace;
-  uint64_t key =
-      mixed(static_cast<unsigned>(pace.frequency) | pace.isTraced << 2 | pace.isInner << 3 |
-                pace.isInModel << 4 | context.isTrial << 5 | context.isInStrategy << 6 |
-                feedsSteps << 7 | (context.doubt != nullptr) << 8 | pace.predicts << 9 | context.when << 10,
-            &function);
+  uint64_t key = mixed(
+      static_cast<unsigned>(pace.frequency) | pace.isTraced << 2 | pace.isInner << 3 |
+          pace.isInModel << 4 | context.isTrial << 5 | context.isInStrategy << 6 | feedsSteps << 7 |
+          (context.doubt != nullptr) << 8 | pace.predicts << 9 | context.when << 10,
+      &function);
   // A recursion may make ever longer names, as `x.base` does, and ever more wrappers.
   const bool isRecursive = llvm::is_contained(stack, &function);
   for (const Value &parameter : parameters)
@@ -481,9 +484,10 @@ Solver::Outcome Solver::runBody(const Scope &function, ArrayRef<Value> parameter
   sites.pop_back();
 
   Outcome outcome{own->returned, activity};
-  outcome.value.isExact &= outcome.value.is(Type::Options);
-  if (outcome.value.holds == 0 || outcome.value.fails == 0)
+  if (outcome.value.isExact && !outcome.value.is(Type::Options)) {
+    outcome.value.isExact = false;
     outcome.value.holds = outcome.value.fails = always;
+  }
   if (own->yields)
     outcome.value.generator =
         new (store.memory) Generator{&function, parameters.copy(store.memory), own->yieldsSteps};
@@ -543,7 +547,7 @@ void Solver::runDecorators(const Scope &function, ArrayRef<Value> parameters, co
     const Value own = name.is(Kind::Name) || !function.unit->pathOf(name).empty()
                           ? evaluateIn(*function.parent, name)
                           : Value();
-    if (!own.is(Type::Function) || !own.scope)
+    if (!own.is(Type::Function, Type::Class) || !own.scope)
       continue;
     record.use(*own.scope);
     const Unit &unit = *own.scope->unit;
@@ -553,6 +557,13 @@ void Solver::runDecorators(const Scope &function, ArrayRef<Value> parameters, co
            return parameter.word().empty();
          })))
       call.arguments.push_back({"", call.node, value});
+    if (own.is(Type::Class)) {
+      const llvm::SaveAndRestore unchanged(activity);
+      const llvm::SaveAndRestore known(round.callsUnknown);
+      if (!decorator.is(Kind::Call))
+        callSpecial(instanceOf(*own.scope), "__call__", call);
+      continue;
+    }
     for (size_t index = own.scope->node->link;
          index < unit.scopes.size() && unit.scopes[index].piece == own.scope->piece; ++index)
       if (const Scope &inner = unit.scopes[index]; isWrapperIn(inner, *own.scope)) {

@@ -241,6 +241,10 @@ std::optional<Value> Solver::memberOf(const Value &object, StringRef name, const
   ensureConstructed(definition);
   Field &field = fieldOf(definition, name);
   field.isRead |= context.pace.isStep() || home.language == Language::Cxx;
+  // A base class that cannot be read may have it.
+  for (const StringRef base : factsOf(definition).ancestry)
+    if (field.value.is(Type::Unset) && !shared && base.starts_with("/"))
+      return Value{.type = Type::Unreadable, .path = base};
   if (field.value.is(Type::Unset))
     return shared;
   return field.value.is(Type::None) ? Value::unknown() : field.value;
@@ -320,7 +324,7 @@ bool Solver::runSetter(const Value &object, const Node &target, const Value &val
 }
 
 std::optional<Value> Solver::callSpecial(const Value &object, StringRef name, const Call &call) {
-  if (!object.is(Type::Object) || object.place != Place::Device)
+  if (!object.is(Type::Object) || (object.place != Place::Device && !call.takesDeviceTensor()))
     return std::nullopt;
   const std::optional<Value> method = memberOf(object, name);
   if (!method || !method->is(Type::Function))

@@ -81,10 +81,10 @@ bool isOnlyForLoading(const Unit &unit, const Node &whole) {
   auto loads = [](const Node &use) { return use.up().word() == "map_location"; };
   const Variable *holder = whole.up().is(Kind::Assign) ? unit.variableOf(whole.up()[0]) : nullptr;
   auto isUse = [&](const Node &node) { return unit.variableOf(node) == holder && !isTarget(node); };
-  return loads(whole) || (holder && holder->first && findWithin(*unit.scopeOf(*holder).node, isUse) &&
-                          !findWithin(*unit.scopeOf(*holder).node, [&](const Node &node) {
-                            return isUse(node) && !loads(node);
-                          }));
+  return loads(whole) ||
+         (holder && holder->first && findWithin(*unit.scopeOf(*holder).node, isUse) &&
+          !findWithin(*unit.scopeOf(*holder).node,
+                      [&](const Node &node) { return isUse(node) && !loads(node); }));
 }
 
 /// Whether a string is used as a device, or kept under a name that says so.
@@ -179,9 +179,9 @@ std::vector<DeviceLiteral> Analysis::deviceLiterals() const {
            return other.is(Kind::String) && other.word() == "xla";
          })))
       return;
-    if (!isOnlyForGpu(unit, node) && !(guard && isOnlyForLoading(unit, whole)) && !findAround(node, [](const Node &above) {
-          return above.is(Kind::Parameter, Kind::Compare);
-        }))
+    if (!isOnlyForGpu(unit, node) && !(guard && isOnlyForLoading(unit, whole)) &&
+        !findAround(node,
+                    [](const Node &above) { return above.is(Kind::Parameter, Kind::Compare); }))
       literals.push_back({&node, &whole, guard});
   });
   return literals;

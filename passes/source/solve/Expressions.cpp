@@ -1,3 +1,4 @@
+#include "passes/source/certain/Lower.h"
 #include "passes/source/solve/Solver.h"
 
 #include <cmath>
@@ -373,6 +374,11 @@ Value Solver::combine(const Node &node, StringRef operation, const Value &left,
                "");
     return {Type::Text};
   }
+  if (left.is(Type::Object) && left.scope && right.holdsDeviceTensor())
+    for (const StringRef form : {node.is(Kind::AugAssign) ? "__i" : "__", "__"})
+      if (const std::optional<Value> result = callSpecial(
+              left, strings.save(form + nameOfOperator(node) + "__"), Call{&node}.with(right)))
+        return *result;
   if (left.isDict && right.isDict)
     return store.withItem(left, store.itemOf(right));
   if (left.is(Type::Container) || right.is(Type::Container))
@@ -463,8 +469,11 @@ Value Solver::attributeOf(const Value &object, const Node &node) {
     return Value::library(isAlias ? "tensorflow" : strings.save(object.path + "." + name));
   }
   if (object.is(Type::Package)) {
+    if (name == "__dict__")
+      return store.withItem({.type = Type::Container, .isDict = true}, anyMemberOf(object));
     const Answer &answer = record.ask({Query::Member, object.path.str(), name.str()});
-    return answer.sort == Answer::Missing ? Value::unknown() : valueOf(answer, name);
+    return answer.sort == Answer::Missing && answer.text.empty() ? Value::unknown()
+                                                                 : valueOf(answer, name);
   }
   if (object.is(Type::Unreadable))
     return object;
@@ -498,6 +507,8 @@ Value Solver::attributeOf(const Value &object, const Node &node) {
   if (isTorch() && object.is(Type::Unknown) && object.place != Place::Host && name != "bias" &&
       among<"weight-attributes">(name))
     return Value::maybeTensor(Place::Unknown);
+  if (name == "saved_tensors" && isTorch())
+    return store.listOf(Value::tensor(Place::Device));
   if (name == "param_groups" && isTorch())
     return store.listOf(
         store.dictOf(Argument{"params", &node, store.listOf(Value::tensor(Place::Unknown))}));

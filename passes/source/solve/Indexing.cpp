@@ -165,6 +165,9 @@ Value Solver::subscript(const Node &node, const Value *written) {
     return callSpecial(object, "__getitem__", Call{&node}.with(evaluate(node[1])))
         .value_or(Value::unknown());
   }
+  if (object.is(Type::Object) && written &&
+      callSpecial(object, "__setitem__", Call{&node}.with({Value::unknown(), *written})))
+    return {};
   if (object.is(Type::Container) || (object.is(Type::Model) && !object.scope)) {
     const Node &index = node[1];
     if (index.is(Kind::Slice))

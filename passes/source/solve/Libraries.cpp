@@ -70,6 +70,12 @@ std::optional<Value> Solver::callBuiltin(Role role, const Call &call) {
     if (first.scope && first.is(Type::Object, Type::Model) && call.value(1).isExact)
       setField(*first.scope, call.value(1).path, call.value(2));
     return Value{Type::None};
+  case Role::Import:
+    if (!first.isExact || call.arguments.size() > 1 || first.path.starts_with("."))
+      return Value::unknown();
+    return valueOf(
+        record.ask({Query::Import, record.moduleOf(frame->unit).interface.path, first.path.str()}),
+        first.path);
   case Role::Globals:
     if (call.node->up().is(Kind::Subscript) && isInStep() && &frame->unit == &home)
       for (const Scope &function : home.scopes)
@@ -349,7 +355,14 @@ Value Solver::extremeOf(const Call &call) {
 Value Solver::callGetAttribute(const Call &call) {
   const Value &object = call.value(0);
   const Node &name = call.operand(1);
+  if (object.is(Type::Package) && !call.value(1).isExact)
+    return anyMemberOf(object);
   if (const Value &text = call.value(1); text.is(Type::Text) && text.isExact) {
+    if (const Answer *member =
+            object.is(Type::Package)
+                ? &record.ask({Query::Member, object.path.str(), text.path.str()})
+                : nullptr)
+      return member->sort == Answer::Missing ? Value::unknown() : valueOf(*member, text.path);
     const std::optional<Value> member =
         object.is(Type::Tensor) ? tensorMethodOf(text.path, call.arguments.front(), *call.node)
                                 : readMember(object, *call.node, text.path);
@@ -357,8 +370,8 @@ Value Solver::callGetAttribute(const Call &call) {
                ? *member
                : Value::unknown();
   }
-  // Whatever a module of the project defines may be picked by a setting.
-  if (object.is(Type::Package) || !object.scope || object.scope->unit != &home ||
+  const bool isCalled = call.node->up().is(Kind::Call) && &call.node->up()[0] == call.node;
+  if (!object.scope || (object.scope->unit != &home && !isCalled) ||
       !object.is(Type::Object, Type::Model))
     return Value::unknown();
   // `f"block{n}"` and `"block" + n` still say how the name starts.
@@ -367,7 +380,7 @@ Value Solver::callGetAttribute(const Call &call) {
       start.is(Kind::String) ? start.word().take_front(start.word().find_first_of("{%")) : "";
   for (const Node &method : (*object.scope->node)[1].children())
     if (method.is(Kind::Function) && method.word().starts_with(prefix))
-      round.escaped.insert(&home.openedBy(method));
+      round.escaped.insert(&object.scope->unit->openedBy(method));
   return Value::unknown();
 }
 

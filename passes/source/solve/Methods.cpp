@@ -133,7 +133,8 @@ Value Solver::callModelMethod(const Call &call) {
     model.place = name == "cpu" || call.value(1).place == Place::Host ? Place::Host : Place::Device;
     // A module moves in place.
     if (const Variable *variable = frame->unit.variableOf(call.operand(0));
-        variable && call.operand(0).is(Kind::Name) && &frame->unit.scopeOf(*variable) == &frame->scope && model.is(Type::Model))
+        variable && call.operand(0).is(Kind::Name) &&
+        &frame->unit.scopeOf(*variable) == &frame->scope && model.is(Type::Model))
       frame->set(*variable, model);
   }
   // It is converted once, and then computes in that type on every step.

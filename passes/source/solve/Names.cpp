@@ -89,7 +89,7 @@ Value Solver::valueOf(const Answer &answer, StringRef name) {
     return {.type = answer.sort == Answer::Library ? Type::Library : Type::Package,
             .path = answer.text};
   if (answer.sort == Answer::Missing)
-    return {.type = Type::Unreadable, .path = name};
+    return {.type = Type::Unreadable, .path = answer.text.empty() ? name : answer.text};
   const Module &module = *record.program.find(answer.module);
   if (answer.sort == Answer::Broken)
     return {.type = Type::Unreadable, .path = module.interface.path};
@@ -145,19 +145,36 @@ Value Solver::valueOf(const Variable &variable, const Unit &unit) {
   return value.type <= Type::None ? Value::unknown() : value;
 }
 
+Value Solver::anyMemberOf(const Value &package) {
+  Value all;
+  for (const StringRef name :
+       llvm::split(record.ask({Query::Members, package.path.str()}).text, ' '))
+    if (const Value member =
+            name.empty() || among<"one-off-functions">(name)
+                ? Value()
+                : valueOf(record.ask({Query::Member, package.path.str(), name.str()}), name);
+        member.is(Type::Function, Type::Class))
+      all = store.join(all, member);
+  return all.orUnknown();
+}
+
 Value Solver::linked(StringRef symbol, bool isVirtual) {
   Value found;
   llvm::StringSet<> seen;
   const auto &functions = record.ask({Query::Symbol, "", symbol.str()}).functions;
   // Each unit has its own copy of what a header defines.
   const uint64_t own = record.moduleOf(frame->unit).id;
-  for (const bool isHere : {true, false})
+  for (const bool isHere : {true, false}) {
+    // Two programs of one project may each have a function of this name.
+    const bool takesAll = !isHere && !isVirtual && seen.empty();
     for (const auto &[spot, id] : functions)
-      if ((spot.module == own) == isHere && (isVirtual || id == symbol) && seen.insert(id).second) {
+      if ((spot.module == own) == isHere && (isVirtual || id == symbol) &&
+          (seen.insert(id).second || takesAll)) {
         const Unit &unit = record.open(*record.program.find(spot.module));
         found = store.join(
             found, {.type = Type::Function, .scope = &unit.openedBy(record.program.nodeAt(spot))});
       }
+  }
   return found;
 }
 
@@ -269,10 +286,14 @@ Value Solver::conformed(const Value &value, const Node &node, const Unit &unit) 
     return isVague ? Value{Type::Optimizer} : value;
   case Declared::Model:
   case Declared::Object:
-    if (!isVague && !value.is(Type::None))
+    // A library's layer is not what it was made from.
+    if (!isVague && !value.is(Type::None) &&
+        !(node.declared == Declared::Model &&
+          value.is(Type::Number, Type::Options, Type::Tensor, Type::Library) &&
+          unit.language == Language::Cxx))
       return value;
     return {.type = node.declared == Declared::Model ? Type::Model : Type::Object,
-            .place = value.place == Place::Host ? Place::Host : Place::Unset,
+            .place = isVague && value.place == Place::Host ? Place::Host : Place::Unset,
             .scope = node.declaredClass != 0 ? &unit.scopes[node.declaredClass - 1] : nullptr};
   default:
     return value;
@@ -319,6 +340,9 @@ void Solver::bindAttribute(const Node &target, const Value &value) {
   }
   if (const uint16_t owner = target[0].declaredClass)
     return setField(frame->unit.scopes[owner - 1], target.word(), value);
+  // Whoever calls that module's function now calls this one.
+  if (object.is(Type::Package) && value.is(Type::Function) && !isInTest())
+    suspect(value, false);
   for (const Value &each : object.alternatives())
     if (each.scope && each.is(Type::Object, Type::Model) && !runSetter(each, target, value))
       setField(*each.scope, target.word(), value);

@@ -117,6 +117,10 @@ void Solver::runRoot(const Scope &function, const Scope *owner) {
 /// A base class in another file calls what this one overrides.
 void Solver::runInheritedRoots(const Scope &heir) {
   const std::vector<const Scope *> lineage = factsOf(heir).lineage;
+  // A base class that cannot be read may make any method a root.
+  for (const StringRef base : std::vector(factsOf(heir).ancestry))
+    if (base.starts_with("/"))
+      noteGap(Gap::BrokenFile, (*heir.node)[0][0], base);
   llvm::StringSet<> seen;
   for (const Scope *ancestor : lineage)
     for (const StringRef name : rootMethods())

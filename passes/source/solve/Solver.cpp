@@ -252,7 +252,8 @@ Origin Solver::read(Event::What what, const Node &at, const Argument &tensor, St
     return {};
   activity.waits = true;
   const Pace &pace = context.pace;
-  if (what == Event::Copy && pace.predicts && !pace.isInModel && !pace.isInner && !tensor.value.isScalar())
+  if (what == Event::Copy && pace.predicts && !pace.isInModel && !pace.isInner &&
+      !tensor.value.isScalar())
     emit({Event::Needed, &at});
   emit({.what = what,
         .node = &at,

@@ -218,6 +218,8 @@ private:
   Value valueOf(const Variable &variable, const Unit &unit);
   Value declaredValue(const Variable &variable, const Unit &unit);
   Value valueOf(const Answer &answer, StringRef name);
+  /// What a setting may pick from one of the project's modules.
+  Value anyMemberOf(const Value &package);
   /// The functions that a symbol of C++ may stand for.
   Value linked(StringRef symbol, bool isVirtual);
   /// The frame's own value of an attribute that its function changes; else null.
@@ -259,6 +261,8 @@ private:
   void noteBranch(const Node &node, const Node &condition, Origin origin, bool steersDevice);
   /// Whether the code writes a checkpoint, under no condition of its own.
   bool savesCheckpoint(const Node &block, const Unit &unit, bool followsCalls);
+  /// Whether the block ends in a call of a function that only raises.
+  bool endsInFailure(const Node &block);
   void noteReset(const Node &assignment);
 
   // Loops.cpp.
@@ -352,7 +356,8 @@ private:
   SmallVector<Value, 0> overridesOf(const Value &object, StringRef name);
   /// Returns whether the attribute is a property with a setter.
   bool runSetter(const Value &object, const Node &target, const Value &value);
-  /// Calls a method such as `__len__`, if the object is made in a step and has it.
+  /// Calls a method such as `__len__`, if the object has it, and is made in a step or given a
+  /// tensor.
   std::optional<Value> callSpecial(const Value &object, StringRef name, const Call &call);
   /// By the classes that it derives from; None if they do not tell.
   Framework frameworkOfModel(const Value &model);

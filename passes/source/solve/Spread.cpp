@@ -32,6 +32,9 @@ public:
       : wanted(wanted), summarise(summarise) {
     for (const uint64_t module : wanted)
       facts.modules[module];
+    llvm::StringSet<> registrars = {""};
+    for (const std::shared_ptr<const Module> &module : program.modules)
+      registrars.insert_range(module->interface.registrars);
     for (const std::shared_ptr<const Module> &module : program.modules) {
       const Interface &interface = module->interface;
       if (interface.error.empty())
@@ -39,8 +42,10 @@ public:
       else if (interface.language == Language::Cxx && brokenUnit.empty())
         brokenUnit = interface.path;
       for (const Definition &definition : interface.definitions)
-        if (definition.sort != Definition::Symbol)
+        if (definition.sort == Definition::Method)
           methods[definition.name].emplace_back(module->id, &definition);
+        else if (definition.sort == Definition::Registered && registrars.contains(definition.name))
+          methods[""].emplace_back(module->id, &definition);
       for (const auto &[heir, base] : interface.bases)
         bases[heir].emplace_back(base);
     }

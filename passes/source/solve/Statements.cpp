@@ -117,6 +117,8 @@ bool Solver::executeWith(const Node &statement) {
   for (const Node &item : statement.children().drop_back()) {
     const Node &manager = item.is(Kind::Assign) ? item[1] : item;
     const Value value = evaluate(manager);
+    for (const StringRef name : {"__enter__", "__exit__"})
+      callSpecial(value, name, {&manager});
     if (item.is(Kind::Assign))
       bind(item[0],
            value.is(Type::Loader, Type::Container, Type::Object) ? value : Value::unknown());

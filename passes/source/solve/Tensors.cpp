@@ -339,8 +339,9 @@ void Solver::noteSizes(const Call &call, StringRef name, Value &result) {
 void Solver::noteJoin(const Call &call, Value &result) {
   const Origin own{Origin::Joined, call.node};
   const Value &parts = call.value(0, "tensors");
-  const bool comesRound =
-      llvm::any_of(parts.items, [&](const Value &part) { return part.extent == Origin{Origin::Carried, call.node}; });
+  const bool comesRound = llvm::any_of(parts.items, [&](const Value &part) {
+    return part.extent == Origin{Origin::Carried, call.node};
+  });
   if (comesRound && parts.isItemised && !context.pace.isInner) {
     const Note note{.what = Event::Growth, .node = call.node, .pace = context.pace};
     round.sizes.insert_or_assign(call.node, note);

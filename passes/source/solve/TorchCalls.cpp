@@ -186,6 +186,9 @@ std::optional<Value> Solver::callTorch(Role role, StringRef path, const Call &ca
   case Role::Compiling:
     return Value{
         .type = Type::Number, .element = Element::Bool, .holds = ordinarily, .fails = whenGuarded};
+  case Role::HasCuda:
+    // What runs only with CUDA today is still to be ported.
+    return Value{.type = Type::Number, .element = Element::Bool, .fails = always & ~onCudaDevices};
   case Role::Exporting:
     return Value{.type = Type::Number, .element = Element::Bool, .odds = Odds::RarelyTrue};
   case Role::DefineOperator:

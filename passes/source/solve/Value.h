@@ -62,7 +62,8 @@ struct Origin {
     /// The index of a loop whose role is not known yet, or that runs in full within a step.
     Index,
     Clock,
-    /// Of a size: a `cat` in this step, or in an earlier one. A tensor grows if it gets there again.
+    /// Of a size: a `cat` in this step, or in an earlier one. A tensor grows if it gets there
+    /// again.
     Joined,
     Carried,
     /// Of a size: a tokenizer that does not pad.
