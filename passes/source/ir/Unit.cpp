@@ -20,6 +20,8 @@ public:
     module.unit = &unit;
     module.node = &unit.root();
     visit(unit.nodes.back(), module, 0);
+    for (const Piece &piece : llvm::drop_begin(unit.pieces))
+      digests[0] += static_cast<char>(std::bit_width(piece.roughSize()));
     for (auto [piece, digest] : llvm::zip(unit.pieces, digests))
       piece.hash = llvm::xxh3_64bits(digest);
   }
@@ -39,7 +41,8 @@ private:
       text += unit.scopes[node.declaredClass - 1].qualifiedName;
   }
 
-  /// A function's signature, and the names that it shares, matter to code that never calls it.
+  /// A function's signature, its rough size, what it saves and the names that it shares matter to
+  /// code that never enters it.
   void digestOutline(const Node &function) {
     digest(function, 0);
     for (const StringRef symbol : unit.openedBy(function).symbols)
@@ -47,6 +50,9 @@ private:
     for (const Node &part : function.children())
       if (!part.is(Kind::Block))
         forEachWithin(part, [&](const Node &node) { digest(node, 0); });
+    for (const Node &statement : function[1].children())
+      if (statement.is(Kind::Statement) && statement[0].calleeName().contains("save"))
+        forEachWithin(statement, [&](const Node &node) { digest(node, 0); });
   }
 
   void share(Variable &variable) {

@@ -167,6 +167,9 @@ struct Piece {
   uint64_t hash = 0;
   /// By their ordinals.
   std::vector<const Node *> nodes;
+
+  /// It changes with few edits.
+  size_t roughSize() const { return std::bit_floor(std::min<size_t>(nodes.size(), 1 << 20)); }
 };
 
 /// The files that a unit was made from, one after the other. All offsets refer to that text.

@@ -43,7 +43,7 @@ int64_t priceOf(const Scope &function, ArrayRef<Value> parameters, const Node &c
            (isSetUp && value.is(Type::Model, Type::Object));
   });
   return isKept || isTelling
-             ? static_cast<int64_t>(function.unit->pieces[function.piece].nodes.size()) / 2
+             ? static_cast<int64_t>(function.unit->pieces[function.piece].roughSize()) * 3 / 4
              : stepAllowance;
 }
 
@@ -405,7 +405,6 @@ int64_t Solver::allowanceFor(const Scope &function, ArrayRef<Value> parameters) 
 Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters, const Node &at,
                               bool feedsSteps) {
   const llvm::SaveAndRestore outer(context);
-  record.use(function);
   setPaceFor(function, parameters, at);
   context.isInRareArm = context.isDecidedByData = false;
   const Pace &pace = context.pace;
@@ -458,6 +457,7 @@ Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters,
 
 Solver::Outcome Solver::runBody(const Scope &function, ArrayRef<Value> parameters, const Node &at,
                                 bool feedsSteps) {
+  record.use(function);
   ++round.contextCounts[&function];
   if (!context.isTrial)
     round.reached.insert(&function);

@@ -28,7 +28,9 @@ Spot Record::spotOf(const Node *node) {
   const auto &[unit, module] =
       *llvm::find_if(modules, [&](const auto &entry) { return entry.first->holds(*node); });
   const Scope &scope = node->is(Kind::Function) ? unit->openedBy(*node) : unit->around(*node);
-  use(scope);
+  // Which piece a function is follows from the module's outline.
+  if (node->ordinal != 0)
+    use(scope);
   return {module->id, scope.piece, node->ordinal};
 }
 
