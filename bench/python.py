@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import random
 import re
 import shutil
 import statistics
@@ -30,7 +31,8 @@ MAX_MB = 500
 MAX_SHARE = 0.1
 MAX_ANSWER_MS = 100
 SERVER_EDITS = 20
-# Those that are edited. In a tree that lacks them, the nearest thing is.
+DRAWN_EDITS = 3
+# Beside those that are drawn, two that much depends on are edited. In a tree that lacks them, the nearest thing is.
 MODEL = "models/llama/modeling_llama.py"
 WIDELY_IMPORTED = "modeling_utils.py"
 
@@ -111,7 +113,12 @@ def choose_edits(tree: Path) -> list[Edited]:
     if shared not in texts:
         imports = Counter(re.findall(r"from [\w.]*?(\w+) import", "".join(texts.values())))
         shared = max(editable, key=lambda file: (file != model, imports[file.stem]))
-    return [Edited(model, tree, "forward"), Edited(shared, tree, "post_init")]
+    others = [f for f in editable if f not in (model, shared) and "def forward(" in texts[f]]
+    drawn = random.Random(0).sample(others, min(DRAWN_EDITS, len(others)))
+    return [
+        *(Edited(file, tree, "forward") for file in [*drawn, model]),
+        Edited(shared, tree, "post_init"),
+    ]
 
 
 def sample_of(tree: Path, files: Sequence[Path]) -> list[Path]:

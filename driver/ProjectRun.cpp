@@ -10,6 +10,8 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
+#include <fstream>
+
 namespace tidy {
 namespace {
 
@@ -31,10 +33,11 @@ std::string whyUnreadable(const std::string &path) {
 SourceFile readPython(const std::string &path) {
   if (std::string error = whyUnreadable(path); !error.empty())
     return {.error = std::move(error)};
-  auto buffer = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                            /*RequiresNullTerminator=*/false, /*IsVolatile=*/true);
-  return buffer ? SourceFile{.bytes = (*buffer)->getBuffer().str()}
-                : SourceFile{.error = buffer.getError().message()};
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  std::string bytes(std::max<std::streamoff>(file.tellg(), 0), '\0');
+  if (!file.seekg(0).read(bytes.data(), bytes.size()))
+    return {.error = llvm::errnoAsErrorCode().message()};
+  return {.bytes = std::move(bytes)};
 }
 
 ProjectRun::ProjectRun(Surroundings around, const Options &options)

@@ -11,6 +11,7 @@
 #include "llvm/Support/xxhash.h"
 
 #include <numeric>
+#include <malloc.h>
 
 namespace tidy {
 namespace {
@@ -38,6 +39,8 @@ std::string damageBetween(const FileReport &before, const FileReport &after) {
 } // namespace
 
 SourceRun::SourceRun(llvm::ArrayRef<Input> inputs, const Options &options) : options(options) {
+  // By default each thread's heap grows a page at a time, with a call of the kernel for each.
+  mallopt(M_TOP_PAD, 16 << 20);
   for (Surroundings &surroundings : findSurroundings(inputs, options.givenPaths(), options))
     projects.emplace_back(std::move(surroundings), options);
   run();

@@ -20,9 +20,15 @@ constexpr uint64_t defaultMegabytes = 1024;
 constexpr size_t sealSize = 16;
 
 /// Ends an entry, and fits only its bytes and this build.
-std::string sealOf(llvm::StringRef bytes) {
-  return fmt::format("{:016x}", llvm::xxh3_64bits(bytes) ^ llvm::xxh3_64bits(buildId));
-}
+struct Seal {
+  void add(llvm::StringRef bytes) {
+    for (; !bytes.empty(); bytes = bytes.substr(Archive::blockSize))
+      hash = (hash * 31) + llvm::xxh3_64bits(bytes.take_front(Archive::blockSize));
+  }
+  std::string text() const { return fmt::format("{:016x}", hash); }
+
+  uint64_t hash = llvm::xxh3_64bits(buildId);
+};
 
 } // namespace
 
@@ -68,13 +74,16 @@ void ProjectCache::read(llvm::StringRef name, llvm::function_ref<void(llvm::Stri
     return;
   const auto file = llvm::MemoryBuffer::getFile(folder + name, /*IsText=*/false,
                                                 /*RequiresNullTerminator=*/false);
-  if (const llvm::StringRef all = file ? (*file)->getBuffer() : "";
-      all.size() >= sealSize && all.ends_with(sealOf(all.drop_back(sealSize))))
-    use(all.drop_back(sealSize));
+  const llvm::StringRef all = file ? (*file)->getBuffer() : "";
+  const llvm::StringRef bytes = all.drop_back(std::min(all.size(), sealSize));
+  Seal seal;
+  seal.add(bytes);
+  if (all.ends_with(seal.text()))
+    use(bytes);
 }
 
 // Unlike a user's file, an entry need not survive a loss of power, so nothing waits for the disk.
-void ProjectCache::write(llvm::StringRef name, llvm::StringRef bytes) const {
+void ProjectCache::write(llvm::StringRef name, llvm::function_ref<void(Archive::Sink)> fill) const {
   if (folder.empty() || fs::create_directories(folder))
     return;
   int descriptor = -1;
@@ -83,7 +92,12 @@ void ProjectCache::write(llvm::StringRef name, llvm::StringRef bytes) const {
                            fs::owner_read | fs::owner_write))
     return;
   llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
-  out << bytes << sealOf(bytes);
+  Seal seal;
+  fill([&](llvm::StringRef block) {
+    out << block;
+    seal.add(block);
+  });
+  out << seal.text();
   out.close();
   if (out.has_error() || fs::rename(pending, folder + name))
     std::ignore = fs::remove(pending);

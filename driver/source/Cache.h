@@ -1,6 +1,8 @@
 // The folder in which one run leaves things for the next. No result may depend on it.
 #pragma once
 
+#include "lint/support/Archive.h"
+
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -34,7 +36,7 @@ public:
 
   /// Calls `use` if there is such an entry.
   void read(llvm::StringRef name, llvm::function_ref<void(llvm::StringRef)> use) const;
-  void write(llvm::StringRef name, llvm::StringRef bytes) const;
+  void write(llvm::StringRef name, llvm::function_ref<void(Archive::Sink)> fill) const;
   std::vector<std::string> names() const;
   bool isOn() const { return !folder.empty(); }
   /// Removes the entries of any project that were written longest ago, until the rest fit.

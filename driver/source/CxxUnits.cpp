@@ -103,7 +103,7 @@ SourceResult CxxUnits::lower(const SourceJob &job) {
              !result.stamps.empty() && llvm::none_of(result.files, [&](const auto &file) {
                return job.overlay.contains(file.first);
              })) {
-    cache.write(name, Archive::write(stored));
+    cache.write(name, [&](Archive::Sink sink) { Archive::write(stored, sink); });
   }
   result.stamps = result.headerStamps = std::string();
   return std::move(result);

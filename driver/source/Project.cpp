@@ -219,9 +219,9 @@ void Project::solve(llvm::ArrayRef<std::string> paths) {
     for (const std::shared_ptr<const Module> &module : files.at(path).modules)
       wanted.insert(module->id);
   facts = spread(*program, wanted, [&](llvm::ArrayRef<Task> tasks) { return summarise(tasks); });
-  for (const auto &[hash, query] : program->asked())
+  for (const auto &[hash, asked] : program->asked())
     if (!memory.answers.contains(hash))
-      memory.answers[hash] = {query, source::hashOf(program->ask(query))};
+      memory.answers[hash] = {asked.first, source::hashOf(asked.second)};
 }
 
 FileReport Project::reportOn(const Module &module, const Configuration &configuration) {
@@ -300,7 +300,7 @@ void Project::save() {
   if (!cache.isOn() || news <= files.size() / filesForEachNews)
     return;
   news = 0;
-  cache.write(entryName, Archive::write(memory, /*room=*/files.size() << 14));
+  cache.write(entryName, [&](Archive::Sink sink) { Archive::write(memory, sink); });
   ProjectCache::prune();
 }
 

@@ -1,6 +1,7 @@
 // Values as bytes, between programs of one build. The encoding has no version.
 #pragma once
 
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
 
 #include <bit>
@@ -16,13 +17,18 @@ namespace tidy {
 /// through a function `fields(Archive &, T &)` in this namespace.
 class Archive {
 public:
-  /// Room that is set aside for a large value saves holding it twice as it grows.
+  using Sink = llvm::function_ref<void(llvm::StringRef)>;
+  static constexpr size_t blockSize = 1 << 20;
+
+  /// A sink gets the bytes in place of the caller, in whole blocks but for the last, so that a
+  /// large value is never held twice.
   template <typename T>
-  static std::string write(const T &value, size_t room = 0) {
+  static std::string write(const T &value, Sink sink = {}) {
     Archive archive;
-    archive.output.reserve(room);
+    archive.sink = sink;
     // One walk serves both ways, and this way changes nothing.
     archive(const_cast<T &>(value));
+    archive.drain(1);
     return std::move(archive.output);
   }
 
@@ -123,14 +129,22 @@ private:
   void transfer(std::map<Key, T> &map) {
     size_t count = transferSize(map.size());
     if (!isReading)
-      for (auto &[key, item] : map)
+      for (auto &[key, item] : map) {
         (*this)(const_cast<Key &>(key), item);
+        drain(blockSize);
+      }
     for (Key key{}; isReading && count > 0; --count) {
       transfer(key);
       transfer(map.try_emplace(map.end(), key)->second);
     }
   }
 
+  void drain(size_t least) {
+    for (; sink && output.size() >= least; output.erase(0, blockSize))
+      sink(llvm::StringRef(output).take_front(blockSize));
+  }
+
+  Sink sink;
   bool isReading = false;
   bool isCutShort = false;
   llvm::StringRef input;

@@ -56,8 +56,9 @@ private:
   }
 
   void share(Variable &variable) {
-    if (!std::exchange(variable.usage.isShared, true) && variable.scope == 0)
+    if (!variable.usage.isShared && variable.scope == 0)
       digests[0] += variable.name;
+    variable.usage.isShared = true;
   }
 
   void bind(const Variable *found, const Node &at, const Scope &scope) {
@@ -88,7 +89,7 @@ private:
       own.piece = piece;
       scope = &own;
     }
-    node.ordinal = unit.pieces[piece].nodes.size();
+    node.ordinal = unit.pieces[piece].size++;
     unit.pieces[piece].nodes.push_back(&node);
     digest(node, piece);
     if (node.is(Kind::Name) && isTarget(node))
@@ -189,6 +190,7 @@ void SourceText::findLines() {
   for (size_t end = 0;
        (end = hasReturns ? all.find_first_of("\r\n", end) : all.find('\n', end)) < all.size();)
     lineStarts.push_back(end += all.substr(end).starts_with("\r\n") ? 2 : 1);
+  lineStarts.shrink_to_fit();
 }
 
 size_t SourceText::lineIndex(unsigned offset) const {
@@ -249,8 +251,16 @@ void Unit::finish() {
   Indexer(*this).run();
   for (Piece &piece : pieces) {
     addAttributeVariables(*this, piece);
+    piece.nodes.resize(&piece == pieces.data() ? piece.size : 1);
     piece.nodes.shrink_to_fit();
   }
+}
+
+const Node &Piece::at(uint32_t ordinal) const {
+  const Node *node = ordinal < nodes.size() ? nodes[ordinal] : nodes.front();
+  while (node->ordinal != ordinal)
+    node = llvm::partition_point(node->children(), [&](const Node &child) { return child.ordinal <= ordinal; }) - 1;
+  return *node;
 }
 
 const Scope &Unit::around(const Node &node) const {

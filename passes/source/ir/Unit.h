@@ -81,17 +81,17 @@ struct Trivia {
 
 /// What the uses of a variable give away, where its value comes from outside.
 struct Usage {
-  bool asTensor = false;
+  bool asTensor : 1 = false;
   /// As a tensor, if it is known to be that or a plain value.
-  bool likeTensor = false;
-  bool asMask = false;
-  bool asModel = false;
-  bool asContainer = false;
-  bool isMovedToDevice = false;
+  bool likeTensor : 1 = false;
+  bool asMask : 1 = false;
+  bool asModel : 1 = false;
+  bool asContainer : 1 = false;
+  bool isMovedToDevice : 1 = false;
   /// In a condition, or handed on to a call.
-  bool mayDecide = false;
+  bool mayDecide : 1 = false;
   /// Code in another scope assigns to it, or has a reference to it.
-  bool isShared = false;
+  bool isShared : 1 = false;
 };
 
 struct Variable {
@@ -99,6 +99,7 @@ struct Variable {
   unsigned scope = 0;
   Declared declared = Declared::Nothing;
   bool isConstant = false;
+  Usage usage;
   /// The dotted name of what it imports, if it does. A relative one starts with dots.
   StringRef imported;
   /// Why code that its scope does not show may use it: "is a global". Empty if none can.
@@ -107,10 +108,9 @@ struct Variable {
   // The rest is found by `Unit::finish`.
   /// Its place in a frame of its scope.
   unsigned slot = 0;
+  unsigned bindings = 0;
   /// Where it is first bound; null for an attribute.
   const Node *first = nullptr;
-  unsigned bindings = 0;
-  Usage usage;
 };
 
 /// A function that C++ names, which any unit may define.
@@ -165,11 +165,13 @@ struct Scope {
 struct Piece {
   /// Of its structure, and not of its layout or its comments.
   uint64_t hash = 0;
-  /// By their ordinals.
+  size_t size = 0;
+  /// By their ordinals. A function keeps only its first, since the rest can be found from that.
   std::vector<const Node *> nodes;
 
+  const Node &at(uint32_t ordinal) const;
   /// It changes with few edits.
-  size_t roughSize() const { return std::bit_floor(std::min<size_t>(nodes.size(), 1 << 20)); }
+  size_t roughSize() const { return std::bit_floor(size); }
 };
 
 /// The files that a unit was made from, one after the other. All offsets refer to that text.

@@ -83,6 +83,7 @@ void Interface::describe(const Unit &unit) {
     pieces.push_back(piece.hash);
   pieces.front() ^= llvm::xxh3_64bits(Archive::write(std::pair(use, holdsTests)));
   imported.assign(unit.imported.begin(), unit.imported.end());
+  exports.reserve(unit.module().variables.size());
   if (language == Language::Python)
     for (const Variable *variable : unit.module().variables)
       exports.emplace_back(variable->name, variable->imported);
@@ -122,6 +123,7 @@ void Interface::describe(const Unit &unit) {
       definitions.push_back({Definition::Symbol, constructorsOf(*scope.owner()),
                              scope.symbols.front().str(), scope.piece});
   }
+  definitions.shrink_to_fit();
 }
 
 } // namespace tidy::source

@@ -120,7 +120,7 @@ bool Program::isPackage(StringRef folder) const {
 }
 
 const Node &Program::nodeAt(Spot spot) const {
-  return spot ? *find(spot.module)->unit().pieces[spot.piece].nodes[spot.ordinal] : absent();
+  return spot ? find(spot.module)->unit().pieces[spot.piece].at(spot.ordinal) : absent();
 }
 
 const Answer &Program::ask(const Query &query) const {
@@ -133,13 +133,6 @@ const Answer &Program::ask(const Query &query) const {
   Answer found = answer(query);
   const std::unique_lock writing(lock);
   return answers.try_emplace(key, query, std::move(found)).first->second.second;
-}
-
-std::map<uint64_t, Query> Program::asked() const {
-  std::map<uint64_t, Query> all;
-  for (const auto &[key, entry] : answers)
-    all[key] = entry.first;
-  return all;
 }
 
 Answer Program::answer(const Query &query) const {

@@ -107,8 +107,8 @@ public:
   const Node &nodeAt(Spot spot) const;
   /// From any thread.
   const Answer &ask(const Query &query) const;
-  /// All that have been asked, by their hashes.
-  std::map<uint64_t, Query> asked() const;
+  /// All that have been asked, with their answers, by their hashes.
+  const std::unordered_map<uint64_t, std::pair<Query, Answer>> &asked() const { return answers; }
 
   const std::string root;
   /// Sorted by path.

@@ -37,12 +37,13 @@ Spot Record::spotOf(const Node *node) {
 Guess *Record::guessesOf(const Scope &scope) {
   use(scope);
   std::vector<Guess> &all = used[&scope.unit->pieces[scope.piece]].second;
-  all.resize(scope.unit->pieces[scope.piece].nodes.size());
+  all.resize(scope.unit->pieces[scope.piece].size);
   return all.data();
 }
 
 Summary Record::finish() {
   std::map<Spot, ArrayRef<Guess>> guesses;
+  summary.pieces.reserve(used.size());
   for (const auto &[piece, known] : llvm::make_second_range(used)) {
     summary.pieces.emplace_back(piece, program.find(piece.module)->interface.pieces[piece.piece]);
     if (!known.empty())

@@ -65,8 +65,8 @@ public:
       for (const bool isSure : {true, false})
         for (const auto &[task, summary] : llvm::zip(tasks, found))
           for (const OpenCall &call : summary->openCalls)
-            if (const Reach reach = continued(task, call.reach); !reach.doubt == isSure)
-              follow(call, reach);
+            if (isInDoubt(task, call.reach) != isSure && isNews(call, isSure))
+              follow(call, continued(task, call.reach));
     }
     validates = llvm::none_of(summaries, std::mem_fn(&Summary::endsValidation));
     for (const auto &[task, summary] : llvm::zip(asked, summaries))
@@ -90,6 +90,16 @@ private:
     }
     whole.doubt = own.doubt ? own.doubt : way->second.doubt;
     return whole;
+  }
+
+  bool isInDoubt(const Task &task, const Reach &own) const {
+    return own.doubt || (task.function && ways.at(task.function).doubt);
+  }
+
+  /// Whether no like call has been followed.
+  bool isNews(const OpenCall &call, bool isSure) {
+    return followed.insert(mixed(llvm::hash_combine(call.name, call.base, call.hint), call.target.module, call.target.piece,
+                     call.arguments, call.givesTensor, isSure) >> 1).second;
   }
 
   void reach(Spot function, const Reach &way, Framework framework = Framework::None) {
@@ -137,11 +147,6 @@ private:
   void follow(const OpenCall &call, const Reach &way) {
     if (call.target)
       return reach(call.target, way, call.framework);
-    if (!followed
-             .emplace(call.name, call.base + call.hint, call.arguments, call.givesTensor,
-                      !way.doubt)
-             .second)
-      return;
     // Any function of a registry that fits may be the one.
     if (call.name.empty()) {
       for (const auto &[module, function] : methods[""])
@@ -243,7 +248,7 @@ private:
   std::vector<const Summary *> summaries;
   /// How a step gets to each function that is a task of its own.
   std::map<Spot, Reach> ways;
-  std::set<std::tuple<std::string, std::string, unsigned, bool, bool>> followed;
+  llvm::DenseSet<uint64_t> followed;
   std::set<Spot> rootSpots;
   ProgramFacts facts;
 };
