@@ -20,8 +20,6 @@ public:
     module.unit = &unit;
     module.node = &unit.root();
     visit(unit.nodes.back(), module, 0);
-    for (const Piece &piece : llvm::drop_begin(unit.pieces))
-      digests[0] += static_cast<char>(std::bit_width(piece.roughSize()));
     for (auto [piece, digest] : llvm::zip(unit.pieces, digests))
       piece.hash = llvm::xxh3_64bits(digest);
   }
@@ -41,7 +39,7 @@ private:
       text += unit.scopes[node.declaredClass - 1].qualifiedName;
   }
 
-  /// A function's signature, its rough size, what it saves and the names that it shares matter to
+  /// A function's signature, what it saves and the names that it shares matter to
   /// code that never enters it.
   void digestOutline(const Node &function) {
     digest(function, 0);

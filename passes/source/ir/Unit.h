@@ -170,8 +170,6 @@ struct Piece {
   std::vector<const Node *> nodes;
 
   const Node &at(uint32_t ordinal) const;
-  /// It changes with few edits.
-  size_t roughSize() const { return std::bit_floor(size); }
 };
 
 /// The files that a unit was made from, one after the other. All offsets refer to that text.

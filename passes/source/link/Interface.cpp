@@ -80,8 +80,8 @@ void Interface::describe(const Unit &unit) {
   use = unit.use;
   holdsTests = unit.holdsTests;
   for (const Piece &piece : unit.pieces)
-    pieces.push_back(piece.hash);
-  pieces.front() ^= llvm::xxh3_64bits(Archive::write(std::pair(use, holdsTests)));
+    pieces.emplace_back(piece.hash, piece.size);
+  pieces.front().first ^= llvm::xxh3_64bits(Archive::write(std::pair(use, holdsTests)));
   imported.assign(unit.imported.begin(), unit.imported.end());
   exports.reserve(unit.module().variables.size());
   if (language == Language::Python)

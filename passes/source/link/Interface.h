@@ -41,7 +41,8 @@ struct Interface {
 
   FrameworkUse use;
   bool holdsTests = false;
-  std::vector<uint64_t> pieces;
+  /// The hash and the size of each.
+  std::vector<std::pair<uint64_t, uint32_t>> pieces;
   std::vector<std::string> imported;
   /// Each of the module's names, sorted, with the dotted name that it imports, if any.
   std::vector<std::pair<std::string, std::string>> exports;

@@ -31,9 +31,9 @@ bool isNamedLikeOutput(StringRef name) {
          among<"outputs">(name) && !name.contains("backward");
 }
 
-/// What a call must have left of its allowance to be followed on the spot. One that is given
-/// nothing that bears on a device, and whose result is not kept, gains little by that.
-int64_t priceOf(const Scope &function, ArrayRef<Value> parameters, const Node &call, bool isSetUp) {
+/// A call that is given nothing that bears on a device, and whose result is not kept, gains little
+/// from being followed on the spot.
+bool gainsByFollowing(ArrayRef<Value> parameters, const Node &call, bool isSetUp) {
   const bool isKept = !call.up().is(Kind::Statement) &&
                       !(isSetUp && call.up().is(Kind::If, Kind::Not, Kind::Boolean));
   const bool isTelling = llvm::any_of(parameters, [&](const Value &value) {
@@ -42,9 +42,7 @@ int64_t priceOf(const Scope &function, ArrayRef<Value> parameters, const Node &c
            value.is(Type::Function, Type::Loader, Type::Optimizer) ||
            (isSetUp && value.is(Type::Model, Type::Object));
   });
-  return isKept || isTelling
-             ? static_cast<int64_t>(function.unit->pieces[function.piece].roughSize()) * 3 / 4
-             : stepAllowance;
+  return isKept || isTelling;
 }
 
 /// Whether a function within a decorator calls one that the decorator was given.
@@ -438,8 +436,12 @@ Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters,
   const bool buildsModel =
       function.name() == "__init__" && !parameters.empty() && parameters.front().scope &&
       (parameters.front().is(Type::Model) || parameters.front().scope->unit == &home);
-  if (isElsewhere && function.node->ordinal == 0 && !buildsModel &&
-      fuel - priceOf(function, parameters, at, pace.isRare()) < *fuelAtLimit) {
+  const int64_t left = fuel - fuelAtLimit.value_or(0);
+  const bool gains = isElsewhere && gainsByFollowing(parameters, at, pace.isRare());
+  // About half of a function's nodes are evaluated.
+  const int64_t price = gains ? function.unit->pieces[function.piece].size / 2 : stepAllowance;
+  if (isElsewhere && function.node->ordinal == 0 && !buildsModel && price > left) {
+    record.skip(function, gains ? 2 * (left + 1) : 0);
     // It is run once for the whole project instead, with what its own file says of its parameters.
     const Call call = Call{&at}.with(parameters);
     if (isInStep() && !ruleFor(function))
@@ -564,13 +566,16 @@ void Solver::runDecorators(const Scope &function, ArrayRef<Value> parameters, co
         callSpecial(instanceOf(*own.scope), "__call__", call);
       continue;
     }
+    const auto [found, isNew] = wrappers.try_emplace(own.scope);
     for (size_t index = own.scope->node->link;
-         index < unit.scopes.size() && unit.scopes[index].piece == own.scope->piece; ++index)
-      if (const Scope &inner = unit.scopes[index]; isWrapperIn(inner, *own.scope)) {
-        const llvm::SaveAndRestore unchanged(activity);
-        const llvm::SaveAndRestore known(round.callsUnknown);
-        enter(inner, parametersFor({.type = Type::Function, .scope = &inner}, call), *call.node);
-      }
+         isNew && index < unit.scopes.size() && unit.scopes[index].piece == own.scope->piece; ++index)
+      if (isWrapperIn(unit.scopes[index], *own.scope))
+        found->second.push_back(&unit.scopes[index]);
+    for (const Scope *inner : found->second) {
+      const llvm::SaveAndRestore unchanged(activity);
+      const llvm::SaveAndRestore known(round.callsUnknown);
+      enter(*inner, parametersFor({.type = Type::Function, .scope = inner}, call), *call.node);
+    }
   }
 }
 

@@ -24,7 +24,7 @@ void Solver::noteNeeded(const Value &value) {
 }
 
 void Solver::noteEnvironment(const Call &call) {
-  if (!call.name.contains_insensitive("step") || !among<"steps">(call.name) ||
+  if (!among<"steps">(call.name) ||
       !namesAny((*call.node)[0], among<"environments">))
     return;
   activity.stepsEnvironment = true;

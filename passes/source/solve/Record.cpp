@@ -22,6 +22,13 @@ void Record::use(const Scope &scope) {
     spot = {moduleOf(*scope.unit).id, scope.piece};
 }
 
+void Record::skip(const Scope &function, int64_t leastSize) {
+  if (leastSize <= 0)
+    return;
+  uint32_t &least = skipped[spotOf(function.node)];
+  least = std::max<uint32_t>(least, leastSize);
+}
+
 Spot Record::spotOf(const Node *node) {
   if (!node || !node->exists())
     return {};
@@ -45,7 +52,7 @@ Summary Record::finish() {
   std::map<Spot, ArrayRef<Guess>> guesses;
   summary.pieces.reserve(used.size());
   for (const auto &[piece, known] : llvm::make_second_range(used)) {
-    summary.pieces.emplace_back(piece, program.find(piece.module)->interface.pieces[piece.piece]);
+    summary.pieces.emplace_back(piece, program.find(piece.module)->interface.pieces[piece.piece].first);
     if (!known.empty())
       guesses[piece] = known;
   }
@@ -58,6 +65,7 @@ Summary Record::finish() {
            event.what == Event::StepLoop || event.what == Event::NamesGpu))
         summary.guesses.try_emplace(piece, reinterpret_cast<const char *>(found->second.data()),
                                     found->second.size() * sizeof(Guess));
+  summary.skipped.assign(skipped.begin(), skipped.end());
   llvm::append_range(summary.queries, llvm::make_first_range(answers));
   return std::move(summary);
 }
@@ -71,7 +79,7 @@ Summary summarise(const Program &program, const SolverOptions &options, Task tas
     use.main = task.framework;
   if (use.main == Framework::None) {
     Summary summary = record.finish();
-    summary.pieces.emplace_back(Spot{module.id}, interface.pieces.front());
+    summary.pieces.emplace_back(Spot{module.id}, interface.pieces.front().first);
     return summary;
   }
   const Unit &home = record.open(module);

@@ -57,6 +57,8 @@ public:
   const Module &moduleOf(const Unit &unit) const { return *modules.lookup(&unit); }
   /// Notes that the result depends on the piece that holds this scope.
   void use(const Scope &scope);
+  /// Notes that it was too large to follow, as it would be at this size or any greater.
+  void skip(const Scope &function, int64_t leastSize);
   Spot spotOf(const Node *node);
   Guess *guessesOf(const Scope &scope);
   const Answer &about(const Unit &unit);
@@ -72,6 +74,7 @@ private:
   llvm::MapVector<const Unit *, const Module *> modules;
   /// Each piece that was read, with what is known of its nodes, if that is kept.
   llvm::MapVector<const Piece *, std::pair<Spot, std::vector<Guess>>> used;
+  std::map<Spot, uint32_t> skipped;
   llvm::MapVector<uint64_t, const Answer *> answers;
 };
 
@@ -464,6 +467,8 @@ private:
   llvm::DenseMap<const Scope *, Value> decorated;
   llvm::DenseMap<const Scope *, std::unique_ptr<ClassFacts>> classes;
   llvm::DenseMap<const Scope *, const RootRule *> rules;
+  /// By a decorator, the functions that it puts around what it is given.
+  std::map<const Scope *, SmallVector<const Scope *, 1>> wrappers;
   llvm::DenseMap<std::pair<const Node *, unsigned>, bool> checkpointers;
   /// By the class or the module. One of C++ goes by its name, since each unit has a scope for it.
   llvm::DenseMap<std::pair<const void *, StringRef>, Field> fields;

@@ -149,6 +149,8 @@ struct Summary {
   /// The hash of each piece that was read, and of each query. While those hold, so does the rest.
   std::vector<std::pair<Spot, uint64_t>> pieces;
   std::vector<uint64_t> queries;
+  /// The same goes for the least size of each function that was too large to follow.
+  std::vector<std::pair<Spot, uint32_t>> skipped;
 };
 
 inline void fields(Archive &a, Reach &r) {
@@ -165,7 +167,7 @@ inline void fields(Archive &a, Root &r) { a(r.spot, r.what); }
 inline void fields(Archive &a, Task &t) { a(t.module, t.function, t.framework); }
 inline void fields(Archive &a, Summary &s) {
   a(s.events, s.guesses, s.roots, s.openCalls, s.uncalled, s.called, s.endsValidation, s.pieces,
-    s.queries);
+    s.queries, s.skipped);
 }
 
 struct SolverOptions {
