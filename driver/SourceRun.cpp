@@ -10,8 +10,8 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/xxhash.h"
 
-#include <numeric>
 #include <malloc.h>
+#include <numeric>
 
 namespace tidy {
 namespace {

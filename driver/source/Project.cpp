@@ -179,12 +179,17 @@ void Project::forgetWhatChanged() {
     });
   auto pieceAt = [&](source::Spot spot) {
     const Module *module = program->find(spot.module);
-    return module && spot.piece < module->interface.pieces.size() ? module->interface.pieces[spot.piece] : std::pair<uint64_t, uint32_t>();
+    return module && spot.piece < module->interface.pieces.size()
+               ? module->interface.pieces[spot.piece]
+               : std::pair<uint64_t, uint32_t>();
   };
   auto holds = [&](const auto &read) { return pieceAt(read.first).first == read.second; };
-  auto isLarge = [&](const auto &skipped) { return pieceAt(skipped.first).second >= skipped.second; };
+  auto isLarge = [&](const auto &skipped) {
+    return pieceAt(skipped.first).second >= skipped.second;
+  };
   std::erase_if(memory.summaries, [&](const auto &entry) {
-    return !llvm::all_of(entry.second.pieces, holds) || !llvm::all_of(entry.second.skipped, isLarge) ||
+    return !llvm::all_of(entry.second.pieces, holds) ||
+           !llvm::all_of(entry.second.skipped, isLarge) ||
            (!changed.empty() && llvm::any_of(entry.second.queries, [&](uint64_t query) {
              return changed.contains(query);
            }));

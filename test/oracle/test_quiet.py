@@ -203,6 +203,12 @@ def test_the_path_without_cuda_is_not_taken_on_a_gpu(tmp_path):
     assert tree.found("--target=tpu-v5e") == [("net.py", 6, "host-sync", "warning")]
 
 
+@pytest.mark.parametrize(("folder", "count"), [("tests", 0), ("tools", 1)])
+def test_a_test_may_fall_back_on_the_cpu(tmp_path, folder, count):
+    script = 'import torch\ndevice = torch.device("cuda" if torch.cuda.is_available() else "cpu")\n'
+    assert len(Tree(tmp_path, {f"{folder}/run.py": script}).found("--target=tpu-v5e")) == count
+
+
 def test_a_missing_operator_covers_its_own_wait(tmp_path):
     tree = Tree(tmp_path, in_forward("x = torch.nn.functional.ctc_loss(x, x, x.sum(1), x.sum(1))"))
     assert [rule for _, _, rule, _ in tree.found("--target=tpu-v5e")] == ["unsupported-op"]

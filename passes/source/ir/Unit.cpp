@@ -257,7 +257,9 @@ void Unit::finish() {
 const Node &Piece::at(uint32_t ordinal) const {
   const Node *node = ordinal < nodes.size() ? nodes[ordinal] : nodes.front();
   while (node->ordinal != ordinal)
-    node = llvm::partition_point(node->children(), [&](const Node &child) { return child.ordinal <= ordinal; }) - 1;
+    node = llvm::partition_point(node->children(),
+                                 [&](const Node &child) { return child.ordinal <= ordinal; }) -
+           1;
   return *node;
 }
 

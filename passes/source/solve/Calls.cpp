@@ -568,7 +568,8 @@ void Solver::runDecorators(const Scope &function, ArrayRef<Value> parameters, co
     }
     const auto [found, isNew] = wrappers.try_emplace(own.scope);
     for (size_t index = own.scope->node->link;
-         isNew && index < unit.scopes.size() && unit.scopes[index].piece == own.scope->piece; ++index)
+         isNew && index < unit.scopes.size() && unit.scopes[index].piece == own.scope->piece;
+         ++index)
       if (isWrapperIn(unit.scopes[index], *own.scope))
         found->second.push_back(&unit.scopes[index]);
     for (const Scope *inner : found->second) {

@@ -2,6 +2,8 @@
 #include "passes/source/library/Libraries.h"
 #include "passes/source/solve/Analysis.h"
 
+#include "llvm/Support/Path.h"
+
 namespace tidy::source {
 namespace {
 
@@ -164,6 +166,10 @@ bool Analysis::movesToDevice(const Node &code) const {
 std::vector<DeviceLiteral> Analysis::deviceLiterals() const {
   std::vector<DeviceLiteral> literals;
   const bool knowsXla = unit.imports("torch_xla");
+  // A test that falls back on the CPU stands in no port's way.
+  const bool isAmongTests =
+      isOneOf(llvm::sys::path::filename(llvm::sys::path::parent_path(module.interface.path)),
+              {"test", "tests"});
   auto namesXla = [](const Node &code) {
     return namesAny(code, [](StringRef word) { return word.contains_insensitive("xla"); });
   };
@@ -179,7 +185,7 @@ std::vector<DeviceLiteral> Analysis::deviceLiterals() const {
            return other.is(Kind::String) && other.word() == "xla";
          })))
       return;
-    if (!isOnlyForGpu(unit, node) && !(guard && isOnlyForLoading(unit, whole)) &&
+    if (!isOnlyForGpu(unit, node) && !(guard && (isAmongTests || isOnlyForLoading(unit, whole))) &&
         !findAround(node,
                     [](const Node &above) { return above.is(Kind::Parameter, Kind::Compare); }))
       literals.push_back({&node, &whole, guard});

@@ -24,8 +24,7 @@ void Solver::noteNeeded(const Value &value) {
 }
 
 void Solver::noteEnvironment(const Call &call) {
-  if (!among<"steps">(call.name) ||
-      !namesAny((*call.node)[0], among<"environments">))
+  if (!among<"steps">(call.name) || !namesAny((*call.node)[0], among<"environments">))
     return;
   activity.stepsEnvironment = true;
   for (const Argument &argument : call.arguments)

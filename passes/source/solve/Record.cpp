@@ -52,7 +52,8 @@ Summary Record::finish() {
   std::map<Spot, ArrayRef<Guess>> guesses;
   summary.pieces.reserve(used.size());
   for (const auto &[piece, known] : llvm::make_second_range(used)) {
-    summary.pieces.emplace_back(piece, program.find(piece.module)->interface.pieces[piece.piece].first);
+    summary.pieces.emplace_back(piece,
+                                program.find(piece.module)->interface.pieces[piece.piece].first);
     if (!known.empty())
       guesses[piece] = known;
   }

@@ -98,8 +98,11 @@ private:
 
   /// Whether no like call has been followed.
   bool isNews(const OpenCall &call, bool isSure) {
-    return followed.insert(mixed(llvm::hash_combine(call.name, call.base, call.hint), call.target.module, call.target.piece,
-                     call.arguments, call.givesTensor, isSure) >> 1).second;
+    return followed
+        .insert(mixed(llvm::hash_combine(call.name, call.base, call.hint), call.target.module,
+                      call.target.piece, call.arguments, call.givesTensor, isSure) >>
+                1)
+        .second;
   }
 
   void reach(Spot function, const Reach &way, Framework framework = Framework::None) {
