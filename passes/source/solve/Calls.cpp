@@ -573,6 +573,12 @@ void Solver::runDecorators(const Scope &function, ArrayRef<Value> parameters, co
       if (isWrapperIn(unit.scopes[index], *own.scope))
         found->second.push_back(&unit.scopes[index]);
     for (const Scope *inner : found->second) {
+      // In a large project, one decorator may be around thousands of functions.
+      if (&unit != &home && record.options.generosity == 1 &&
+          !round.opened
+               .insert(mixed(call.takesDeviceTensor(), inner, context.when, context.doubt) >> 1)
+               .second)
+        continue;
       const llvm::SaveAndRestore unchanged(activity);
       const llvm::SaveAndRestore known(round.callsUnknown);
       enter(*inner, parametersFor({.type = Type::Function, .scope = inner}, call), *call.node);
