@@ -32,7 +32,8 @@ MAX_SHARE = 0.1
 MAX_ANSWER_MS = 100
 SERVER_EDITS = 20
 DRAWN_EDITS = 3
-# Beside those that are drawn, two that much depends on are edited. In a tree that lacks them, the nearest thing is.
+# Beside those that are drawn, two that much depends on are edited. In a tree that lacks them,
+# the nearest thing is.
 MODEL = "models/llama/modeling_llama.py"
 WIDELY_IMPORTED = "modeling_utils.py"
 

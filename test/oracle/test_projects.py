@@ -370,7 +370,8 @@ CXX = {
             "#include <torch/torch.h>\n#include <functional>\n"
             "extern std::function<torch::Tensor(torch::Tensor)> scale;",
         ),
-        "ops.cpp": f"#include <torch/torch.h>\n#include <functional>\nstatic {SCALE} // !host-sync\n"
+        "ops.cpp": "#include <torch/torch.h>\n#include <functional>\n"
+        f"static {SCALE} // !host-sync\n"
         "std::function<torch::Tensor(torch::Tensor)> kept = scale;\n",
     },
     "layer-made-in-place": {
@@ -379,7 +380,7 @@ CXX = {
             struct Net : torch::nn::Module {
               torch::nn::Linear head;
               Net() : head(4, 4) {}
-              torch::Tensor forward(torch::Tensor x) { return head->forward(x).cpu(); } // !host-sync
+              torch::Tensor forward(torch::Tensor x) { return head(x).cpu(); } // !host-sync
             };
         """
     },

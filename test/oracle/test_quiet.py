@@ -143,7 +143,12 @@ QUIET = {
         "self.found = find(x.max().item())  # !host-sync", "from lists import find"
     )
     | {
-        "lists.py": "def find(n):\n    for k in range(9):\n        if k == n:\n            return k\n"
+        "lists.py": """
+            def find(n):
+                for k in range(9):
+                    if k == n:
+                        return k
+        """
     },
     "end-of-an-epoch": in_forward("x = x.relu()")
     | {
