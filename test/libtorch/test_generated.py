@@ -14,7 +14,7 @@ PYTHON_PROGRAMS = 100
 
 def check(path, *options):
     # CUDA graphs take a masked write of one number as it is.
-    targets = ["--target=h100:cuda-graphs", "--target=h100:tensorrt"]
+    targets = ["--target=h100:cuda-graphs", "--target=hexagon"]
     command = [BIN / "tensor-tidy", "check", path, *targets, *options]
     return subprocess.run(command, capture_output=True, text=True)
 
