@@ -47,6 +47,7 @@ public:
   SmallVector<const Variable *> visibleVariables() const;
   bool isBoundAtAnchor(const Variable &variable) const;
   SmallVector<const Node *> usesOf(const Variable &variable) const;
+  void riskNeedingXla();
   /// How Python can spell this member of a module. If it cannot, the module is imported.
   std::string spell(StringRef module, StringRef member);
   void addImport(const std::string &statement);

@@ -5,11 +5,6 @@
 namespace tidy::source {
 namespace {
 
-void riskNewDependency(FixBuilder &fix) {
-  if (!fix.unit.imports("torch_xla"))
-    fix.risk("the program now needs PyTorch/XLA");
-}
-
 std::string doubtAboutPackage(const Renaming &renaming) {
   const StringRef package = StringRef(renaming.replacement).split('.').first;
   return package == "torch_xla" || package == "torch"
@@ -55,7 +50,7 @@ Fix endStep(const Analysis &analysis, const Occurrence &loop) {
   FixBuilder fix(analysis, *last);
   if (last->is(Kind::Break, Kind::Continue, Kind::Return, Kind::Raise))
     return fix.refuse("the loop's body has no end that each step reaches");
-  riskNewDependency(fix);
+  fix.riskNeedingXla();
   fix.risk("the end of a step seeds the device's generator anew, so random draws such as dropout's "
            "differ");
   fix.insertLineAfter(*last, fix.spell("torch_xla", "sync") + "()");
@@ -91,7 +86,7 @@ Fix saveThroughHost(const Analysis &analysis, const Node &call) {
   FixBuilder fix(analysis, call);
   if (call.count != 3 || !call.argument(1).exists())
     return fix.refuse("`xm.save` takes only the data and the file");
-  riskNewDependency(fix);
+  fix.riskNeedingXla();
   fix.risk("only the first process of each host now writes");
   fix.replace(call[0], fix.spell("torch_xla.core.xla_model", "save"));
   return fix.finish("save with `xm.save`");

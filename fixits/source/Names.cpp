@@ -94,6 +94,11 @@ SmallVector<const Node *> FixBuilder::usesOf(const Variable &variable) const {
   return uses;
 }
 
+void FixBuilder::riskNeedingXla() {
+  if (!unit.imports("torch_xla"))
+    risk("the program now needs PyTorch/XLA");
+}
+
 std::string FixBuilder::spell(StringRef module, StringRef member) {
   std::string path = fmt::format("{}.{}", module, member);
   const StringRef alias = aliasOf(module);

@@ -6,8 +6,7 @@ namespace tidy::source {
 namespace {
 
 std::string xlaDevice(FixBuilder &fix) {
-  if (!fix.unit.imports("torch_xla"))
-    fix.risk("the program now needs PyTorch/XLA");
+  fix.riskNeedingXla();
   return fix.spell("torch_xla", "device") + "()";
 }
 

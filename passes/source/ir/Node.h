@@ -227,6 +227,11 @@ inline const Node &withoutKeyword(const Node &node) {
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a node lives in its unit.
   return node.is(Kind::Keyword) ? node[0] : node;
 }
+/// What a decorator names, without the arguments that it may be given.
+inline const Node &withoutArguments(const Node &decorator) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a node lives in its unit.
+  return decorator.is(Kind::Call) ? decorator[0] : decorator;
+}
 /// The call of which this node is the receiver; else an absent node.
 const Node &methodCalledOn(const Node &node);
 

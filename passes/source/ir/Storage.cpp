@@ -64,7 +64,7 @@ static void fields(Archive &a, Unit &unit) {
 
 JoinedFiles::JoinedFiles(Starts starts, std::string all)
     : starts(std::move(starts)), all(std::move(all)) {
-  findLines();
+  lineStarts = lineStartsIn(this->all);
 }
 
 JoinedFiles::Starts::const_iterator JoinedFiles::fileAt(unsigned offset) const {

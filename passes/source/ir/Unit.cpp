@@ -39,8 +39,8 @@ private:
       text += unit.scopes[node.declaredClass - 1].qualifiedName;
   }
 
-  /// A function's signature, what it saves and the names that it shares matter to
-  /// code that never enters it.
+  /// A function's signature, what it saves and the names that it shares matter to code that never
+  /// enters it.
   void digestOutline(const Node &function) {
     digest(function, 0);
     for (const StringRef symbol : unit.openedBy(function).symbols)
@@ -181,14 +181,14 @@ std::string Scope::title() const {
   return owner() ? fmt::format("{}::{}", owner()->name(), own) : own.str();
 }
 
-void SourceText::findLines() {
-  const StringRef all = text();
+std::vector<unsigned> SourceText::lineStartsIn(StringRef all) {
   const bool hasReturns = all.contains('\r');
-  lineStarts = {0};
+  std::vector<unsigned> starts = {0};
   for (size_t end = 0;
        (end = hasReturns ? all.find_first_of("\r\n", end) : all.find('\n', end)) < all.size();)
-    lineStarts.push_back(end += all.substr(end).starts_with("\r\n") ? 2 : 1);
-  lineStarts.shrink_to_fit();
+    starts.push_back(end += all.substr(end).starts_with("\r\n") ? 2 : 1);
+  starts.shrink_to_fit();
+  return starts;
 }
 
 size_t SourceText::lineIndex(unsigned offset) const {

@@ -201,7 +201,7 @@ public:
 protected:
   /// From 0.
   size_t lineIndex(unsigned offset) const;
-  void findLines();
+  static std::vector<unsigned> lineStartsIn(StringRef all);
   std::vector<unsigned> lineStarts;
 };
 

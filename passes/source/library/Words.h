@@ -45,4 +45,9 @@ bool among(llvm::StringRef word) {
   return list.has(word);
 }
 
+/// Whether a function's name says that it runs once, or that one call of it is many steps.
+inline bool isNamedAsNoStep(llvm::StringRef name) {
+  return among<"one-off-functions">(name) || among<"whole-runs">(name);
+}
+
 } // namespace tidy::source

@@ -39,8 +39,7 @@ static bool storesParameter(const Unit &unit, const Node &node) {
 /// The functions that a decorator may register, or that the top of the file keeps as values.
 static void addRegistered(const Unit &unit, std::vector<Definition> &definitions) {
   auto add = [&](const Scope *function, const Node &registry, StringRef decorator = "") {
-    if (!function || function->parent != &unit.module() ||
-        among<"one-off-functions">(function->name()) || among<"whole-runs">(function->name()))
+    if (!function || function->parent != &unit.module() || isNamedAsNoStep(function->name()))
       return;
     function = function->isClass() ? unit.definitionOf(function->find("__call__")) : function;
     if (!function)
@@ -69,10 +68,41 @@ static void addRegistered(const Unit &unit, std::vector<Definition> &definitions
       add(&scope, absent());
     for (const Node &decorator : isCxx ? ArrayRef<Node>() : scope.decorators())
       // `@convert.register` adds a case to a function that dispatches on types.
-      if (const Node &name = decorator.is(Kind::Call) ? decorator[0] : decorator;
+      if (const Node &name = withoutArguments(decorator);
           !unit.definitionOf(unit.variableOf(name[0])))
         add(&scope, name, name.lastName().starts_with("register") ? "" : name.lastName());
   }
+}
+
+static std::vector<std::string> offeredBy(const Unit &unit) {
+  const Variable *all = unit.module().find("__all__");
+  if (!all || !all->first)
+    return {};
+  const ArrayRef<Node> names = all->first->up()[1].children();
+  auto isOtherUse = [&](const Node *node) {
+    return node != all->first && unit.variableOf(*node) == all;
+  };
+  std::vector<std::string> offered;
+  if (llvm::all_of(names, [](const Node &name) { return name.is(Kind::String); }) &&
+      llvm::none_of(unit.pieces.front().nodes, isOtherUse))
+    for (const Node &name : names)
+      offered.emplace_back(name.word());
+  return offered;
+}
+
+static void addPythonNames(const Unit &unit, Interface &interface) {
+  interface.exports.reserve(unit.module().variables.size());
+  for (const Variable *variable : unit.module().variables)
+    interface.exports.emplace_back(variable->name, variable->imported);
+  interface.offered = offeredBy(unit);
+  for (const Node &node : unit.nodes)
+    if (storesParameter(unit, node))
+      interface.registrars.emplace_back(unit.pieces[unit.around(node).piece].at(0).word());
+    else if (node.is(Kind::Attribute) && isTarget(node) && !unit.pathOf(node[0]).empty())
+      interface.patched.emplace_back(node.word());
+    else if (node.calleeName() == "setattr" && !unit.pathOf(node[1]).empty())
+      interface.patched.emplace_back(node[2].is(Kind::String) && node[2].count == 0 ? node[2].word()
+                                                                                    : "*");
 }
 
 void Interface::describe(const Unit &unit) {
@@ -83,29 +113,10 @@ void Interface::describe(const Unit &unit) {
     pieces.emplace_back(piece.hash, piece.size);
   pieces.front().first ^= llvm::xxh3_64bits(Archive::write(std::pair(use, holdsTests)));
   imported.assign(unit.imported.begin(), unit.imported.end());
-  exports.reserve(unit.module().variables.size());
   if (language == Language::Python)
-    for (const Variable *variable : unit.module().variables)
-      exports.emplace_back(variable->name, variable->imported);
+    addPythonNames(unit, *this);
   if (!holdsTests)
     addRegistered(unit, definitions);
-  for (const Node &node : language == Language::Python ? ArrayRef(unit.nodes) : ArrayRef<Node>())
-    if (storesParameter(unit, node))
-      registrars.emplace_back(unit.pieces[unit.around(node).piece].nodes.front()->word());
-    else if (node.is(Kind::Attribute) && isTarget(node) && !unit.pathOf(node[0]).empty())
-      patched.emplace_back(node.word());
-    else if (node.calleeName() == "setattr" && !unit.pathOf(node[1]).empty())
-      patched.emplace_back(node[2].is(Kind::String) && node[2].count == 0 ? node[2].word() : "*");
-  if (const Variable *all = unit.module().find("__all__"); all && all->first) {
-    const ArrayRef<Node> names = all->first->up()[1].children();
-    auto isOtherUse = [&](const Node *node) {
-      return node != all->first && unit.variableOf(*node) == all;
-    };
-    if (llvm::all_of(names, [](const Node &name) { return name.is(Kind::String); }) &&
-        llvm::none_of(unit.pieces.front().nodes, isOtherUse))
-      for (const Node &name : names)
-        offered.emplace_back(name.word());
-  }
   for (const Scope &scope : unit.scopes) {
     if (scope.isClass() && language == Language::Python)
       for (const Node &base : (*scope.node)[0].children())

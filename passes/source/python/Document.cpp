@@ -17,14 +17,6 @@ constexpr size_t maxCodeBytes = 8'000'000;
 /// Most of a notebook is pictures.
 constexpr size_t maxNotebookBytes = 500'000'000;
 
-std::vector<unsigned> lineStartsIn(StringRef text) {
-  std::vector<unsigned> starts = {0};
-  for (size_t index = 0; index < text.size(); ++index)
-    if (text[index] == '\n' || (text[index] == '\r' && !text.substr(index).starts_with("\r\n")))
-      starts.push_back(index + 1);
-  return starts;
-}
-
 bool hasPythonShebang(StringRef path) {
   static const llvm::Regex interpreter(
       "^#!(.*[/ \t])?((i?python|pypy)[0-9.]*[dtw]?|(uv|pipx) +run)([ \t\r]|$)");
@@ -62,7 +54,7 @@ llvm::Expected<std::shared_ptr<Document>> Document::read(StringRef path, std::st
       return error;
   if (document->text().size() > maxCodeBytes)
     return makeError("it holds more than {} MB of code; exclude it", maxCodeBytes / 1'000'000);
-  document->findLines();
+  document->lineStarts = lineStartsIn(document->text());
   return document;
 }
 

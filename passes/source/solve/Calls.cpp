@@ -201,8 +201,8 @@ Value Solver::callValue(const Value &callee, const Call &call) {
       noteOpenCall(callee, call);
     return callModel(callee, call);
   case Type::Unreadable:
-    if (isInStep() && (call.takesDeviceTensor() || callee.path.starts_with("/")))
-      noteGap(callee.path.starts_with("/") ? Gap::BrokenFile : Gap::MissingModule, *call.node,
+    if (isInStep() && (call.takesDeviceTensor() || isBrokenFile(callee.path)))
+      noteGap(isBrokenFile(callee.path) ? Gap::BrokenFile : Gap::MissingModule, *call.node,
               callee.path);
     if (!call.takesDeviceTensor() && !looksLikeModel(call))
       return callee;
@@ -515,7 +515,7 @@ Value Solver::functionValue(const Scope &function) {
   Value value = plain;
   for (const Node &decorator : llvm::reverse(function.decorators())) {
     // One of the project's own is not run: `runDecorators` looks at what it puts around the call.
-    const Node &name = decorator.is(Kind::Call) ? decorator[0] : decorator;
+    const Node &name = withoutArguments(decorator);
     const Value kind = name.is(Kind::Name, Kind::Attribute) &&
                                function.unit->pathOf(name).empty() && name.is(Kind::Attribute)
                            ? Value()
@@ -543,45 +543,46 @@ Value Solver::functionValue(const Scope &function) {
   return decorated[&function] = value;
 }
 
+ArrayRef<const Scope *> Solver::wrappersIn(const Scope &decorator) {
+  const auto [entry, isNew] = wrappers.try_emplace(&decorator);
+  if (!isNew)
+    return entry->second;
+  const std::deque<Scope> &scopes = decorator.unit->scopes;
+  for (size_t index = decorator.node->link;
+       index < scopes.size() && scopes[index].piece == decorator.piece; ++index)
+    if (isWrapperIn(scopes[index], decorator))
+      entry->second.push_back(&scopes[index]);
+  return entry->second;
+}
+
 void Solver::runDecorators(const Scope &function, ArrayRef<Value> parameters, const Node &at) {
   for (const Node &decorator : function.decorators()) {
-    const Node &name = decorator.is(Kind::Call) ? decorator[0] : decorator;
+    const Node &name = withoutArguments(decorator);
     const Value own = name.is(Kind::Name) || !function.unit->pathOf(name).empty()
                           ? evaluateIn(*function.parent, name)
                           : Value();
     if (!own.is(Type::Function, Type::Class) || !own.scope)
       continue;
     record.use(*own.scope);
-    const Unit &unit = *own.scope->unit;
     Call call{at.exists() ? &at : &decorator};
     for (const Value &value :
          parameters.take_front(llvm::count_if(function.parameters(), [](const Node &parameter) {
            return parameter.word().empty();
          })))
       call.arguments.push_back({"", call.node, value});
+    const llvm::SaveAndRestore unchanged(activity);
+    const llvm::SaveAndRestore known(round.callsUnknown);
     if (own.is(Type::Class)) {
-      const llvm::SaveAndRestore unchanged(activity);
-      const llvm::SaveAndRestore known(round.callsUnknown);
       if (!decorator.is(Kind::Call))
         callSpecial(instanceOf(*own.scope), "__call__", call);
       continue;
     }
-    const auto [found, isNew] = wrappers.try_emplace(own.scope);
-    for (size_t index = own.scope->node->link;
-         isNew && index < unit.scopes.size() && unit.scopes[index].piece == own.scope->piece;
-         ++index)
-      if (isWrapperIn(unit.scopes[index], *own.scope))
-        found->second.push_back(&unit.scopes[index]);
-    for (const Scope *inner : found->second) {
-      // In a large project, one decorator may be around thousands of functions.
-      if (&unit != &home && record.options.generosity == 1 &&
-          !round.opened
-               .insert(mixed(call.takesDeviceTensor(), inner, context.when, context.doubt) >> 1)
-               .second)
-        continue;
-      const llvm::SaveAndRestore unchanged(activity);
-      const llvm::SaveAndRestore known(round.callsUnknown);
-      enter(*inner, parametersFor({.type = Type::Function, .scope = inner}, call), *call.node);
+    // In a large project, one decorator may be around thousands of functions.
+    const bool runsOnce = own.scope->unit != &home && record.options.generosity == 1;
+    for (const Scope *inner : wrappersIn(*own.scope)) {
+      const uint64_t way = mixed(call.takesDeviceTensor(), inner, context.when, context.doubt) >> 1;
+      if (!runsOnce || round.wrapped.insert(way).second)
+        enter(*inner, parametersFor({.type = Type::Function, .scope = inner}, call), *call.node);
     }
   }
 }

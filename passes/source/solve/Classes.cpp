@@ -241,12 +241,13 @@ std::optional<Value> Solver::memberOf(const Value &object, StringRef name, const
   ensureConstructed(definition);
   Field &field = fieldOf(definition, name);
   field.isRead |= context.pace.isStep() || home.language == Language::Cxx;
-  // A base class that cannot be read may have it.
-  for (const StringRef base : factsOf(definition).ancestry)
-    if (field.value.is(Type::Unset) && !shared && base.starts_with("/"))
-      return Value{.type = Type::Unreadable, .path = base};
-  if (field.value.is(Type::Unset))
-    return shared;
+  if (field.value.is(Type::Unset)) {
+    // A base class that cannot be read may have it.
+    const std::vector<StringRef> &ancestry = factsOf(definition).ancestry;
+    const auto broken = llvm::find_if(ancestry, isBrokenFile);
+    return shared || broken == ancestry.end() ? shared
+                                              : Value{.type = Type::Unreadable, .path = *broken};
+  }
   return field.value.is(Type::None) ? Value::unknown() : field.value;
 }
 

@@ -358,11 +358,8 @@ Value Solver::callGetAttribute(const Call &call) {
   if (object.is(Type::Package) && !call.value(1).isExact)
     return anyMemberOf(object);
   if (const Value &text = call.value(1); text.is(Type::Text) && text.isExact) {
-    if (const Answer *member =
-            object.is(Type::Package)
-                ? &record.ask({Query::Member, object.path.str(), text.path.str()})
-                : nullptr)
-      return member->sort == Answer::Missing ? Value::unknown() : valueOf(*member, text.path);
+    if (object.is(Type::Package))
+      return memberOfPackage(object, text.path);
     const std::optional<Value> member =
         object.is(Type::Tensor) ? tensorMethodOf(text.path, call.arguments.front(), *call.node)
                                 : readMember(object, *call.node, text.path);

@@ -139,22 +139,23 @@ Value Solver::valueOf(const Variable &variable, const Unit &unit) {
   // Another file may set it, so what this one starts it with proves nothing.
   if (value.is(Type::Options) && !scope.parent && unit.language == Language::Cxx)
     value.place = Place::Unknown;
-  value.isExact &= value.is(Type::Options);
-  if (value.holds == 0 || value.fails == 0)
-    value.holds = value.fails = always;
-  return value.type <= Type::None ? Value::unknown() : value;
+  return value.type <= Type::None ? Value::unknown() : value.loosened();
+}
+
+Value Solver::memberOfPackage(const Value &package, StringRef name) {
+  const Answer &answer = record.ask({Query::Member, package.path.str(), name.str()});
+  return answer.sort == Answer::Missing ? Value::unknown() : valueOf(answer, name);
 }
 
 Value Solver::anyMemberOf(const Value &package) {
   Value all;
   for (const StringRef name :
-       llvm::split(record.ask({Query::Members, package.path.str()}).text, ' '))
-    if (const Value member =
-            name.empty() || among<"one-off-functions">(name)
-                ? Value()
-                : valueOf(record.ask({Query::Member, package.path.str(), name.str()}), name);
-        member.is(Type::Function, Type::Class))
+       llvm::split(record.ask({Query::Members, package.path.str()}).text, ' ')) {
+    if (name.empty() || among<"one-off-functions">(name))
+      continue;
+    if (const Value member = memberOfPackage(package, name); member.is(Type::Function, Type::Class))
       all = store.join(all, member);
+  }
   return all.orUnknown();
 }
 
@@ -331,13 +332,8 @@ void Solver::bindItems(const Node &target, const Value &value) {
 
 void Solver::bindAttribute(const Node &target, const Value &value) {
   const Value object = evaluate(target[0]);
-  if (const Variable *variable = frame->unit.variableOf(target)) {
-    Value held = value;
-    held.isExact &= held.is(Type::Options);
-    if (held.holds == 0 || held.fails == 0)
-      held.holds = held.fails = always;
-    frame->set(*variable, held);
-  }
+  if (const Variable *variable = frame->unit.variableOf(target))
+    frame->set(*variable, value.loosened());
   if (const uint16_t owner = target[0].declaredClass)
     return setField(frame->unit.scopes[owner - 1], target.word(), value);
   // Whoever calls that module's function now calls this one.

@@ -107,8 +107,8 @@ void Solver::runRoot(const Scope &function, const Scope *owner) {
     runDecorators(function, parameters, absent());
   }
   if (!rule && (did.runsModel || did.findsLoss) && !did.holdsSteps && !home.holdsTests &&
-      function.node->ordinal == 0 && !among<"one-off-functions">(function.name()) &&
-      !among<"whole-runs">(function.name()) && !isNamedIn(record.options.removedRoots, function))
+      function.node->ordinal == 0 && !isNamedAsNoStep(function.name()) &&
+      !isNamedIn(record.options.removedRoots, function))
     round.summary.uncalled.push_back(
         {record.spotOf(function.node),
          did.runsModel ? "a function that runs a module" : "a function that works out a loss"});
@@ -119,7 +119,7 @@ void Solver::runInheritedRoots(const Scope &heir) {
   const std::vector<const Scope *> lineage = factsOf(heir).lineage;
   // A base class that cannot be read may make any method a root.
   for (const StringRef base : std::vector(factsOf(heir).ancestry))
-    if (base.starts_with("/"))
+    if (isBrokenFile(base))
       noteGap(Gap::BrokenFile, (*heir.node)[0][0], base);
   llvm::StringSet<> seen;
   for (const Scope *ancestor : lineage)

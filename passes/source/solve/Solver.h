@@ -221,6 +221,8 @@ private:
   Value valueOf(const Variable &variable, const Unit &unit);
   Value declaredValue(const Variable &variable, const Unit &unit);
   Value valueOf(const Answer &answer, StringRef name);
+  /// Unknown if there is none.
+  Value memberOfPackage(const Value &package, StringRef name);
   /// What a setting may pick from one of the project's modules.
   Value anyMemberOf(const Value &package);
   /// The functions that a symbol of C++ may stand for.
@@ -333,6 +335,7 @@ private:
   Value functionValue(const Scope &function);
   /// Runs what the project's own decorators put around a function.
   void runDecorators(const Scope &function, ArrayRef<Value> parameters, const Node &at);
+  ArrayRef<const Scope *> wrappersIn(const Scope &decorator);
   bool isMeantToWait(const Scope &function);
 
   // Parameters.cpp
@@ -499,6 +502,8 @@ private:
     /// The loops that act in an environment or load data, and so wait on every step in any case.
     std::set<Spot> rollouts;
     llvm::DenseSet<uint64_t> opened;
+    /// The ways in which the wrappers of other files' decorators have been run.
+    llvm::DenseSet<uint64_t> wrapped;
     /// The variables of other modules that have their values.
     llvm::DenseSet<const Variable *> settled;
     llvm::DenseSet<const Node *> roots;

@@ -45,7 +45,7 @@ public:
         if (definition.sort == Definition::Method)
           methods[definition.name].emplace_back(module->id, &definition);
         else if (definition.sort == Definition::Registered && registrars.contains(definition.name))
-          methods[""].emplace_back(module->id, &definition);
+          registered.emplace_back(module->id, &definition);
       for (const auto &[heir, base] : interface.bases)
         bases[heir].emplace_back(base);
     }
@@ -152,7 +152,7 @@ private:
       return reach(call.target, way, call.framework);
     // Any function of a registry that fits may be the one.
     if (call.name.empty()) {
-      for (const auto &[module, function] : methods[""])
+      for (const auto &[module, function] : registered)
         if (call.givesTensor && call.arguments != UINT16_MAX && function->least > 0 &&
             fits(call, function->least, function->most) &&
             (call.hint.empty() || StringRef(call.hint).contains_insensitive(function->owner)))
@@ -160,7 +160,7 @@ private:
       return;
     }
     std::vector<Spot> candidates;
-    for (const auto &[module, method] : methods.lookup(call.name))
+    for (const auto &[module, method] : methods[call.name])
       if (fits(call, method->least, method->most) &&
           (call.base.empty() ? !among<"input-classes">("." + method->owner)
                              : derivesFrom(method->owner, call.base)))
@@ -240,7 +240,7 @@ private:
 
   const llvm::DenseSet<uint64_t> &wanted;
   Summariser summarise;
-  /// By name. The functions of registries have none.
+  std::vector<std::pair<uint64_t, const Definition *>> registered;
   llvm::StringMap<std::vector<std::pair<uint64_t, const Definition *>>> methods;
   llvm::StringMap<std::vector<StringRef>> bases;
   std::string brokenUnit;

@@ -138,7 +138,7 @@ void Solver::noteOpenCall(const Value &callee, const Call &call) {
 void Solver::runSuspects() {
   for (const Scope &function : home.scopes)
     for (const Node &decorator : function.decorators())
-      if (const Node &name = decorator.is(Kind::Call) ? decorator[0] : decorator;
+      if (const Node &name = withoutArguments(decorator);
           name.is(Kind::Attribute) && name.word() == "register" && function.isFunction())
         if (const Scope *generic = home.definitionOf(home.variableOf(name[0]));
             generic && round.stepped.contains(generic))

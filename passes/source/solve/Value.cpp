@@ -76,6 +76,14 @@ bool Value::holdsDeviceTensor() const {
           llvm::any_of(items, [](const Value &item) { return item.holdsDeviceTensor(); }));
 }
 
+Value Value::loosened() const {
+  Value value = *this;
+  value.isExact &= is(Type::Options);
+  if (holds == 0 || fails == 0)
+    value.holds = value.fails = always;
+  return value;
+}
+
 Origin Value::anyNumber() const {
   Origin origin = number;
   for (const Value &item : items)

@@ -155,6 +155,8 @@ struct Value {
   const Value *itemNamed(StringRef key) const;
   /// Of a choice its items, and of anything else itself.
   ArrayRef<Value> alternatives() const { return is(Type::Choice) ? items : ArrayRef(*this); }
+  /// For a value that other code may change: nothing but a device stays certain.
+  Value loosened() const;
   Value orUnknown() const { return is(Type::Unset) ? unknown() : *this; }
 
   /// The weightiest origins, with those of the items.
@@ -217,6 +219,9 @@ struct Generator {
   /// Whether it takes a step for each item.
   bool yieldsSteps = false;
 };
+
+/// Of what is unreadable: a broken file goes by its absolute path, and a missing one by its import.
+inline bool isBrokenFile(StringRef path) { return path.starts_with("/"); }
 
 inline uint64_t bitsOf(auto *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 inline uint64_t bitsOf(auto number) { return static_cast<uint64_t>(number); }
