@@ -1,6 +1,7 @@
 """TensorRT-RTX, which parses and builds with no GPU. It shares TensorRT's ONNX parser.
 
-Its environment also needs the `onnx` package, for the values of the node tests' inputs.
+Its environment needs the wheels `tensorrt-rtx-cu13-bindings` and `tensorrt-rtx-cu13-libs`, and
+`onnx` for the values of the node tests' inputs.
 """
 
 import functools
@@ -16,7 +17,8 @@ FREE_SIZES = (64, 1, 512)
 
 
 def sdk() -> Any:
-    return importlib.import_module("tensorrt_rtx")
+    # `tensorrt_rtx` is an alias from a package that has no wheel.
+    return importlib.import_module("tensorrt_rtx_bindings")
 
 
 def version() -> str:
