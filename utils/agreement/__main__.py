@@ -1,13 +1,15 @@
-"""python -m utils.agreement cases | ask ORACLE | score ORACLE..."""
+"""python -m utils.agreement cases | ask ORACLE | score ORACLE... | shrink ORACLE MODEL"""
 
 import argparse
-import importlib
+import re
 import sys
 from pathlib import Path
 
 from .ask import ROOT, collect, read_answers
 from .cases import is_held_out, write_cases
+from .oracles import load
 from .score import compare, table_row
+from .shrink import shrink_file
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -18,19 +20,28 @@ def parse_arguments() -> argparse.Namespace:
     cases.add_argument("models", type=Path, nargs="*")
     ask = commands.add_parser("ask", help="put every case to one compiler")
     ask.add_argument("oracle")
-    ask.add_argument("--python", default=sys.executable, help="one that has the vendor's SDK")
     score = commands.add_parser("score", help="compare the answers with tensor-tidy's")
     score.add_argument("oracles", nargs="+")
     score.add_argument("--held-out", action="store_true", help="count the held-out third")
     score.add_argument("--target", help="a target file to try, in place of the built-in target")
-    score.add_argument("--program", type=Path, default=ROOT / "build" / "bin" / "tensor-tidy")
+    shrink = commands.add_parser("shrink", help="cut a refused static graph down to its cause")
+    shrink.add_argument("oracle")
+    shrink.add_argument("model", type=Path)
+    shrink.add_argument("-o", "--output", type=Path, required=True)
+    shrink.add_argument("--match", type=re.compile, help="keep a refusal whose reason has this")
+    shrink.add_argument("--questions", type=int, default=200, help="the most that are asked")
+    shrink.add_argument("--seconds", type=float, default=60, help="the limit for each question")
+    for command in ask, shrink:
+        command.add_argument("--python", default=sys.executable, help="one with the vendor's SDK")
+    for command in score, shrink:
+        command.add_argument("--program", type=Path, default=ROOT / "build" / "bin" / "tensor-tidy")
     return parser.parse_args()
 
 
 def print_scores(options: argparse.Namespace, cases: list[Path]) -> None:
     chosen = [case for case in cases if is_held_out(case.stem) == options.held_out]
     for oracle in options.oracles:
-        target = importlib.import_module(f"{__package__}.oracles.{oracle}").TARGET
+        target = load(oracle).TARGET
         answers = read_answers(options.folder / "answers" / f"{oracle}.jsonl")
         comparisons = compare(options.program, options.target or target, chosen, answers)
         # Whoever saw which held-out cases fail would write the tables for them.
@@ -47,6 +58,9 @@ def main() -> None:
     options.folder = options.folder.resolve()
     if options.command == "cases":
         write_cases(options.folder / "cases", options.models)
+        return
+    if options.command == "shrink":
+        shrink_file(options)
         return
     cases = sorted((options.folder / "cases").glob("*.onnx"))
     if options.command == "ask":

@@ -3,16 +3,15 @@
 It runs in the SDK's own environment, so it uses nothing but the standard library.
 """
 
-import importlib
 import json
 import sys
 from pathlib import Path
 
-from .oracles import NoAnswer, Refused
+from .oracles import NoAnswer, Refused, load
 
 
 def main() -> None:
-    oracle = importlib.import_module(f"{__package__}.oracles.{sys.argv[1]}")
+    oracle = load(sys.argv[1])
     with open(int(sys.argv[2]), "w", buffering=1) as answers:
         print(json.dumps({"version": oracle.version()}), file=answers)
         for line in sys.stdin:

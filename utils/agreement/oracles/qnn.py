@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,17 @@ def ask(model: Path) -> None:
     # No context file is asked for: writing one fails on some models that load without it.
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
-    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     backend = {"backend_path": plugin.get_qnn_htp_path(), "soc_model": SOC_MODEL}
+    # By default, the provider keeps the first and last (de)quantisation on the CPU by choice.
+    backend["offload_graph_io_quantization"] = "0"
     options.add_provider_for_devices(devices, backend)
     try:
-        ort.InferenceSession(str(model), options, enable_fallback=False)
+        session = ort.InferenceSession(str(model), options, enable_fallback=False)
     except Exception as error:
         raise Refused(str(error)) from error
+    parts = session.get_provider_graph_assignment_info()
+    on_host = [part for part in parts if part.ep_name != plugin.EP_NAME]
+    if nodes := [node for part in on_host for node in part.get_nodes()]:
+        counts = Counter(node.op_type for node in nodes).most_common()
+        raise Refused("left on the CPU: " + ", ".join(f"{n} {kind}" for kind, n in counts))
