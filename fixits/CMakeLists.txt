@@ -1,19 +1,23 @@
 add_library(TidyTextFixits STATIC text/EditedText.cpp)
 target_link_libraries(TidyTextFixits PUBLIC TidyFindings)
 
+# A form lists itself as the program starts. Nothing names it, so it is linked as an object.
+file(GLOB_RECURSE forms CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} graph/forms/*.cpp)
+add_library(TidyGraphForms OBJECT ${forms})
+target_link_libraries(TidyGraphForms PUBLIC TidyGraphPasses)
+
 add_library(TidyGraphFixits STATIC
   graph/Limits.cpp
   graph/Rewrite.cpp
   graph/Signature.cpp
   graph/PendingFile.cpp
   graph/UnchangedNodes.cpp
-  graph/adapt/Attention.cpp
-  graph/adapt/Decompose.cpp
-  graph/adapt/Definitions.cpp
+  graph/adapt/Adapter.cpp
   graph/adapt/Narrow.cpp
   graph/adapt/Opset.cpp
   graph/adapt/TargetFit.cpp
   graph/adapt/Replacer.cpp
+  graph/adapt/Search.cpp
   graph/build/Builder.cpp
   graph/build/Finish.cpp
   graph/build/SizeValues.cpp
@@ -58,7 +62,9 @@ add_library(TidyGraphFixits STATIC
   graph/verify/Lengths.cpp
   graph/verify/Runtime.cpp
   graph/verify/Verify.cpp)
-target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses)
+target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses
+  INTERFACE $<TARGET_OBJECTS:TidyGraphForms>)
+add_dependencies(TidyGraphFixits TidyGraphForms)
 
 add_library(TidySourceFixits STATIC
   source/FixBuilder.cpp

@@ -3,8 +3,7 @@
 #include "fixits/graph/Limits.h"
 #include "fixits/graph/Signature.h"
 #include "fixits/graph/adapt/Adapt.h"
-#include "fixits/graph/adapt/TargetFit.h"
-#include "fixits/graph/build/Finish.h"
+#include "fixits/graph/adapt/Adapter.h"
 #include "onnx_import/Authoring.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/Cost.h"
@@ -46,7 +45,7 @@ public:
     const TargetFit::Lacks lackedBefore = fit().lacks();
     analyse();
     describePins();
-    prepare();
+    adapter().prepareForPadding();
     const double needed = typicalOperations();
     StaticResult made = makeStatic(result.file, *analysis, opset, options());
     llvm::append_range(result.changes, made.changes);
@@ -58,7 +57,7 @@ public:
     if (const double spent = countOperations(*analysis, [](SymbolId) { return 1; });
         needed > 0 && spent > 0)
       result.wasted = std::max(1 - needed / spent, 0.0);
-    adaptToTargets();
+    adapter().adaptToTargets();
     llvm::append_range(result.changes, before.changesTo(ModelSignature(result.file.model())));
     // The result is judged as `check` would judge it.
     if (!analysis->dimensions.empty())
@@ -157,79 +156,11 @@ private:
     return count;
   }
 
-  /// Brings the model into a form that the padding rules cover.
-  void prepare() {
-    const bool pads = llvm::any_of(analysis->dimensions, std::mem_fn(&InputDimension::paddedTo));
-    const bool followsData = !analysis->causes(Cause::Data).empty() ||
-                             llvm::any_of(analysis->steering, [](const auto &entry) {
-                               return entry.second.dependence.followsData();
-                             });
-    if (!pads && !followsData)
-      return;
-    if (opset < oldestWorkingOpset && !tryToConvert(oldestWorkingOpset) && pads)
-      throw Refusal(result.skipped.back());
-    if (llvm::any_of(analysis->nodes,
-                     [&](ir::NodeOp node) { return lacksPadRule(*analysis, node); }))
-      decomposeAll([&](ir::NodeOp node) { return lacksPadRule(*analysis, node); });
-  }
-
-  bool decomposeAll(llvm::function_ref<bool(ir::NodeOp)> isUnwanted) {
-    const std::vector<std::string> replaced = decompose(result.file, *analysis, opset, isUnwanted);
-    analyse();
-    if (!replaced.empty())
-      result.changes.push_back(fmt::format("wrote {} in simpler operators", listed(replaced, 8)));
-    return !replaced.empty();
-  }
-
-  bool tryToConvert(int64_t to) {
-    try {
-      convertOpset(result.file, *analysis, opset, to);
-      result.changes.push_back(fmt::format("converted opset {} to {}", opset, to));
-      opset = to;
-    } catch (const Refusal &refusal) {
-      result.skipped.push_back(refusal);
-      removeDeadNodes(analysis->graph);
-    }
-    analyse();
-    return opset == to;
-  }
-
   TargetFit fit() const { return {*analysis, request.targets}; }
 
-  /// Folds and names what the other rewrites have added.
-  void tidyUp() {
-    makeStatic(result.file, *analysis, opset,
-               {.keepsShapes = true, .keepsBranches = true, .keepsLoops = true});
-    analyse();
-  }
-
-  void adaptToTargets() {
-    const int64_t wanted = fit().wantedOpset(opset);
-    auto isUnwanted = [&](ir::NodeOp node) {
-      return fit().isUnwanted(node) || (wanted < opset && isNewerThan(node, wanted));
-    };
-    if (llvm::any_of(analysis->nodes, isUnwanted) && decomposeAll(isUnwanted))
-      tidyUp();
-    if (const bool lowers = wanted < opset; wanted != opset && tryToConvert(wanted)) {
-      tidyUp();
-      if (lowers)
-        lowerIrVersion(result.file.model(), opset);
-    }
-    narrow(DType::Float64, DType::Float32,
-           "results keep about 7 digits, and values beyond 3e38 become infinite");
-    narrow(DType::Int64, DType::Int32, "values beyond 2^31 wrap around");
-  }
-
-  void narrow(DType wide, DType to, llvm::StringRef risk) {
-    if (!request.allowsUnsafe || !fit().objectsTo(wide))
-      return;
-    const bool isChanged = narrowType(result.file, *analysis, opset, wide, to);
-    analyse();
-    if (!isChanged)
-      return;
-    tidyUp();
-    result.changes.push_back(
-        fmt::format("unsafe: narrowed {} to {}; {}", nameOf(wide), nameOf(to), risk));
+  Adapter adapter() {
+    return {result.file,          analysis, opset, result, request.targets, request.allowsUnsafe,
+            [this] { analyse(); }};
   }
 
   bool keepsDataDependence;

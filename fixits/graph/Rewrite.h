@@ -1,7 +1,7 @@
 // All the rewrites of a model, in their order.
 #pragma once
 
-#include "fixits/graph/pad/MakeStatic.h"
+#include "fixits/graph/adapt/Adapter.h"
 #include "lint/targets/Target.h"
 
 namespace tidy {
@@ -18,7 +18,7 @@ struct RewriteRequest {
   std::vector<std::pair<std::string, int64_t>> typical;
 };
 
-struct Rewritten : StaticResult {
+struct Rewritten : Adapted {
   /// In memory, with its weights still in the original's files.
   ModelFile file;
   std::unique_ptr<ShapeAnalysis> analysis;

@@ -1,6 +1,5 @@
 #include "fixits/graph/UnchangedNodes.h"
 
-#include "fixits/graph/adapt/Definitions.h"
 #include "fixits/graph/adapt/TargetFit.h"
 #include "onnx_import/Schema.h"
 
@@ -24,8 +23,12 @@ bool mayVanish(const ShapeAnalysis &analysis, ir::NodeOp node) {
 bool mayBeDecomposed(const ShapeAnalysis &analysis, ir::NodeOp node, const Target &target) {
   const Schema *schema =
       findSchema(node.getCanonicalDomain(), node.getOpType(), node.getOpsetAttr().getInt());
-  return ((schema && schema->hasFunction) || findDefinition(node.getQualifiedType())) &&
-         TargetFit{analysis, target}.isUnwanted(node);
+  const Judgement judgement = TargetFit{analysis, target}.judge(node);
+  return !judgement.reason.empty() &&
+         (!judgement.isAboutOperator || (schema && schema->hasFunction) ||
+          llvm::any_of(formsFor(node.getQualifiedType()), [](const Form *form) {
+            return !form->keepsOperator && !form->operators.empty();
+          }));
 }
 
 } // namespace

@@ -20,6 +20,19 @@ public:
     return operationsOf(node) * repeatsOf(node);
   }
 
+  double repeatsOf(ir::NodeOp node) const {
+    double repeats = 1;
+    for (auto outer = node->getParentOfType<ir::NodeOp>(); outer;
+         outer = outer->getParentOfType<ir::NodeOp>()) {
+      if (outer.is("Loop"))
+        repeats *= sizeOf(analysis.steering.lookup(outer).trips);
+      else if (outer.is("Scan"))
+        repeats *= elementsOf(outer.getInputs(), outer.getNumOperands() - 1) /
+                   std::max(elementsOf(outer.getInputs(), outer.getNumOperands() - 1, 1), 1.0);
+    }
+    return repeats;
+  }
+
 private:
   double sizeOf(Expr size) const {
     return static_cast<double>(std::max<int64_t>(evaluate(size, valueOf).value_or(0), 0));
@@ -51,19 +64,6 @@ private:
     return total;
   }
 
-  double repeatsOf(ir::NodeOp node) const {
-    double repeats = 1;
-    for (auto outer = node->getParentOfType<ir::NodeOp>(); outer;
-         outer = outer->getParentOfType<ir::NodeOp>()) {
-      if (outer.is("Loop"))
-        repeats *= sizeOf(analysis.steering.lookup(outer).trips);
-      else if (outer.is("Scan"))
-        repeats *= elementsOf(outer.getInputs(), outer.getNumOperands() - 1) /
-                   std::max(elementsOf(outer.getInputs(), outer.getNumOperands() - 1, 1), 1.0);
-    }
-    return repeats;
-  }
-
   const ShapeAnalysis &analysis;
   llvm::function_ref<int64_t(SymbolId)> valueOf;
 };
@@ -77,6 +77,16 @@ double countOperations(const ShapeAnalysis &analysis,
   for (ir::NodeOp node : analysis.nodes)
     total += counter.count(node);
   return total;
+}
+
+double countOperations(const ShapeAnalysis &analysis, ir::NodeOp node,
+                       llvm::function_ref<int64_t(SymbolId)> valueOf) {
+  return OperationCounter(analysis, valueOf).count(node);
+}
+
+double countRepeats(const ShapeAnalysis &analysis, ir::NodeOp node,
+                    llvm::function_ref<int64_t(SymbolId)> valueOf) {
+  return OperationCounter(analysis, valueOf).repeatsOf(node);
 }
 
 } // namespace tidy

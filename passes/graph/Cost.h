@@ -10,5 +10,10 @@ namespace tidy {
 /// none; both sides of a branch count.
 double countOperations(const ShapeAnalysis &analysis,
                        llvm::function_ref<int64_t(SymbolId)> valueOf);
+/// The same for one node, on all the trips of the loops around it.
+double countOperations(const ShapeAnalysis &analysis, ir::NodeOp node,
+                       llvm::function_ref<int64_t(SymbolId)> valueOf);
+double countRepeats(const ShapeAnalysis &analysis, ir::NodeOp node,
+                    llvm::function_ref<int64_t(SymbolId)> valueOf);
 
 } // namespace tidy

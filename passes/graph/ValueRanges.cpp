@@ -7,13 +7,6 @@
 namespace tidy {
 namespace {
 
-struct ValueRange {
-  double low = -INFINITY;
-  double high = INFINITY;
-
-  bool isFinite() const { return std::isfinite(low) && std::isfinite(high); }
-};
-
 ValueRange unite(ValueRange a, ValueRange b) {
   return {std::min(a.low, b.low), std::max(a.high, b.high)};
 }
@@ -32,7 +25,8 @@ bool isAmong(llvm::StringRef type, llvm::StringRef names) {
 
 class RangeFinder {
 public:
-  explicit RangeFinder(const ShapeAnalysis &analysis) : analysis(analysis) {}
+  explicit RangeFinder(const ShapeAnalysis &analysis, const ModelFile *file = nullptr)
+      : analysis(analysis), file(file) {}
 
   ValueRange of(mlir::Value value, int depth = 0) {
     constexpr int maxDepth = 32;
@@ -47,12 +41,16 @@ public:
     if (auto node = value.getDefiningOp<ir::NodeOp>();
         !range.isFinite() && node && node.getCanonicalDomain().empty() && node.getNumOperands() > 0)
       range = ofResult(node, cast<mlir::OpResult>(value).getResultNumber(), depth + 1);
+    if (auto stored = value.getDefiningOp<ir::ConstantOp>(); stored && !range.isFinite())
+      range = ofStored(stored.getValue(), *fact);
     if (const std::optional<IntegerLimits> limits = integerLimits(fact->dtype)) {
-      // A value that a narrow type cannot hold wraps around.
-      const bool wraps = bytesPerElement(fact->dtype) < 4 || limits->lowest == 0;
-      range = wraps && (range.low < static_cast<double>(limits->lowest) ||
-                        range.high > static_cast<double>(limits->highest))
-                  ? ValueRange()
+      // A value that a narrow type cannot hold wraps around. A size is taken not to.
+      const bool wraps = file || bytesPerElement(fact->dtype) < 4 || limits->lowest == 0;
+      const ValueRange all{static_cast<double>(limits->lowest),
+                           fact->dtype == DType::UInt64 ? 0x1p64
+                                                        : static_cast<double>(limits->highest)};
+      range = wraps && (range.low < all.low || range.high > all.high)
+                  ? (file ? all : ValueRange())
                   : ValueRange{std::floor(range.low), std::ceil(range.high)};
     } else if (fact->dtype != DType::Float32 && fact->dtype != DType::Float64) {
       range = {};
@@ -77,6 +75,17 @@ private:
                                                           : ofSize(element.integer()));
     }
     return range;
+  }
+
+  ValueRange ofStored(ir::TensorAttr tensor, const Fact &fact) const {
+    constexpr int64_t maxRead = 1 << 20;
+    if (!file || !isIntegral(fact.dtype) || fact.count().value_or(0) < 1 || fact.count() > maxRead)
+      return {};
+    const std::optional<TensorValues> values = llvm::expectedToOptional(file->read(tensor));
+    if (!values)
+      return {};
+    const auto [low, high] = std::ranges::minmax(std::get<std::vector<int64_t>>(*values));
+    return {static_cast<double>(low), static_cast<double>(high)};
   }
 
   Expr elementsOf(mlir::Value value) const {
@@ -106,6 +115,14 @@ private:
                 "Reshape "
                 "SequenceAt Slice Split SplitToSequence Squeeze Tile TopK Transpose Unsqueeze"))
       return a;
+    if (type == "Neg")
+      return {-a.high, -a.low};
+    if (type == "Abs" || type == "Relu")
+      return {0, std::max({a.high, type == "Abs" ? -a.low : 0, 0.0})};
+    if (type == "Sign")
+      return {-1, 1};
+    if (const ValueRange divisor = type == "Mod" ? input(1) : ValueRange(); divisor.low > 0)
+      return {a.low >= 0 ? 0 : -divisor.high, divisor.high};
     if (isAmong(type, "Ceil Floor Round"))
       return {std::floor(a.low), std::ceil(a.high)};
     if (type == "ReduceSum" || type == "CumSum")
@@ -134,10 +151,16 @@ private:
   }
 
   const ShapeAnalysis &analysis;
+  /// Null where only sizes are asked for.
+  const ModelFile *file;
   llvm::DenseMap<mlir::Value, ValueRange> known;
 };
 
 } // namespace
+
+ValueRange rangeOfValues(const ShapeAnalysis &analysis, const ModelFile &file, mlir::Value value) {
+  return RangeFinder(analysis, &file).of(value);
+}
 
 void assumeValueRanges(ShapeAnalysis &analysis) {
   if (analysis.causes(Cause::Data).empty() && analysis.steering.empty())

@@ -6,6 +6,16 @@
 
 namespace tidy {
 
+struct ValueRange {
+  double low = -INFINITY;
+  double high = INFINITY;
+
+  bool isFinite() const { return std::isfinite(low) && std::isfinite(high); }
+};
+
+/// It holds every element that is a number. Stored integers are read, up to a million of them.
+ValueRange rangeOfValues(const ShapeAnalysis &analysis, const ModelFile &file, mlir::Value value);
+
 /// Gives each size that is read from such a tensor that limit.
 void assumeValueRanges(ShapeAnalysis &analysis);
 

@@ -125,6 +125,7 @@ private:
       return result.takeError();
 
     FixedModel &model = report.outputs.emplace_back(bucket.path, rewritten.changes);
+    model.forms = rewritten.forms;
     model.wasted = rewritten.wasted;
     for (const auto &[name, size] : bucket.typical)
       model.wastedAt += fmt::format("{}{}={}", model.wastedAt.empty() ? "" : " ", name, size);

@@ -21,10 +21,29 @@ double largestError(const Verification &verification) {
   return largest;
 }
 
+/// "+1.5 MB", or "-3 nodes".
+std::string signedAmount(double amount, llvm::StringRef unit) {
+  constexpr std::array prefixes = {"", "k", "M", "G", "T", "P"};
+  size_t prefix = 0;
+  for (; std::abs(amount) >= 999.5 && prefix + 1 < prefixes.size(); ++prefix)
+    amount /= 1000;
+  return unit == "B" ? fmt::format("{:+.3g} {}B", amount + 0.0, prefixes[prefix])
+                     : fmt::format("{:+.3g}{} {}", amount + 0.0, prefixes[prefix], unit);
+}
+
+std::string summaryOf(const AppliedForm &form) {
+  return fmt::format("wrote {} {}, at {}", form.op, form.title, listed(form.nodes));
+}
+
 void writeModelText(const FixedModel &model, llvm::raw_ostream &out) {
   writeLine(out, Colours::GREEN, "wrote", model.path);
   for (const std::string &change : model.changes)
     out << "  " << printable(change) << '\n';
+  for (const AppliedForm &form : model.forms)
+    out << "  " << printable(summaryOf(form)) << "\n    why: " << printable(form.reason)
+        << fmt::format("\n    cost: {}, {}, {} written\n", signedAmount(form.cost.nodes, "nodes"),
+                       signedAmount(form.cost.operations, "operations"),
+                       signedAmount(form.cost.bytes, "B"));
   if (model.wasted)
     out << printable(fmt::format("  padding wastes {:.0f}% of the compute at {}",
                                  100 * *model.wasted, model.wastedAt))
@@ -60,7 +79,21 @@ void writeModelJson(const FixedModel &model, llvm::json::OStream &json) {
     writeTexts(json, "sizes", verification->runs);
     writeTexts(json, "not_exercised", verification->notExercised);
   }
-  writeTexts(json, "changes", model.changes);
+  std::vector<std::string> changes = model.changes;
+  llvm::append_range(changes, llvm::map_range(model.forms, summaryOf));
+  writeTexts(json, "changes", changes);
+  json.attributeArray("rewrites", [&] {
+    for (const AppliedForm &form : model.forms)
+      json.object([&] {
+        json.attribute("form", form.form);
+        json.attribute("op", validUtf8(form.op));
+        writeTexts(json, "nodes", form.nodes);
+        json.attribute("reason", validUtf8(form.reason));
+        json.attribute("added_nodes", form.cost.nodes);
+        json.attribute("added_operations", form.cost.operations);
+        json.attribute("added_bytes", form.cost.bytes);
+      });
+  });
   if (model.wasted)
     json.attribute("wasted", *model.wasted);
 }

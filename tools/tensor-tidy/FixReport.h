@@ -1,6 +1,7 @@
 // What `fix` tells the user.
 #pragma once
 
+#include "fixits/graph/adapt/Search.h"
 #include "fixits/graph/verify/Verify.h"
 #include "lint/report/Report.h"
 
@@ -9,6 +10,7 @@ namespace tidy {
 struct FixedModel {
   std::string path;
   std::vector<std::string> changes;
+  std::vector<AppliedForm> forms;
   /// Empty with `--no-verify`.
   std::optional<Verification> verification;
   /// The share of operations that go to padding, at the sizes that `wastedAt` names.

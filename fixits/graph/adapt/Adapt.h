@@ -1,4 +1,4 @@
-// Rewrites that trade one operator, opset or type for another. Each leaves the analysis out of
+// Rewrites that trade one opset or type for another. Each leaves the analysis out of
 // date.
 #pragma once
 
@@ -7,11 +7,6 @@
 #include "passes/graph/ShapeAnalysis.h"
 
 namespace tidy {
-
-/// Replaces each unwanted node that can be written without unwanted ones: by its definition in
-/// ONNX, or failing that by one of ours. Returns the operators that it replaced.
-std::vector<std::string> decompose(ModelFile &file, ShapeAnalysis &analysis, int64_t opset,
-                                   llvm::function_ref<bool(ir::NodeOp)> isUnwanted);
 
 /// The oldest opset that has all that padding needs, and the oldest to convert to.
 inline constexpr int64_t oldestWorkingOpset = 11;

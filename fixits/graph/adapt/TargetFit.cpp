@@ -7,15 +7,21 @@ namespace {
 
 /// An operator of another domain counts, where no list names it: it may have a standard form.
 bool lacksOperator(NodeSubject &subject, const Stack &stack) {
-  if (!stack.hasLists())
-    return false;
   const Support support = subject.verdictOn(stack).support;
-  return support == Support::Missing ||
-         (support == Support::Unknown && !subject.node.getCanonicalDomain().empty());
+  return support == Support::Missing || (stack.hasLists() && support == Support::Unknown &&
+                                         !subject.node.getCanonicalDomain().empty());
 }
 
 bool breaksALimit(const Objection &objection) {
   return objection.violation && objection.keepsOffDevice();
+}
+
+std::string reasonFor(const Violation &broken, const Target &target) {
+  const std::string &message = broken.constraint->message;
+  if (broken.test && !broken.test->wording.empty())
+    return fmt::format("{} needs {}", target.name, broken.test->wording);
+  return message.empty() ? fmt::format("{} needs `{}`", target.name, broken.test->expression)
+                         : fmt::format("on {}, {}", target.name, message);
 }
 
 void forEachLack(const TargetFit &fit,
@@ -39,14 +45,40 @@ std::pair<std::string, const Constraint *> keyOf(ir::NodeOp node, const Constrai
 
 } // namespace
 
-bool TargetFit::isUnwanted(ir::NodeOp node) const {
+Judgement TargetFit::judge(ir::NodeOp node) const {
   std::optional<NodeSubject> subject;
-  return llvm::any_of(targets, [&](const Target &target) {
-    if (!target.stack->hasLists() && target.stack->constraintCount() == 0)
-      return false;
-    return lacksOperator(subject ? *subject : subject.emplace(analysis, node), *target.stack) ||
-           llvm::any_of(objectionsTo(*subject, *target.stack, analysis), breaksALimit);
-  });
+  Judgement judgement;
+  for (const Target &target : targets) {
+    for (const Objection &objection : objectionsTo(
+             subject ? *subject : subject.emplace(analysis, node), *target.stack, analysis)) {
+      const std::optional<Violation> &broken = objection.violation;
+      if (!broken && lacksOperator(*subject, *target.stack))
+        return {fmt::format("{} {} it", target.name,
+                            objection.verdict.support == Support::Missing ? "lacks"
+                                                                          : "is not known to have"),
+                /*isAboutOperator=*/true};
+      if (broken && broken->isCertain && objection.effect >= Effect::Unknown)
+        return {reasonFor(*broken, target)};
+      judgement.isDoubtful |= objection.effect >= Effect::Unknown;
+    }
+    forEachDeviceTensor(analysis, node, [&](mlir::Value, DType dtype) {
+      const DTypeRule *rule = target.stack->ruleFor(nameOf(dtype));
+      judgement.isDoubtful |= rule && rule->behaviour.effect > Effect::Advises;
+    });
+  }
+  return judgement;
+}
+
+ComputedTypes TargetFit::computedTypes() const {
+  ComputedTypes found;
+  for (DType wide : {DType::Float64, DType::Float32, DType::Int64, DType::UInt64})
+    for (DType narrow :
+         {DType::Float32, DType::Float16, DType::BFloat16, DType::UInt32, DType::Int32})
+      for (const Target &target : targets)
+        if (const DTypeRule *rule = target.stack->ruleFor(nameOf(wide));
+            rule && rule->narrowedTo == nameOf(narrow))
+          found[wide] = narrow;
+  return found;
 }
 
 bool TargetFit::objectsTo(DType dtype) const {

@@ -1,7 +1,7 @@
 // What a rewrite must avoid for its targets.
 #pragma once
 
-#include "fixits/graph/Refusal.h"
+#include "fixits/graph/adapt/Search.h"
 #include "passes/graph/support/SupportAnalysis.h"
 
 #include <set>
@@ -12,8 +12,10 @@ struct TargetFit {
   /// Operators that a target lacks, with no constraint, or refuses in a form, with the constraint.
   using Lacks = std::set<std::pair<std::string, const Constraint *>>;
 
-  /// Whether the node is known not to run on one of the accelerators.
-  bool isUnwanted(ir::NodeOp node) const;
+  /// What the first target that objects to the node has against it.
+  Judgement judge(ir::NodeOp node) const;
+  bool isUnwanted(ir::NodeOp node) const { return !judge(node).reason.empty(); }
+  ComputedTypes computedTypes() const;
   /// Whether a target has a rule for the type, or lacks it at some node.
   bool objectsTo(DType dtype) const;
   /// What a model of this opset is converted to.

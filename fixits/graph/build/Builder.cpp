@@ -92,6 +92,7 @@ ir::NodeOp Builder::create(mlir::StringAttr type, llvm::ArrayRef<Wire> inputs,
   properties.outputNames.assign(outputs, properties.nodeName + "_output");
   properties.rest = origin ? origin.getRestAttr() : nullptr;
   unnamed.insert_range(node.getOutputs());
+  made.push_back(node);
   return node;
 }
 
@@ -125,6 +126,26 @@ Wires Builder::emitMany(llvm::StringRef type, llvm::ArrayRef<Wire> inputs,
   if (known.size() != outputs || !isVisible(known.front()))
     known = inferred(create(typeName, inputs, merged, outputs));
   return known;
+}
+
+void Builder::unmake(size_t count) {
+  forgetShared();
+  for (; made.size() > count; made.pop_back()) {
+    made.back()->walk([&](mlir::Operation *op) {
+      for (mlir::Value result : op->getResults()) {
+        extension.forget(result);
+        unnamed.erase(result);
+      }
+    });
+    made.back().erase();
+  }
+}
+
+void Builder::clone(ir::NodeOp source, mlir::IRMapping &mapping) {
+  auto node = cast<ir::NodeOp>(ops.clone(*source, mapping));
+  made.push_back(node);
+  for (auto [old, result] : llvm::zip(source.getOutputs(), inferred(node)))
+    mapping.map(old, result.value);
 }
 
 Wire Builder::identity(Wire wire) {

@@ -77,9 +77,18 @@ public:
   void name(Wire wire, llvm::StringRef name);
   mlir::Value valueOf(Wire wire);
 
+  /// Erases the last nodes that were made, until `count` are left. Nothing else may read them.
+  void unmake(size_t count);
+  /// From now on, no node that was made earlier stands in for a new one.
+  void forgetShared() { emitted.clear(); }
+  /// A node with its subgraphs, on the values that `mapping` gives, to which its results are added.
+  void clone(ir::NodeOp source, mlir::IRMapping &mapping);
+
   Extension &extension;
   const int64_t opset;
   SizeValues sizeValues{*this};
+  /// In their order.
+  std::vector<ir::NodeOp> made;
 
 private:
   ir::NodeOp create(mlir::StringAttr type, llvm::ArrayRef<Wire> inputs, mlir::ArrayAttr attributes,

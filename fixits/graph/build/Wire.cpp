@@ -93,6 +93,11 @@ Wire Wire::widened() const {
 Wire Wire::reshape(const Shape &to) const {
   if (fact().shape == to)
     return *this;
+  if (auto view = value.getDefiningOp<ir::NodeOp>();
+      view &&
+      (view.is("Reshape") || view.is("Flatten") || view.is("Squeeze") || view.is("Unsqueeze")))
+    if (const Wire viewed = builder->wire(view.getOperand(0)); viewed.fact().count())
+      return viewed.reshape(to);
   const bool isNumeric = constantsOf(to).has_value();
   // To Reshape, a 0 means "as it was".
   if (llvm::is_contained(to, Expr(0)))

@@ -20,6 +20,7 @@ public:
   Capacities capacities;
   BoundWatch bounds;
   bool allowsUnsafe = false;
+  const llvm::DenseSet<mlir::Operation *> *refusedBranches = nullptr;
   /// The nodes whose rewrite was unsafe for that reason.
   std::vector<std::string> takenToHoldNoNaN;
 

@@ -22,6 +22,8 @@ public:
         bounded(assumeBounds(analysis, options)) {
     leaveAlone(options.keepsShapes && !pads(), options.keepsBranches,
                options.keepsLoops && !pads());
+    for (mlir::Operation *branch : options.refusedBranches)
+      leftAlone.erase(branch);
   }
 
   StaticResult run() {
@@ -98,6 +100,7 @@ private:
         builder.sizeValues.clamp(*size.symbol(), most);
     Lowering lowering(builder, leftAlone, bounded);
     lowering.allowsUnsafe = options.allowsUnsafe;
+    lowering.refusedBranches = &options.refusedBranches;
     lowering.lower(analysis.graph, declareInputs(lowering, *graph), /*guard=*/{});
     std::vector<std::string> outputs = declareOutputs(lowering, *graph);
     removeDeadNodes(*graph);
@@ -131,7 +134,8 @@ private:
         lines.push_back(fmt::format("{} at {}", what, listed(names)));
     };
     auto isSteered = [&](ir::NodeOp node) {
-      return analysis.steering.lookup(node).dependence.followsData();
+      return analysis.steering.lookup(node).dependence.followsData() ||
+             options.refusedBranches.contains(node);
     };
     NodeSet origins;
     for (const Cause *cause : analysis.causes(Cause::Data))

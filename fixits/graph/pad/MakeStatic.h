@@ -15,6 +15,8 @@ struct StaticOptions {
   bool keepsBranches = false;
   bool keepsLoops = false;
   bool allowsUnsafe = false;
+  /// These become selections, whatever steers them and whatever may stay.
+  llvm::DenseSet<mlir::Operation *> refusedBranches;
 };
 
 struct StaticResult {

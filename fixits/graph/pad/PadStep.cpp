@@ -103,6 +103,8 @@ std::vector<Padded> PadStep::inlineGraph(ir::GraphOp graph, llvm::ArrayRef<Padde
   return results;
 }
 
+bool PadStep::isRefusedBranch() const { return lowering.refusedBranches->contains(source); }
+
 bool PadStep::isLeftAlone() const { return lowering.leftAlone.contains(source); }
 
 void PadStep::requireNoNaN(size_t input, llvm::StringRef remedy) {

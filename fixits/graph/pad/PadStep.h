@@ -46,6 +46,8 @@ public:
                                   Wire isTaken);
   /// Whether this node's control flow is to stay as it is.
   bool isLeftAlone() const;
+  /// Whether a target refuses this If as it is.
+  bool isRefusedBranch() const;
   /// For an operator whose result on NaN is the runtime's accident, which no rewrite could keep.
   /// Fails unless the input is known to hold none, or the user has allowed what is unsafe.
   void requireNoNaN(size_t input, llvm::StringRef remedy);

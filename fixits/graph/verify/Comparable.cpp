@@ -1,6 +1,7 @@
 #include "fixits/graph/verify/Comparable.h"
 
 #include "fixits/graph/adapt/Adapt.h"
+#include "fixits/graph/adapt/Search.h"
 #include "fixits/graph/build/Finish.h"
 #include "onnx_import/Authoring.h"
 #include "onnx_import/Schema.h"
@@ -49,8 +50,10 @@ bool convertToRunnableOpset(ModelFile &file, int64_t opset) try {
   Pins none;
   auto analysis = llvm::expectedToOptional(ShapeAnalysis::run(file, none, Rigour::Exact));
   if (analysis) {
-    decompose(file, **analysis, opset,
-              [](ir::NodeOp node) { return isNewerThan(node, newestRuntimeOpset); });
+    searchForms(file, **analysis, opset, {[](ir::NodeOp node) {
+                  return Judgement{isNewerThan(node, newestRuntimeOpset) ? "it is too new" : "",
+                                   /*isAboutOperator=*/true};
+                }});
     analysis = llvm::expectedToOptional(ShapeAnalysis::run(file, none, Rigour::Exact));
   }
   if (!analysis)

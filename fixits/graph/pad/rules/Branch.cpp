@@ -132,8 +132,8 @@ void padIf(PadStep &step) {
   }
   const Wire condition = step.exact(0).reshape({});
   const Dependence &steering = step.in(0).dependence;
-  if (step.isLeftAlone() ||
-      !(steering.onData || steering.isConstant() || step.capacities.varies(steering.causes)))
+  if (step.isLeftAlone() || !(steering.onData || steering.isConstant() || step.isRefusedBranch() ||
+                              step.capacities.varies(steering.causes)))
     return keepBranches(step);
   selectBetween(step, condition);
 }

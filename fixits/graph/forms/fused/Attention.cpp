@@ -1,4 +1,7 @@
-#include "fixits/graph/adapt/Attention.h"
+// Attention in simpler operators. ONNX's own definition masks with -inf, which no quantiser can
+// calibrate, and differs from ONNX Runtime on a row that is masked with the lowest float.
+
+#include "fixits/graph/forms/Form.h"
 
 namespace tidy {
 namespace {
@@ -70,9 +73,8 @@ Wire weightsOf(Wire scores, Wire isSeen, bool hidesFinitely) {
   return where(seesAny, softmax(where(isSeen, shifted, hidden)), 0);
 }
 
-} // namespace
-
-Wires defineAttention(NodeView &node, llvm::ArrayRef<Wire> inputs) {
+Wires expandAttention(Site &node) {
+  const Wires &inputs = node.operands;
   if (node.isUsed(3))
     node.fail("gives its scores too");
   const Wire query = withHeads(inputs[Query], node, "q_num_heads");
@@ -116,4 +118,7 @@ Wires defineAttention(NodeView &node, llvm::ArrayRef<Wire> inputs) {
   return {result, key, value, Wire()};
 }
 
+const Listed attention({"attention", "Attention", "as products and a softmax", expandAttention});
+
+} // namespace
 } // namespace tidy

@@ -1,0 +1,42 @@
+// The rewrites that a model needs before it can be padded, and those that its targets ask for.
+
+#pragma once
+
+#include "fixits/graph/adapt/TargetFit.h"
+#include "fixits/graph/pad/MakeStatic.h"
+
+namespace tidy {
+
+struct Adapted : StaticResult {
+  std::vector<AppliedForm> forms;
+};
+
+/// Each step leaves `analysis` up to date.
+struct Adapter {
+  /// Brings the model into a form that the padding rules cover.
+  void prepareForPadding();
+  void adaptToTargets();
+
+  ModelFile &file;
+  std::unique_ptr<ShapeAnalysis> &analysis;
+  int64_t &opset;
+  Adapted &result;
+  llvm::ArrayRef<Target> targets;
+  bool allowsUnsafe;
+  /// Renews `analysis`.
+  std::function<void()> analyse;
+
+private:
+  TargetFit fit() const { return {*analysis, targets}; }
+  /// These return whether they changed anything.
+  bool search(llvm::function_ref<Judgement(ir::NodeOp)> judge);
+  bool selectRefusedBranches();
+  bool tryToConvert(int64_t to);
+
+  void searchUntilStable(int64_t wantedOpset);
+  void narrow(DType wide, DType to, llvm::StringRef risk);
+  /// Folds and names what the other rewrites have added.
+  void tidyUp();
+};
+
+} // namespace tidy

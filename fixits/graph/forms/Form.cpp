@@ -1,0 +1,94 @@
+#include "fixits/graph/forms/Form.h"
+
+#include "passes/graph/ValueRanges.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace tidy {
+namespace {
+
+const Listed *lastListed = nullptr;
+
+bool isNamedIn(llvm::StringRef names, llvm::StringRef name) {
+  return llvm::is_contained(llvm::split(names, ' '), name);
+}
+
+/// The whole numbers that a type holds with no gap.
+ValueRange wholeNumbersOf(DType dtype) {
+  if (const std::optional<IntegerLimits> limits = integerLimits(dtype))
+    return {static_cast<double>(limits->lowest), static_cast<double>(limits->highest)};
+  const double most = dtype == DType::Float64    ? 0x1p53
+                      : dtype == DType::Float32  ? 0x1p24
+                      : dtype == DType::Float16  ? 0x1p11
+                      : dtype == DType::BFloat16 ? 0x1p8
+                                                 : -1;
+  return {-most, most};
+}
+
+} // namespace
+
+Listed::Listed(const Form &form) noexcept : form(form), previous(std::exchange(lastListed, this)) {}
+
+llvm::SmallVector<const Form *> formsFor(llvm::StringRef qualifiedType) {
+  llvm::SmallVector<const Form *> forms;
+  for (const Listed *listed = lastListed; listed; listed = listed->previous)
+    if (listed->form.operators.empty() || isNamedIn(listed->form.operators, qualifiedType))
+      forms.push_back(&listed->form);
+  llvm::sort(forms, [](const Form *a, const Form *b) { return a->name < b->name; });
+  return forms;
+}
+
+Site::Site(Builder &builder, ir::NodeOp source, int variant, const ComputedTypes &computedTypes)
+    : NodeView(builder.extension, source), builder(builder),
+      operands(llvm::map_to_vector<4>(source.getInputs(),
+                                      [&](mlir::Value input) { return builder.wire(input); })),
+      variant(variant), computedTypes(computedTypes) {}
+
+bool Site::isAmong(llvm::StringRef names) const {
+  return isNamedIn(names, source.getQualifiedType());
+}
+
+ir::NodeOp Site::producer(size_t input, llvm::StringRef name) const {
+  auto node = operand(input) ? operand(input).value.getDefiningOp<ir::NodeOp>() : nullptr;
+  return node && node.is(name) ? node : nullptr;
+}
+
+Wires Site::copy(llvm::ArrayRef<Wire> leading, llvm::ArrayRef<Attribute> changes) const {
+  Wires inputs(leading);
+  llvm::append_range(inputs, llvm::drop_begin(operands, std::min(leading.size(), operands.size())));
+  while (!inputs.empty() && !inputs.back())
+    inputs.pop_back();
+  return builder.copy(source, inputs, changes);
+}
+
+int64_t Site::number(Expr size) const {
+  if (!size.isConstant())
+    fail("has a size that is not a number; pin or pad the model's inputs");
+  return size.offset;
+}
+
+Integers Site::numbers(llvm::ArrayRef<Expr> sizes) const {
+  return llvm::map_to_vector<4>(sizes, [&](Expr size) { return number(size); });
+}
+
+void Site::affordNodes(double count) const {
+  if (count > maxNodesOfForm)
+    fail("would become about {:.0f} nodes, and one rewrite may add {}", count, maxNodesOfForm);
+}
+
+bool Site::fits(mlir::Value value, DType dtype) const {
+  const DType from = builder.wire(value).dtype();
+  if (isReal(from))
+    return isReal(dtype) && (dtype == from || bitsPerElement(dtype) > bitsPerElement(from));
+  if (!isIntegral(from))
+    return false;
+  const ValueRange range = rangeOfValues(builder.analysis(), builder.extension.file, value);
+  auto holds = [&](DType type) {
+    const ValueRange room = wholeNumbersOf(type);
+    return room.low <= range.low && range.high <= room.high;
+  };
+  const auto narrowed = computedTypes.find(dtype);
+  return holds(dtype) && (narrowed == computedTypes.end() || holds(narrowed->second));
+}
+
+} // namespace tidy
