@@ -1,0 +1,1 @@
+"""Builds the whole models that are put to the compilers. See docs/agreement.md."""
