@@ -74,8 +74,12 @@ std::string nextCommand(const Report &report, const Options &options) {
   }
   if (!worstFile)
     return "";
-  if (worst && worst->fix.safety == Safety::Safe && !worst->fix.command.empty())
-    return worst->fix.command;
+  const auto safeCommand = worstFile->fixCommands.find(Safety::Safe);
+  const bool mayFix = safeCommand != worstFile->fixCommands.end();
+  if (mayFix && llvm::any_of(worstFile->findings, [&](const Finding &finding) {
+        return finding.fix.safety == Safety::Safe && (&finding == worst || !worst->needsValues);
+      }))
+    return safeCommand->second;
   // A command that runs as printed comes before one with placeholders.
   for (bool needsValues : {false, true}) {
     constexpr size_t maxArguments = 32;
@@ -91,10 +95,14 @@ std::string nextCommand(const Report &report, const Options &options) {
   for (const FileReport &file : report.files)
     if (const std::string flags = flagsForFixes(file); !flags.empty())
       return commandFor("check", file, options, flags);
+  // Sizes that were only given to `check` are yet to be written into the model.
+  const bool mayPin = mayFix && !worstFile->pins.empty();
   if (worst && worst->severity != Severity::Note)
-    return "tensor-tidy rule " + worst->rule;
+    return mayPin ? safeCommand->second : "tensor-tidy rule " + worst->rule;
   if (options.targets.empty() && worstFile->verdicts.front().first == defaultTarget)
     return commandFor("check", *worstFile, options, {"--target tpu-v5e"});
+  if (mayPin)
+    return safeCommand->second;
   return isSource(*worstFile) ? "" : commandFor("shapes", *worstFile, options);
 }
 

@@ -41,6 +41,9 @@ add_library(TidyGraphPasses STATIC
   graph/cost/Measure.cpp
   graph/cost/Sparsity.cpp
   graph/cost/Steps.cpp
+  graph/sizes/Batches.cpp
+  graph/sizes/Suggest.cpp
+  graph/sizes/Ties.cpp
   graph/BakedSizes.cpp
   graph/Cost.cpp
   graph/Describe.cpp

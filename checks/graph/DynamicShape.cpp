@@ -30,9 +30,27 @@ SteeredNodes findSteeredNodes(const ShapeAnalysis &analysis) {
   return steered;
 }
 
+std::string helpFor(const SuggestedSize &suggested, llvm::StringRef flag) {
+  ir::NodeOp node = suggested.node;
+  const std::string at = node ? fmt::format("{} `{}`", node.getOpType(), node.getLabel()) : "";
+  if (suggested.kind == SuggestedSize::Tied)
+    return fmt::format("it goes with `{}`, which {} has; if the two are always equal, say so with "
+                       "`{}`, and otherwise give it a size of its own",
+                       suggested.value, at, flag);
+  if (suggested.kind == SuggestedSize::Forced)
+    return fmt::format("{} leaves it little choice; check the model with `{}`",
+                       node ? at : "the graph", flag);
+  return fmt::format("export or compile with one size, and check it with, say, `{}`{}{}", flag,
+                     node ? fmt::format(" ({} rules out some others)", at) : "",
+                     suggested.kind == SuggestedSize::Batch
+                         ? ""
+                         : "; if inputs are padded up to it, mask the padding out of means, "
+                           "softmaxes and convolutions");
+}
+
 void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimension,
-                     llvm::ArrayRef<std::string> steered, Reporter &reporter) {
-  const bool isBatch = dimension.isBatch();
+                     const SuggestedSize &suggested, llvm::ArrayRef<std::string> steered,
+                     Reporter &reporter) {
   const bool isRenamed = !dimension.name.empty() && dimension.name != dimension.id;
   Finding finding =
       findingAt(dynamicShape, {},
@@ -48,28 +66,9 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
         fmt::format("it also steers the control flow at {}, which is settled once it is fixed",
                     listed(steered)));
 
-  auto tie = analysis.ties.find(*dimension.size.symbol());
-  if (tie != analysis.ties.end()) {
-    auto [size, node] = tie->second;
-    std::string text = size.str();
-    llvm::erase(text, ' ');
-    finding.arguments = {"--dim " + shellWord(dimension.id + "=" + text)};
-    finding.help =
-        size.isConstant()
-            ? fmt::format("{} `{}` leaves it little choice; check the model with `{}`",
-                          node.getOpType(), node.getLabel(), finding.arguments[0])
-            : fmt::format("it meets `{}` at {} `{}`; if the two are always equal, say so with "
-                          "`{}`, and otherwise give it a size of its own",
-                          size.str(), node.getOpType(), node.getLabel(), finding.arguments[0]);
-  } else {
-    finding.arguments = {fmt::format("--dim {}={}", dimension.id, isBatch ? 1 : 128)};
-    finding.help = fmt::format("export or compile with one size, and check it with, say, `{}`{}",
-                               finding.arguments[0],
-                               isBatch ? ""
-                                       : "; if inputs are padded up to it, mask the padding out of "
-                                         "means, softmaxes and convolutions");
-  }
-  reporter.report(finding, isBatch ? Situation::DynamicBatch : Situation::DynamicShape);
+  finding.arguments = {"--dim " + shellWord(dimension.id + "=" + suggested.value)};
+  finding.help = helpFor(suggested, finding.arguments[0]);
+  reporter.report(finding, dimension.isBatch() ? Situation::DynamicBatch : Situation::DynamicShape);
 }
 
 void reportShapelessInput(const ShapeAnalysis &analysis, const Cause *cause, mlir::Value input,
@@ -115,9 +114,9 @@ void reportVaryingLoop(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp>
 
 void checkDynamicShape(const ShapeAnalysis &analysis, Reporter &reporter) {
   const SteeredNodes steered = findSteeredNodes(analysis);
-  for (const InputDimension &dimension : analysis.dimensions)
+  for (const auto &[dimension, suggested] : llvm::zip(analysis.dimensions, analysis.suggestedSizes))
     if (dimension.cause)
-      reportDimension(analysis, dimension, steered.lookup(dimension.cause), reporter);
+      reportDimension(analysis, dimension, suggested, steered.lookup(dimension.cause), reporter);
   llvm::StringMap<mlir::Value> inputs;
   for (mlir::Value input : ir::GraphOp(analysis.graph).getArguments())
     inputs.try_emplace(ir::nameOf(input), input);

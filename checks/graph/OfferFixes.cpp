@@ -16,7 +16,6 @@ namespace {
 constexpr size_t maxTriedNodes = 5000;
 /// More is a survey. One rewrite for them all would have to obey limits that exclude each other.
 constexpr size_t maxTriedStacks = 8;
-constexpr int64_t suggestedSize = 128;
 
 /// Each analysis of the trial would fold the constants and build the formulas again.
 bool isCostlyToAnalyse(const ShapeAnalysis &analysis) {
@@ -30,50 +29,37 @@ bool isCostlyToAnalyse(const ShapeAnalysis &analysis) {
   return followed > maxFollowed;
 }
 
-bool isWorthATrial(const ShapeAnalysis &analysis) {
-  return analysis.nodes.size() <= maxTriedNodes && analysis.defects.empty() &&
-         !isCostlyToAnalyse(analysis);
+bool isTrialAffordable(const ShapeAnalysis &analysis) {
+  return analysis.nodes.size() <= maxTriedNodes && !isCostlyToAnalyse(analysis);
 }
 
 bool isAboutTypes(const Finding &finding) { return finding.rule == "unsupported-dtype"; }
+
+/// Whether `--unsafe-fixes` has a narrower type for it.
+bool isAboutWideType(const Finding &finding) {
+  return isAboutTypes(finding) &&
+         llvm::is_contained({"int64", "uint64", "float64"}, finding.subject);
+}
 
 bool mayBeFixed(const Finding &finding) {
   // Only the user knows the shape of an input that declares none.
   if (finding.rule == "dynamic-shape")
     return !finding.needsValues;
   if (isAboutTypes(finding))
-    return finding.subject == "int64" || finding.subject == "uint64" ||
-           finding.subject == "float64";
+    return isAboutWideType(finding) || finding.severity != Severity::Note;
   if (finding.rule == "unsupported-op")
     return finding.op.empty() ? finding.subject == "opset" : finding.severity != Severity::Note;
-  return !llvm::is_contained({"baked-size", "constant-overflow", "exceeds-memory", "slow-dtype",
-                              "split-graph", "unsupported-file", "wasted-tiles"},
+  return !llvm::is_contained({"baked-size", "exceeds-memory", "slow-dtype", "split-graph",
+                              "unsupported-file", "wasted-tiles"},
                              finding.rule);
 }
 
 /// Equal for a finding and for what is left of it after a rewrite.
 std::string faultOf(const Finding &finding) {
   if (isAboutTypes(finding))
-    return finding.rule + " " + llvm::StringRef(finding.message).rsplit(' ').second.str();
+    return fmt::format("{} {} {}", finding.rule, finding.subject.empty() ? finding.op : "",
+                       llvm::StringRef(finding.message).rsplit(' ').second);
   return finding.rule + " " + (finding.rule == "unsupported-op" ? finding.op : finding.dimension);
-}
-
-/// A decoder's mask covers its cache and the new tokens, though the graph may only index it.
-std::optional<std::string> cacheTotalFor(const ShapeAnalysis &analysis,
-                                         const InputDimension &mask) {
-  if (mask.isBatch() || !llvm::all_of(llvm::make_first_range(mask.axes), [](llvm::StringRef input) {
-        return input.contains_insensitive("mask");
-      }))
-    return std::nullopt;
-  for (mlir::Value output : ir::GraphOp(analysis.graph).getYielded())
-    for (Expr size : analysis.factOf(output)->shape.value_or(Shape()))
-      if (llvm::ArrayRef<SymbolId> parts = size.symbols();
-          parts.size() == 2 && analysis.symbols.isExpressible(size) &&
-          !llvm::is_contained(parts, mask.size.symbol()) &&
-          size == analysis.symbols.exprOf(parts[0]) + analysis.symbols.exprOf(parts[1]))
-        return analysis.symbols.exprOf(parts[0]).str() + "+" +
-               analysis.symbols.exprOf(parts[1]).str();
-  return std::nullopt;
 }
 
 /// `fix` writes nothing that it cannot run.
@@ -86,26 +72,73 @@ std::optional<Refusal> findUnrunnable(const ShapeAnalysis &analysis) {
   return std::nullopt;
 }
 
+/// The pins of the run, and the suggested size for each dimension that they leave free.
+RewriteRequest requestFor(const ShapeAnalysis &analysis, const Pins &pins,
+                          llvm::ArrayRef<Target> targets, const std::string &path) {
+  RewriteRequest request{.path = path, .targets = targets};
+  llvm::copy_if(pins.pins, std::back_inserter(request.pins.pins),
+                std::mem_fn(&Pins::Pin::isUsedByLast));
+  for (const auto &[dimension, suggested] : llvm::zip(analysis.dimensions, analysis.suggestedSizes))
+    if (dimension.cause)
+      request.pins.pins.push_back({suggested.kind == SuggestedSize::Length ? Pins::Pad : Pins::Dim,
+                                   dimension.id, suggested.value});
+  return request;
+}
+
+std::string commandFor(const RewriteRequest &request, llvm::ArrayRef<std::string> flags) {
+  const llvm::StringRef path = request.path;
+  std::vector<std::string> words = {
+      "tensor-tidy fix", shellWord(path.starts_with("-") ? "./" + path.str() : path.str())};
+  for (const Pins::Pin &pin : request.pins.pins)
+    words.push_back(pin.spelling());
+  llvm::append_range(words, flags);
+  if (request.allowsUnsafe)
+    words.emplace_back("--unsafe-fixes");
+  words.push_back("-o " + shellWord(path.drop_back(llvm::sys::path::extension(path).size()).str() +
+                                    ".static.onnx"));
+  return llvm::join(words, " ");
+}
+
+/// Says what a request does about each finding.
+class Titles {
+public:
+  explicit Titles(const RewriteRequest &request) : isUnsafe(request.allowsUnsafe) {
+    for (const Pins::Pin &pin : request.pins.pins)
+      pinByName.try_emplace(pin.name, pin);
+  }
+
+  std::string of(const Finding &finding) const {
+    if (const auto pin = pinByName.find(finding.dimension); pin != pinByName.end())
+      return fmt::format(fmt::runtime(pin->second.kind == Pins::Pad ? "pad `{}` to {}, with masks"
+                                                                    : "set `{}` to {}"),
+                         pin->second.name, pin->second.value);
+    if (finding.rule == "unsupported-op")
+      return finding.op.empty() ? "convert the opset" : "write it in a form that the target has";
+    if (isAboutTypes(finding))
+      return isUnsafe ? "narrow it to 32 bits" : "compute it in a type that the target takes";
+    if (finding.rule == "constant-overflow")
+      return "use a constant that fits and gives the same result";
+    return finding.rule == "data-dependent-control-flow" ? "run every path, and select the result"
+                                                         : "give the result a fixed size";
+  }
+
+private:
+  bool isUnsafe;
+  llvm::StringMap<Pins::Pin> pinByName;
+};
+
 class Trial {
 public:
-  Trial(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
-        const std::string &path, bool isUnsafe)
-      : request{path, {}, {}, targets, isUnsafe} {
-    llvm::copy_if(pins.pins, std::back_inserter(request.pins.pins),
-                  std::mem_fn(&Pins::Pin::isUsedByLast));
-    for (const InputDimension &dimension : analysis.dimensions)
-      if (dimension.cause)
-        request.pins.pins.push_back(pinFor(analysis, dimension));
-    refusal = findUnrunnable(analysis);
-    if (!refusal)
-      run();
+  explicit Trial(RewriteRequest wanted) : request(std::move(wanted)) {
+    run();
+    // The suggested sizes miss a limit that has no formula.
     if (refusal && refusal->largestSize > 1) {
       for (Pins::Pin &pin : request.pins.pins)
-        pin.value = pin.kind == Pins::Pad ? std::to_string(refusal->largestSize) : pin.value;
+        if (int64_t size = 0; pin.kind == Pins::Pad && llvm::to_integer(pin.value, size))
+          pin.value = std::to_string(std::min(size, refusal->largestSize));
       run();
     }
-    for (const Pins::Pin &pin : request.pins.pins)
-      pinByName.try_emplace(pin.name, &pin);
+    titles.emplace(request);
   }
 
   Fix fixFor(const Finding &finding) const {
@@ -119,7 +152,7 @@ public:
     }
     if (!addedFault.empty())
       return Fix::refused("once it is narrowed, " + addedFault);
-    return {request.allowsUnsafe ? Safety::Unsafe : Safety::Safe, titleFor(finding),
+    return {request.allowsUnsafe ? Safety::Unsafe : Safety::Safe, titles->of(finding),
             request.allowsUnsafe ? "values that need the wider type change"
                                  : "it is tested against the original"};
   }
@@ -135,53 +168,10 @@ public:
         addedFault = after.message;
   }
 
-  std::string command(llvm::ArrayRef<std::string> flags) const {
-    const llvm::StringRef path = request.path;
-    std::vector<std::string> words = {
-        "tensor-tidy fix", shellWord(path.starts_with("-") ? "./" + path.str() : path.str())};
-    for (const Pins::Pin &pin : request.pins.pins)
-      words.push_back(pin.spelling());
-    llvm::append_range(words, flags);
-    if (request.allowsUnsafe)
-      words.emplace_back("--unsafe-fixes");
-    words.push_back(
-        "-o " +
-        shellWord(path.drop_back(llvm::sys::path::extension(path).size()).str() + ".static.onnx"));
-    return llvm::join(words, " ");
-  }
+  RewriteRequest request;
+  std::optional<Refusal> refusal;
 
 private:
-  static Pins::Pin pinFor(const ShapeAnalysis &analysis, const InputDimension &dimension) {
-    if (auto tie = analysis.ties.find(*dimension.size.symbol()); tie != analysis.ties.end()) {
-      std::string text = tie->second.size.str();
-      llvm::erase(text, ' ');
-      return {Pins::Dim, dimension.id, text};
-    }
-    if (const std::optional<std::string> total = cacheTotalFor(analysis, dimension))
-      return {Pins::Dim, dimension.id, *total};
-    // A model with no batch axis has its length first.
-    const bool isLength =
-        llvm::any_of(std::array{"seq", "len", "time", "frame", "token"}, [&](llvm::StringRef word) {
-          return llvm::StringRef(dimension.id).contains_insensitive(word);
-        });
-    return dimension.isBatch() && !isLength
-               ? Pins::Pin{Pins::Dim, dimension.id, "1"}
-               : Pins::Pin{Pins::Pad, dimension.id, std::to_string(suggestedSize)};
-  }
-
-  std::string titleFor(const Finding &finding) const {
-    if (const Pins::Pin *pin = pinByName.lookup(finding.dimension))
-      return fmt::format(
-          fmt::runtime(pin->kind == Pins::Pad ? "pad `{}` to {}, with masks" : "set `{}` to {}"),
-          pin->name, pin->value);
-    if (finding.rule == "unsupported-op")
-      return finding.op.empty() ? "convert the opset" : "write it in a form that the target has";
-    if (isAboutTypes(finding))
-      return "narrow it to 32 bits";
-    return finding.rule == "data-dependent-control-flow" ? "run every path, and select the result"
-                                                         : "give the result a fixed size";
-  }
-
   void run() {
     refusal.reset();
     auto outcome = rewriteModel(request);
@@ -199,9 +189,7 @@ private:
     }
   }
 
-  RewriteRequest request;
-  std::optional<Refusal> refusal;
-  llvm::StringMap<const Pins::Pin *> pinByName;
+  std::optional<Titles> titles;
   /// Why a node was left as it was.
   llvm::StringMap<std::string> skipped;
   /// What the result would still be reported for.
@@ -209,6 +197,42 @@ private:
   llvm::StringSet<> faultsLeft;
   std::string addedFault;
 };
+
+void offerTried(const RewriteRequest &request, llvm::ArrayRef<Finding *> open,
+                llvm::ArrayRef<std::string> flags, FileReport &file) {
+  const Trial safe(request);
+  std::vector<Finding *> typesLeft;
+  for (Finding *finding : open) {
+    finding->fix = safe.fixFor(*finding);
+    if (!finding->fix.isAutomatic() && isAboutTypes(*finding))
+      typesLeft.push_back(finding);
+  }
+  if (safe.refusal)
+    return;
+  file.fixCommands[Safety::Safe] = commandFor(safe.request, flags);
+  if (llvm::none_of(llvm::make_pointee_range(typesLeft), isAboutWideType))
+    return;
+  RewriteRequest narrowing = safe.request;
+  narrowing.allowsUnsafe = true;
+  Trial unsafe(std::move(narrowing));
+  unsafe.compareTypesWith(file.findings);
+  for (Finding *finding : typesLeft)
+    if (const Fix fix = unsafe.fixFor(*finding); fix.isAutomatic() || isAboutWideType(*finding))
+      finding->fix = fix;
+  file.fixCommands[Safety::Unsafe] = commandFor(unsafe.request, flags);
+}
+
+void offerUntried(const RewriteRequest &request, llvm::ArrayRef<Finding *> open) {
+  const Titles titles(request);
+  for (Finding *finding : open)
+    // A wide type mostly stays, unless the fix is unsafe.
+    if (!isAboutWideType(*finding))
+      finding->fix = {.safety = Safety::Safe,
+                      .title = titles.of(*finding),
+                      .reason = "`check` does not try a rewrite on a model of this size, so `fix` "
+                                "may leave this, and then says why",
+                      .isTried = false};
+}
 
 /// The findings on one stack that a safe rewrite might remove.
 struct Candidates {
@@ -230,15 +254,17 @@ struct Candidates {
 
 void countFixable(const ShapeAnalysis &analysis, const Pins &pins, const std::string &path,
                   std::vector<Candidates *> open) {
-  if (open.empty() || !isWorthATrial(analysis)) {
+  if (open.empty() || !analysis.defects.empty() || !isTrialAffordable(analysis)) {
     for (Candidates *each : open)
       each->fixable.reset();
     return;
   }
+  if (findUnrunnable(analysis))
+    return;
   const UnchangedNodes unchanged(analysis);
   llvm::erase_if(open, [&](const Candidates *each) { return each->areSureToStay(unchanged); });
   llvm::parallelForEach(open, [&](Candidates *each) {
-    const Trial trial(analysis, pins, *each->target, path, /*isUnsafe=*/false);
+    const Trial trial(requestFor(analysis, pins, *each->target, path));
     each->fixable = llvm::count_if(each->findings, [&](const Finding *finding) {
       return trial.fixFor(*finding).isAutomatic();
     });
@@ -252,21 +278,22 @@ void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<
   llvm::SmallPtrSet<const Stack *, maxTriedStacks> stacks;
   for (const Target &target : targets)
     stacks.insert(target.stack.get());
-  if (stacks.size() > maxTriedStacks || llvm::none_of(file.findings, mayBeFixed) ||
-      !isWorthATrial(analysis))
+  std::vector<Finding *> open;
+  for (Finding &finding : llvm::make_filter_range(file.findings, mayBeFixed))
+    open.push_back(&finding);
+  if (stacks.size() > maxTriedStacks || !analysis.defects.empty() ||
+      (open.empty() && file.pins.empty()))
     return;
-  std::array<std::optional<Trial>, 2> trials;
-  for (Finding &finding : llvm::make_filter_range(file.findings, mayBeFixed)) {
-    const bool isUnsafe = isAboutTypes(finding);
-    std::optional<Trial> &trial = trials[isUnsafe];
-    if (!trial) {
-      trial.emplace(analysis, pins, targets, file.path, isUnsafe);
-      if (isUnsafe)
-        trial->compareTypesWith(file.findings);
-      file.fixCommands[isUnsafe ? Safety::Unsafe : Safety::Safe] = trial->command(flags);
-    }
-    finding.fix = trial->fixFor(finding);
+  if (const std::optional<Refusal> refusal = findUnrunnable(analysis)) {
+    for (Finding *finding : open)
+      finding->fix = Fix::refused(refusal->text());
+    return;
   }
+  const RewriteRequest request = requestFor(analysis, pins, targets, file.path);
+  if (!open.empty() && isTrialAffordable(analysis))
+    return offerTried(request, open, flags, file);
+  offerUntried(request, open);
+  file.fixCommands[Safety::Safe] = commandFor(request, flags);
 }
 
 std::vector<Blockers> countBlockers(const ShapeAnalysis &analysis, const Pins &pins,
@@ -282,7 +309,7 @@ std::vector<Blockers> countBlockers(const ShapeAnalysis &analysis, const Pins &p
                               target.name))
         continue;
       ++counted.count;
-      if (isNew && mayBeFixed(finding) && !isAboutTypes(finding))
+      if (isNew && mayBeFixed(finding) && !isAboutWideType(finding))
         entry->second.findings.push_back(&finding);
     }
   }

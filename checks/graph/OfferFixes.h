@@ -7,7 +7,8 @@
 namespace tidy {
 
 /// `pins` are those of the run. `flags` are the words that choose the same targets again.
-/// The commands are left in `file`, for `handOutFixCommands`.
+/// The commands are left in `file`, for `handOutFixCommands`. A model that is too large for
+/// the trial gets the command all the same, and fixes that say so.
 void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
                 llvm::ArrayRef<std::string> flags, FileReport &file);
 

@@ -48,15 +48,15 @@ llvm::Error requireMeasurable(const ShapeAnalysis &analysis) {
     llvm::append_range(flags, finding.arguments);
   if (flags.empty())
     return llvm::Error::success();
-  const bool hasCache =
-      llvm::any_of(flags, [](llvm::StringRef flag) { return flag.contains("past"); });
+  const bool hasTie = llvm::any_of(analysis.suggestedSizes, [](const SuggestedSize &each) {
+    return each.kind == SuggestedSize::Tied;
+  });
   constexpr size_t maxFlags = 32;
   return makeError(
       "its cost depends on sizes that are not fixed; add, with your own numbers: {}{}{}",
       llvm::join(llvm::ArrayRef(flags).take_front(maxFlags), " "),
       flags.size() > maxFlags ? fmt::format(" and {} more", flags.size() - maxFlags) : "",
-      hasCache ? "; a size that follows from others can be tied, as in `--dim total=past+seq`"
-               : "");
+      hasTie ? "; a size that is written in terms of others follows from them" : "");
 }
 
 void findBatch(const ShapeAnalysis &analysis, bool keepsBatch, Scenario &scenario) {

@@ -5,6 +5,7 @@
 #include "driver/NextCommand.h"
 #include "driver/Progress.h"
 #include "driver/graph/ModelAdvice.h"
+#include "passes/graph/sizes/Suggest.h"
 
 #include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/Parallel.h"
@@ -23,6 +24,7 @@ llvm::Error checkModel(FileReport &report, const Configuration &configuration, P
   for (const Pins::Pin &pin : pins.pins)
     if (pin.isUsedByLast && !pin.isDefault)
       report.pins.push_back(pin.spelling());
+  lookPastOpenShapes(*file, pins, **analysis);
   reviewModel(**analysis, configuration, report);
   offerFixes(**analysis, pins, configuration.targets, targetFlags(options), report);
   if (options.format == "html")

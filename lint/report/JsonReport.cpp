@@ -55,6 +55,8 @@ void writeFix(OStream &json, const Finding &finding) {
   writeIfSet(json, "title", fix.isAutomatic() ? fix.title : finding.help);
   writeIfSet(json, "reason", fix.reason);
   writeIfSet(json, "command", fix.command);
+  if (!fix.isTried)
+    json.attribute("tried", false);
   if (!fix.isAutomatic() || !finding.location)
     return;
   json.attributeArray("edits", [&] {

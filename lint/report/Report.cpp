@@ -57,7 +57,7 @@ std::vector<std::string> plainLinesOf(const Finding &finding) {
     lines.push_back("help: " + finding.help);
   if (finding.fix.isAutomatic())
     lines.push_back(
-        fmt::format("{} fix: {}", nameOf(finding.fix.safety),
+        fmt::format("{}: {}", finding.fix.label(),
                     finding.fix.command.empty() ? finding.fix.title : finding.fix.command));
   return lines;
 }

@@ -105,15 +105,9 @@ public:
     if (!finding.help.empty())
       writeRemark("help", finding.help);
     if (const Fix &fix = finding.fix; fix.isAutomatic())
-      writeRemark(nameOf(fix.safety).str() + " fix", fix.title + "; " + fix.reason);
+      writeRemark(fix.label(), fix.title + "; " + fix.reason);
     else if (!fix.reason.empty())
       writeRemark("no automatic fix", fix.reason);
-    if (!finding.fix.command.empty()) {
-      // On one line, so that it can be copied.
-      writeMargin(" = ");
-      paint(out, boldOnly, "run: ");
-      out << printable(finding.fix.command) << '\n';
-    }
     out << '\n';
   }
 
@@ -248,6 +242,19 @@ std::string tally(const Report &report) {
   return parts.empty() ? "no findings" : llvm::join(parts, ", ");
 }
 
+/// Each once, on one line so that it can be copied. The last line of the report has the next one.
+void writeFixCommands(const Report &report, llvm::raw_ostream &out) {
+  for (const FileReport &file : report.files)
+    for (const auto &[safety, command] : file.fixCommands) {
+      const auto finding = llvm::find_if(
+          file.findings, [&](const Finding &each) { return each.fix.command == command; });
+      if (finding == file.findings.end() || command == report.nextCommand)
+        continue;
+      paint(out, boldOnly, fmt::format("To apply each {}: ", finding->fix.label()));
+      out << printable(command) << '\n';
+    }
+}
+
 /// Ends with one line that holds the verdict and the next command.
 void writeSummary(const Report &report, llvm::raw_ostream &out) {
   for (const FileReport &file : llvm::concat<const FileReport>(report.files, report.skipped)) {
@@ -279,6 +286,7 @@ void writeText(const Report &report, llvm::raw_ostream &out) {
   for (const FileReport &file : report.files)
     for (const Finding &finding : file.findings)
       FindingWriter(finding, out).write(file.path);
+  writeFixCommands(report, out);
   writeSummary(report, out);
 }
 
@@ -296,7 +304,7 @@ void writeConcise(const Report &report, llvm::raw_ostream &out) {
       if (finding.affected)
         details.push_back("affects " + counted(*finding.affected, "tensor"));
       if (finding.fix.isAutomatic())
-        details.push_back(nameOf(finding.fix.safety).str() + " fix");
+        details.push_back(finding.fix.label());
       auto targets = llvm::map_range(finding.impacts, [](const Impact &i) { return i.target; });
       if (!targets.empty())
         details.push_back("on " + llvm::join(targets, ", "));

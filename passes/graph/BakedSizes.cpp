@@ -119,6 +119,11 @@ int64_t countSizes(const SizeSet &sizes) {
 
 } // namespace
 
+int64_t roundestIn(Interval sizes) {
+  const int64_t stride = sizes.high - sizes.low + 1;
+  return sizes.low == 0 ? sizes.high : sizes.high / stride * stride;
+}
+
 void findBakedSizes(llvm::ArrayRef<SizeDemand> demands, ShapeAnalysis &analysis) {
   std::map<SymbolId, BakedSize> limited;
   // Where several dimensions share a demand, each has only a ceiling, as a table's length gives
@@ -150,11 +155,9 @@ void findBakedSizes(llvm::ArrayRef<SizeDemand> demands, ShapeAnalysis &analysis)
     if (countSizes(baked.sizes) > 1 && !solvedAlone.contains(dimension))
       continue;
     analysis.bakedSizes.push_back(baked);
-    // A size of 1 may only be the one that broadcasts, and a stride rounds down to the traced size.
+    // The first sizes may only be those that broadcast.
     if (!baked.sizes.empty())
-      analysis.ties[dimension] = {
-          std::max(baked.sizes.back().low, std::min<int64_t>(baked.sizes.back().high, 2)),
-          baked.node};
+      analysis.ties[dimension] = {roundestIn(baked.sizes.back()), baked.node};
   }
 }
 

@@ -5,6 +5,8 @@
 namespace tidy {
 namespace {
 
+constexpr int64_t maxReadInAll = 1 << 21;
+
 struct Spread {
   Expr low, high;
   /// Set if each axis adds a fixed step to the first element, as `Range` does. Only then does the
@@ -154,6 +156,28 @@ public:
     return std::nullopt;
   }
 
+  /// The last position that a running sum over a mask gives, through the arithmetic after it.
+  Expr countedIn(mlir::Value value) {
+    auto node = value.getDefiningOp<ir::NodeOp>();
+    if (--fuel <= 0 || !isOneOf(node, "Add Cast CumSum Identity Mul Sub"))
+      return Expr::unknown();
+    if (node.is("CumSum")) {
+      const Shape *shape = shapeOf(node.getOperand(0));
+      const std::optional<int64_t> axis = scalarAt(node, 1).constant();
+      return shape && axis && !shape->empty() ? (*shape)[llvm::mod(*axis, std::ssize(*shape))]
+                                              : Expr::unknown();
+    }
+    const Expr counted = countedIn(node.getOperand(0));
+    if (node.getNumOperands() != 2)
+      return counted;
+    if (!counted.isValid())
+      return node.is("Add") ? scalarAt(node, 0) + countedIn(node.getOperand(1)) : counted;
+    const Expr other = scalarAt(node, 1);
+    if (node.is("Mul")) // By the mask again, if by no number.
+      return other.isValid() ? counted * other : counted;
+    return node.is("Add") ? counted + other : counted - other;
+  }
+
 private:
   /// Null unless the value is a tensor that has elements, or if too many have been looked at.
   const Shape *shapeOf(mlir::Value value) {
@@ -165,7 +189,6 @@ private:
   }
 
   std::optional<std::vector<int64_t>> elementsOf(mlir::Value value) {
-    constexpr int64_t maxReadInAll = 1 << 21;
     const Fact &fact = *analysis.factOf(value);
     if (fact.values && fact.count() == std::ssize(*fact.values)) {
       std::vector<int64_t> elements;
@@ -285,6 +308,16 @@ std::optional<Interval> findExtremes(const ModelFile &file, const ShapeAnalysis 
   if (!spread || !spread->low.isConstant() || !spread->high.isConstant())
     return std::nullopt;
   return Interval{spread->low.offset, spread->high.offset};
+}
+
+Expr findHighest(const ModelFile &file, const ShapeAnalysis &analysis, mlir::Value value,
+                 std::optional<int64_t> column) {
+  // This runs for each layer of a model, so it reads only short tables.
+  int64_t elementsRead = maxReadInAll - (1 << 13);
+  IndexTracer tracer(file, analysis, elementsRead);
+  if (const MaybeSpread spread = column ? tracer.ofColumn(value, *column) : tracer.of(value))
+    return spread->high;
+  return column ? Expr::unknown() : tracer.countedIn(value);
 }
 
 } // namespace tidy

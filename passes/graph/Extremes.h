@@ -11,4 +11,9 @@ std::optional<Interval> findExtremes(const ModelFile &file, const ShapeAnalysis 
                                      mlir::Value value, std::optional<int64_t> column,
                                      int64_t &elementsRead);
 
+/// The greatest element as a formula, or unknown. Positions that are counted from a mask are taken
+/// at a mask that is all ones.
+Expr findHighest(const ModelFile &file, const ShapeAnalysis &analysis, mlir::Value value,
+                 std::optional<int64_t> column);
+
 } // namespace tidy

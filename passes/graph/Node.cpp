@@ -252,7 +252,7 @@ bool Node::mayEqual(Expr a, Expr b) {
   // Only numbers prove a conflict: exporters give one name to sizes that differ at run time.
   if (a.isConstant() && b.isConstant())
     return false;
-  walker.noteTie(a, b, op);
+  walker.noteMatch(a, b, op);
   walker.noteDemand({{a, b}}, op);
   return true;
 }
@@ -262,7 +262,7 @@ bool Node::mayStretch(Expr size, Expr to) {
     return true;
   if (size.isConstant() && to.isConstant())
     return false;
-  walker.noteTie(size, to, op);
+  walker.noteMatch(size, to, op);
   walker.noteDemand({{size, to}, {size, 1}}, op);
   return true;
 }
@@ -285,11 +285,26 @@ Shape Node::broadcast(llvm::ArrayRef<Expr> a, llvm::ArrayRef<Expr> b) {
       continue;
     if (x.isConstant() && y.isConstant() && x != 1 && y != 1)
       fail("cannot broadcast {} with {}", textOf(a), textOf(b));
-    walker.noteTie(x, y, op);
+    walker.noteMatch(x, y, op);
     walker.noteDemand({{x, y}, {x, 1}, {y, 1}}, op);
     size = broadcastSize(x, y);
   }
   return result;
+}
+
+void Node::wantEqual(Expr a, Expr b) {
+  walker.noteCondition(SizeComparison{a, SizeComparison::Equal, b}, op);
+}
+
+void Node::wantAtMost(Expr a, Expr b) {
+  walker.noteCondition(SizeComparison{a, SizeComparison::AtMost, b}, op);
+}
+
+void Node::wantBelow(size_t input, Expr end, std::optional<int64_t> column) {
+  if (!has(input) || mayAssumeNothing() || !walker.hasFreeDimensions ||
+      (end.isConstant() && in(input).dependence.isConstant()))
+    return;
+  wantAtMost(findHighest(walker.file, walker.analysis, op->getOperand(input), column) + 1, end);
 }
 
 void Node::mayBeEmpty(Expr size) {
@@ -369,13 +384,27 @@ std::vector<Fact> Node::run(llvm::StringRef subgraph, std::vector<Fact> argument
   return walker.walk(graph, std::move(arguments));
 }
 
-llvm::Expected<std::vector<Fact>> Node::tryRun(llvm::StringRef subgraph) {
+llvm::Expected<std::vector<Fact>> Node::tryBranch(Expr condition, bool isThen) {
+  SizeCondition inside = walker.branch.value_or(SizeCondition());
+  const SizeComparison isSkipped = isThen ? SizeComparison{condition, SizeComparison::Equal, 0}
+                                          : SizeComparison{1, SizeComparison::AtMost, condition};
+  if (symbols().isExpressible(condition))
+    inside.alternatives.push_back(isSkipped);
+  else if (inside.side == SizeCondition::Always)
+    inside.side = isThen ? SizeCondition::Then : SizeCondition::Else;
+
+  const size_t conditionsBefore = walker.conditions.size();
   std::string conflict;
-  llvm::SaveAndRestore tentative(walker.tentativeConflict, &conflict);
-  std::vector<Fact> results = run(subgraph, {});
-  if (!conflict.empty())
-    return makeError("{}", conflict);
-  return results;
+  {
+    const llvm::SaveAndRestore tentative(walker.tentativeConflict, &conflict);
+    const llvm::SaveAndRestore branch(walker.branch, std::optional(std::move(inside)));
+    std::vector<Fact> results = run(isThen ? "then_branch" : "else_branch", {});
+    if (conflict.empty())
+      return results;
+  }
+  walker.conditions.resize(conditionsBefore);
+  walker.noteCondition(isSkipped, op);
+  return makeError("{}", conflict);
 }
 
 void Node::runAsDeclared(const Cause *cause) {

@@ -5,6 +5,7 @@
 #include "passes/graph/TripBounds.h"
 #include "passes/graph/Walker.h"
 #include "passes/graph/WeightDefects.h"
+#include "passes/graph/sizes/Suggest.h"
 
 namespace tidy {
 namespace {
@@ -83,8 +84,10 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
     if (depth == Depth::Indices)
       for (mlir::Operation *indices : walker.uncheckedIndices)
         addProducers(indices, hints.foldsIndices);
-    if (hints.size() == knownHints || round == maxRounds)
-      return analysis;
+    if (hints.size() != knownHints && round < maxRounds)
+      continue;
+    suggestSizes(walker.conditions, *analysis);
+    return analysis;
   }
 }
 

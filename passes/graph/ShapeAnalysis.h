@@ -24,6 +24,17 @@ struct BakedSize {
   llvm::SmallVector<Interval, 2> sizes;
 };
 
+/// A size for a free dimension at which the model runs, given those that the others are offered.
+struct SuggestedSize {
+  /// Only a `Length` runs at much smaller sizes too, and so is worth padding.
+  enum Kind : uint8_t { Length, Batch, Forced, Tied };
+  Kind kind = Length;
+  /// A number, or for a tie an expression over other dimensions, as `--dim` takes it.
+  std::string value;
+  /// What ties it, or rules out the usual size. Null if nothing does.
+  ir::NodeOp node;
+};
+
 class ShapeAnalysis {
 public:
   /// `Indices` also works out the long constants that gathers read at, to find those out of range.
@@ -56,8 +67,11 @@ public:
   std::vector<Defect> defects;
   /// For each node whose subgraphs may or may not run, or repeat.
   llvm::MapVector<mlir::Operation *, Steering> steering;
+  /// A size that works for each of `bakedSizes` that has one.
   llvm::DenseMap<SymbolId, Tie> ties;
   std::vector<BakedSize> bakedSizes;
+  /// One for each of `dimensions`, which means nothing unless that is free and the rigour usual.
+  std::vector<SuggestedSize> suggestedSizes;
   /// The nodes that were treated as having no rule, each with what it has that its rule does not
   /// know.
   llvm::MapVector<mlir::Operation *, std::string> unfamiliar;

@@ -56,6 +56,7 @@ Walker::Walker(const ModelFile &file, ShapeAnalysis &analysis, Hints &hints)
   for (const InputDimension &dimension : analysis.dimensions)
     if (!dimension.name.empty())
       sizesByName[dimension.name] = dimension.size;
+  hasFreeDimensions = llvm::any_of(analysis.dimensions, std::mem_fn(&InputDimension::cause));
 }
 
 void Walker::run(std::vector<Fact> inputs) {
@@ -423,20 +424,19 @@ bool Walker::mayFold(mlir::Operation *op, int64_t count) {
   return true;
 }
 
-void Walker::noteTie(Expr a, Expr b, mlir::Operation *op) {
+void Walker::noteMatch(Expr a, Expr b, mlir::Operation *op) {
   if (depth > 1 && a != 1 && b != 1)
     analysis.unprovenMatches[op] = {a, b};
-  // Of two plain dimensions, the later is tied to the earlier.
-  if (!a.symbol() || (b.symbol() && a.symbol() < b.symbol()))
-    std::swap(a, b);
-  if (a.symbol() && !b.isConstant() && symbols.isExpressible(a) && symbols.isExpressible(b) &&
-      !llvm::is_contained(b.symbols(), *a.symbol()) && !tentativeConflict &&
-      llvm::none_of(b.symbols(), [&](SymbolId other) { return analysis.ties.contains(other); }))
-    analysis.ties.try_emplace(*a.symbol(), Tie{b, cast<ir::NodeOp>(op)});
 }
 
 void Walker::noteDemand(llvm::ArrayRef<std::pair<Expr, Expr>> pairs, mlir::Operation *op) {
   constexpr size_t maxSolvedSize = 24;
+  noteCondition(llvm::map_to_vector<3>(pairs,
+                                       [](const auto &pair) {
+                                         return SizeComparison{pair.first, SizeComparison::Equal,
+                                                               pair.second};
+                                       }),
+                op);
   if (tentativeConflict || llvm::any_of(pairs, [&](const auto &pair) {
         return pair.first == pair.second || !symbols.isExpressible(pair.first) ||
                !symbols.isExpressible(pair.second) ||
@@ -448,6 +448,26 @@ void Walker::noteDemand(llvm::ArrayRef<std::pair<Expr, Expr>> pairs, mlir::Opera
     if (const Expr difference = a - b; !difference.isConstant())
       demand.alternatives.push_back(difference);
   demands.push_back(std::move(demand));
+}
+
+void Walker::noteCondition(llvm::ArrayRef<SizeComparison> alternatives, mlir::Operation *op) {
+  constexpr size_t maxTriedSize = 400;
+  if (!hasFreeDimensions || analysis.rigour == Rigour::Exact || (tentativeConflict && !branch))
+    return;
+  SizeCondition condition = branch.value_or(SizeCondition());
+  condition.node = cast<ir::NodeOp>(op);
+  for (const SizeComparison &each : alternatives) {
+    const auto &[left, kind, right] = each;
+    if (left == right || !symbols.isExpressible(left) || !symbols.isExpressible(right) ||
+        left.size() + right.size() > maxTriedSize)
+      return;
+    if (!left.isConstant() || !right.isConstant())
+      condition.alternatives.push_back(each);
+    else if (kind == SizeComparison::AtMost && left.offset < right.offset)
+      return;
+  }
+  if (!condition.alternatives.empty())
+    conditions.push_back(std::move(condition));
 }
 
 void Walker::noteConflict(ir::NodeOp op, llvm::StringRef subject, const Conflict &conflict) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "passes/graph/ShapeAnalysis.h"
+#include "passes/graph/sizes/Conditions.h"
 
 #include "llvm/ADT/DenseSet.h"
 
@@ -38,6 +39,7 @@ public:
 
   /// In the order of the walk.
   std::vector<SizeDemand> demands;
+  std::vector<SizeCondition> conditions;
   /// The constants that are used as indices, and whose extremes could not be told.
   llvm::DenseSet<mlir::Operation *> uncheckedIndices;
 
@@ -76,9 +78,10 @@ private:
 
   Fact storedFact(ir::TensorAttr tensor, mlir::Operation *owner);
   bool mayFold(mlir::Operation *op, int64_t count);
-  void noteTie(Expr a, Expr b, mlir::Operation *op);
+  void noteMatch(Expr a, Expr b, mlir::Operation *op);
   /// The node runs only if the sizes in one of the pairs are equal.
   void noteDemand(llvm::ArrayRef<std::pair<Expr, Expr>> pairs, mlir::Operation *op);
+  void noteCondition(llvm::ArrayRef<SizeComparison> alternatives, mlir::Operation *op);
   void noteConflict(ir::NodeOp op, llvm::StringRef subject, const Conflict &conflict);
   Fact invalidFact(mlir::Operation *op);
   void store(mlir::Value value, Fact fact);
@@ -96,7 +99,10 @@ private:
   Fact missing;
   /// Set inside a subgraph that may not run; receives its first conflict.
   std::string *tentativeConflict = nullptr;
+  /// Inside a branch: the sizes at which it is not reached, and its side.
+  std::optional<SizeCondition> branch;
   Observations *observed = nullptr;
+  bool hasFreeDimensions = false;
   size_t depth = 0;
   size_t steps = 0;
   int64_t deepElements = 0;

@@ -86,7 +86,7 @@ void writeFindingCard(const FileReport &file, const Finding &finding, llvm::raw_
     remark("note", note);
   remark("help", finding.help);
   if (const Fix &fix = finding.fix; fix.isAutomatic())
-    remark(nameOf(fix.safety).str() + " fix", fix.title + "; " + fix.reason);
+    remark(fix.label(), fix.title + "; " + fix.reason);
   else
     remark("no automatic fix", fix.reason);
   if (!finding.fix.command.empty())

@@ -43,11 +43,13 @@ void setResults(Node &node, const Heads &query, Heads key, Heads value, Expr tot
 
 /// A mask fits the last axes of the scores, as far as both are numbers. Along the first
 /// `repeated` axes of the scores, a size of 1 will do.
-void expectMaskSizes(const Node &node, size_t input, llvm::ArrayRef<Expr> scores, size_t repeated) {
+void expectMaskSizes(Node &node, size_t input, llvm::ArrayRef<Expr> scores, size_t repeated) {
   const Shape &mask = node.shape(input);
   for (size_t back = 1; back <= std::min(mask.size(), scores.size()); ++back) {
     const Expr size = mask[mask.size() - back];
     const Expr wanted = scores[scores.size() - back];
+    if (size != 1)
+      node.wantEqual(size, wanted);
     if (size.isConstant() && wanted.isConstant() && size != wanted &&
         (size != 1 || scores.size() - back >= repeated))
       node.failWith(
@@ -59,7 +61,7 @@ void expectMaskSizes(const Node &node, size_t input, llvm::ArrayRef<Expr> scores
 
 /// The mask and the bias of ONNX Runtime's own operators. `scores` is [batch, heads, queries,
 /// keys].
-void expectMaskAndBias(const Node &node, size_t mask, size_t bias, llvm::ArrayRef<Expr> scores) {
+void expectMaskAndBias(Node &node, size_t mask, size_t bias, llvm::ArrayRef<Expr> scores) {
   if (node.has(mask) && node.shape(mask).size() == 3)
     expectMaskSizes(node, mask, {scores[0], scores[2], scores[3]}, /*repeated=*/0);
   if (node.has(bias))
@@ -262,6 +264,9 @@ void demandOfGroupQueryAttention(Node &node) {
                    node.in(cache).dtype == node.in(0).dtype ? size : anySize()});
   expectCount(node, 5, result[0]);
   expectCount(node, 6, 1);
+  // A cache that is written in place may be longer, but one that grows has just this total.
+  if (node.has(3) && node.has(6) && node.intAttr("sliding_window_cache", 0) == 0)
+    node.wantEqual(node.in(6).uniform().integer(), node.dim(3, 2) + result[1]);
   if (node.has(7) && !node.has(9) && !node.has(16))
     expectUpTo(node, 6, node.dim(7, 0));
 }

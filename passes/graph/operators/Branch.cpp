@@ -48,8 +48,8 @@ void inferIf(Node &node) {
     return setOutputs(node, node.run(condition != 0 ? "then_branch" : "else_branch", {}));
 
   node.steer({Steering::Condition, node.in(0).dependence, 0});
-  llvm::Expected<std::vector<Fact>> ifTrue = node.tryRun("then_branch");
-  llvm::Expected<std::vector<Fact>> ifFalse = node.tryRun("else_branch");
+  llvm::Expected<std::vector<Fact>> ifTrue = node.tryBranch(condition, /*isThen=*/true);
+  llvm::Expected<std::vector<Fact>> ifFalse = node.tryBranch(condition, /*isThen=*/false);
   if (!ifTrue && !ifFalse)
     node.fail("can run neither branch: {}; {}", llvm::toString(ifTrue.takeError()),
               llvm::toString(ifFalse.takeError()));

@@ -60,7 +60,9 @@ Inference singleValues(std::vector<size_t> inputs) {
   };
 }
 
-void expectMultiple(const Node &node, Expr size, Expr unit, llvm::StringRef what) {
+void expectMultiple(Node &node, Expr size, Expr unit, llvm::StringRef what) {
+  if (!size.isConstant())
+    node.wantEqual(size, floorDiv(size, unit) * unit);
   if (size.isConstant() && unit.isConstant() && unit.offset > 0 && size.offset % unit.offset != 0)
     node.failWith(
         fmt::format("bring {} to a multiple of {}, or correct the attribute that asks for it", what,
@@ -68,16 +70,21 @@ void expectMultiple(const Node &node, Expr size, Expr unit, llvm::StringRef what
         "needs a multiple of {} for {}, not {}", unit.offset, what, size.offset);
 }
 
-void expectWithin(const Node &node, size_t input, llvm::ArrayRef<Expr> limit, size_t except) {
+void expectWithin(Node &node, size_t input, llvm::ArrayRef<Expr> limit, size_t except) {
   if (!hasKnownRank(node, input))
     return;
-  for (auto [axis, size, most] : llvm::enumerate(node.shapeOfRank(input, limit.size()), limit))
-    if (axis != except && size.isConstant() && most.isConstant() && size.offset > most.offset)
+  for (auto [axis, size, most] : llvm::enumerate(node.shapeOfRank(input, limit.size()), limit)) {
+    if (axis == except)
+      continue;
+    node.wantAtMost(size, most);
+    if (size.isConstant() && most.isConstant() && size.offset > most.offset)
       node.fail("has room for {} along axis {} of {}, which is {}", most.offset, axis,
                 node.nameOfInput(input), textOf(node.shape(input)));
+  }
 }
 
 void expectIndices(Node &node, size_t input, Expr size, std::optional<int64_t> column) {
+  node.wantBelow(input, size, column);
   const std::optional<Interval> indices =
       node.has(input) && size.isConstant() ? node.extremes(input, column) : std::nullopt;
   if (indices && (indices->high >= size.offset || indices->low < -size.offset))
@@ -86,6 +93,7 @@ void expectIndices(Node &node, size_t input, Expr size, std::optional<int64_t> c
 }
 
 void expectUpTo(Node &node, size_t input, Expr most) {
+  node.wantBelow(input, most + 1);
   const std::optional<Interval> values =
       node.has(input) && most.isConstant() ? node.extremes(input) : std::nullopt;
   if (values && (values->high > most.offset || values->low < 0))

@@ -22,10 +22,9 @@ void expectCount(Node &node, size_t input, Expr count);
 /// Each of the inputs has one element.
 Inference singleValues(std::vector<size_t> inputs);
 /// `what` names the size, as in "channels".
-void expectMultiple(const Node &node, Expr size, Expr unit, llvm::StringRef what);
+void expectMultiple(Node &node, Expr size, Expr unit, llvm::StringRef what);
 /// Along each axis but `except`, the input is no longer than `limit`, whose rank it has.
-void expectWithin(const Node &node, size_t input, llvm::ArrayRef<Expr> limit,
-                  size_t except = SIZE_MAX);
+void expectWithin(Node &node, size_t input, llvm::ArrayRef<Expr> limit, size_t except = SIZE_MAX);
 
 /// Each element is a position on an axis of that size, counted from either end.
 void expectIndices(Node &node, size_t input, Expr size,

@@ -132,6 +132,12 @@ public:
   /// As `mayEqual`, but `size` may also be 1.
   bool mayStretch(Expr size, Expr to);
   Shape broadcast(llvm::ArrayRef<Expr> a, llvm::ArrayRef<Expr> b);
+  /// What a call has to keep to, though no formula rests on it. These guide the choice of sizes for
+  /// the free dimensions, and prove no conflict.
+  void wantEqual(Expr a, Expr b);
+  void wantAtMost(Expr a, Expr b);
+  /// The same for an input's elements, or those of one `column`, which are to be below `end`.
+  void wantBelow(size_t input, Expr end, std::optional<int64_t> column = std::nullopt);
   /// Notes that a size is that of a cache, which starts empty.
   void mayBeEmpty(Expr size);
   /// Whether a formula has to hold in every run, and not only in the usual ones.
@@ -162,8 +168,8 @@ public:
   void steer(Steering steering);
   /// Analyses a subgraph that certainly runs.
   std::vector<Fact> run(llvm::StringRef subgraph, std::vector<Fact> arguments);
-  /// Analyses a subgraph that may not run. A conflict in it is returned, not reported.
-  llvm::Expected<std::vector<Fact>> tryRun(llvm::StringRef subgraph);
+  /// Analyses a branch that may not run. A conflict in it is returned, not reported.
+  llvm::Expected<std::vector<Fact>> tryBranch(Expr condition, bool isThen);
   /// Analyses every subgraph with the inputs that it declares, blaming open sizes on `cause`.
   void runAsDeclared(const Cause *cause);
   /// What a subgraph declares for an output, with each size that is no number unknown.

@@ -84,6 +84,8 @@ void describeIndexing(Registry &registry) {
   registry.setDemands(onnxDomain, "Gather", [](Node &node) {
     if (!node.in(1).values) // Its rule has checked those that are listed.
       demandOfGather(node);
+    else
+      node.wantBelow(1, node.shape(0)[indexedAxis(node)]);
   });
   registry.setDemands(onnxDomain, "GatherElements", demandOfGatherElements);
   registry.setDemands(onnxDomain, "Scatter ScatterElements", demandOfScatterElements);
@@ -307,17 +309,20 @@ void demandOfLists(Node &node) {
 void demandOfPad(Node &node) {
   expectCount(node, 2, 1);
   expectShape(node, 3, anySize());
-  // Before opset 19, the specification's own example reflects more than the axis holds.
-  if (node.opset() < 19 || node.textAttr("mode") != "reflect")
+  if (node.textAttr("mode") != "reflect")
     return;
-  const std::optional<Integers> pads = node.integers(1);
+  const std::optional<Integers> pads = node.integersOrAttr(1, "pads");
   const std::optional<Integers> axes =
       node.has(3) ? node.integers(3) : llvm::to_vector<4>(llvm::seq<int64_t>(node.shape(0).size()));
   if (!pads || !axes || pads->size() != 2 * axes->size())
     return;
   for (auto [index, pad] : llvm::enumerate(*pads)) {
     const int64_t axis = (*axes)[index % axes->size()];
-    if (const std::optional<int64_t> size = node.dim(0, axis).constant(); size && pad >= *size)
+    if (pad > 0)
+      node.wantAtMost(Expr(pad) + 1, node.dim(0, axis));
+    // Before opset 19, the specification's own example reflects more than the axis holds.
+    if (const std::optional<int64_t> size = node.dim(0, axis).constant();
+        size && pad >= *size && node.opset() >= 19)
       node.failWith(
           "pad by less than the axis is long, in several steps if need be, or use another `mode`",
           "reflects {} along axis {}, whose size of {} allows {}", counted(pad, "element"), axis,

@@ -28,7 +28,10 @@ Expr remainingSize(Node &node, Shape input, llvm::ArrayRef<Expr> others) {
       product(node.shape(0)) != 0)
     node.fail("cannot split the elements of {} into groups of {}", textOf(node.shape(0)),
               product(others).str());
-  return floorDiv(dividend, divisor);
+  const Expr remaining = floorDiv(dividend, divisor);
+  if (!remaining.isConstant() && !node.mayAssumeNothing())
+    node.wantEqual(dividend, remaining * divisor);
+  return remaining;
 }
 
 /// The size that a symbolic entry of a Reshape stands for: it might be 0, which copies the input's
@@ -129,6 +132,8 @@ void inferReshape(Node &node) {
       }
     if (before.isConstant() || after.isConstant())
       node.mayEqual(before, after);
+    else
+      node.wantEqual(before, after);
   }
   reinterpretAs(node, *target);
 }
@@ -251,8 +256,10 @@ Shape equalParts(Node &node, Expr total) {
                        node.opset());
   if (!node.hasAttr("num_outputs") && total.isConstant() && total.offset % count != 0)
     node.fail("cannot cut an axis of size {} into {} equal parts", total.offset, count);
-  if (!node.hasAttr("num_outputs"))
+  if (!node.hasAttr("num_outputs")) {
+    node.wantEqual(total, floorDiv(total, count) * count);
     return Shape(count, floorDiv(total, count));
+  }
   Shape parts(count, ceilDiv(total, count));
   parts.back() = total - parts.front() * (count - 1);
   return parts;

@@ -104,6 +104,7 @@ void inferTopK(Node &node) {
   Expr k = node.has(1) ? node.size(1) : node.intAttr("k");
   if (k.isConstant() && dim.isConstant() && k.offset > dim.offset)
     node.fail("takes {} from an axis of size {}", counted(k.offset, "element"), dim.offset);
+  node.wantAtMost(k, dim);
   dim = node.symbols().isExpressible(k) ? k : min(k, dim);
   node.out(0).shape = node.out(1).shape = shape;
 }

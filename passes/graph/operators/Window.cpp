@@ -81,6 +81,8 @@ void convolve(Node &node, Shape &shape, Shape weights, bool checksChannels) {
                                     : placements(room, window.stride);
     if (size.isConstant() && size.offset < 1 && dim != 0)
       node.fail("has a window of {} on an axis of size {}", window.span().str(), dim.str());
+    if (!size.isConstant())
+      node.wantAtMost(1, size);
     dim = size;
   }
 }
@@ -140,11 +142,13 @@ void inferConvTransposeWithPads(Node &node) {
     size = pads ? size - (*pads)[axis] - (*pads)[axis + sizes.size()] : node.sizeFromValues(2);
 }
 
-Expr pooledSize(const Node &node, Expr dim, const Window &window) {
+Expr pooledSize(Node &node, Expr dim, const Window &window) {
   // ONNX Runtime leaves dilation out when it works out SAME padding.
   if (padsToSame(node))
     return ceilDiv(dim, window.stride) + floorDiv(window.kernel - window.span(), window.stride);
   Expr room = dim + window.padding() - window.span();
+  if (node.intAttr("ceil_mode", 0) == 0 && !room.isConstant())
+    node.wantAtMost(0, room);
   // ONNX Runtime rounds towards zero, so a window that overhangs by less than a stride counts.
   if (node.intAttr("ceil_mode", 0) == 0 && room.isConstant())
     return truncDiv(room, window.stride) + 1;
@@ -225,6 +229,7 @@ void inferStft(Node &node) {
   const Shape &signal = node.shapeOfAtLeast(0, 2);
   Expr frame = node.has(2) ? node.dim(2, 0) : node.has(3) ? node.size(3) : signal[1];
   Expr bins = node.intAttr("onesided", 1) != 0 ? floorDiv(frame, 2) + 1 : frame;
+  node.wantAtMost(frame, signal[1]);
   node.out().shape = {signal[0], placements(signal[1] - frame, node.size(1)), bins, 2};
 }
 
@@ -245,6 +250,7 @@ void inferInverseRealFft(Node &node) {
 void inferUnfold(Node &node) {
   Shape shape = node.shape(0);
   Expr &dim = shape[node.axisIn(node.intAttr("dim", -1), shape.size())];
+  node.wantAtMost(node.intAttr("size"), dim);
   dim = placements(dim - node.intAttr("size"), node.intAttr("step", 1));
   shape.push_back(node.intAttr("size"));
   node.out().shape = shape;
