@@ -70,6 +70,17 @@ CASES = {
         {"w": (1, 1, 14, 14), "table": (9, 9)},
         "--dim height=42 --dim width=42",
     ),
+    "flattened": (
+        """g (float[1, seq, width] x) => (float[1, ?, ?] y) <int64[2] rows = {-1, 16},
+                                                            int64[1] last = {16}> {
+            flat = Reshape(x, rows)
+            leading = Shape <end = 2> (x)
+            whole = Concat <axis = 0> (leading, last)
+            y = Reshape(flat, whole)
+        }""",
+        {},
+        "--pad seq=128 --dim width=16",
+    ),
     "sliced table": (
         """g (float[batch, seq, 4] x) => (float[?, ?, 4] y) <int64[1] zero = {0}> {
             count = Shape <start = 1, end = 2> (x)

@@ -40,12 +40,17 @@ public:
           visit(node, work);
   }
 
-  /// Empty where several roots share the size, as they do in `batch * seq`.
+  /// Empty where several roots share the size, as in `batch * seq`, or where the one cancels out.
   std::optional<SymbolId> rootOf(Expr size) const {
     if (size.isConstant() || !analysis.symbols.isExpressible(size))
       return std::nullopt;
     const llvm::SmallVector<SymbolId, 4> roots = ties.rootsOf(size);
-    return roots.size() == 1 ? std::optional(roots.front()) : std::nullopt;
+    auto sizeAt = [&](int64_t root) {
+      return evaluate(
+          size, [&](SymbolId part) { return ties.valueOf(part, [&](SymbolId) { return root; }); });
+    };
+    return roots.size() == 1 && sizeAt(1) != sizeAt(1 << 16) ? std::optional(roots.front())
+                                                             : std::nullopt;
   }
 
   /// Its elements are in an order, or are weighed against each other.

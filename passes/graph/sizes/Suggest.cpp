@@ -192,9 +192,14 @@ private:
     if (!size)
       return false;
     const auto *broken = llvm::find_if(kept, [&](const Entry *entry) { return !holds(*entry); });
-    for (SymbolId root : group) {
-      roots[root].size = *size;
-      if (broken != kept.end())
+    llvm::SmallVector<int64_t, 4> before;
+    for (SymbolId root : group)
+      before.push_back(std::exchange(roots[root].size, *size));
+    for (auto [root, earlier] : llvm::zip(group, before)) {
+      // A formula may mention a root that it does not limit.
+      if (group.size() > 1 && runsAt(root, earlier, kept))
+        roots[root].size = earlier;
+      else if (broken != kept.end())
         roots[root].limitedBy = (*broken)->condition->node;
     }
     return true;
