@@ -1,4 +1,4 @@
-"""How well a padded MiniLM survives quantisation: calibration.py TENSOR_TIDY"""
+"""How well MiniLM survives quantisation after `fix`: calibration.py TENSOR_TIDY"""
 
 import subprocess
 import sys
@@ -37,6 +37,17 @@ def padded(length: int) -> Feed:
     return sentence(length, TOKENS) | {"sequence_length_length": np.array([length], np.int32)}
 
 
+def pinned(length: int) -> Feed:
+    return sentence(length, TOKENS)
+
+
+RECIPES = {
+    "pinned alone": ([f"--dim=sequence_length={TOKENS}"], pinned),
+    "pinned, for hexagon": ([f"--dim=sequence_length={TOKENS}", "--target=hexagon"], pinned),
+    "padded, for hexagon": ([f"--pad=sequence_length={TOKENS}", "--target=hexagon"], padded),
+}
+
+
 def embedding(model: Path, feed: Feed, length: int) -> Any:
     mean = ort.InferenceSession(model).run(None, feed)[0][0, :length].mean(0)
     return mean / np.linalg.norm(mean)
@@ -46,15 +57,18 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         original, static, small = minilm(folder), folder / "static.onnx", folder / "small.onnx"
-        sizes = ["--dim", "batch_size=1", "--pad", f"sequence_length={TOKENS}"]
-        subprocess.run([sys.argv[1], "fix", original, *sizes, "-o", static], check=True)
-        samples = Samples([padded(length) for length in CALIBRATION_LENGTHS])
-        config = get_qnn_qdq_config(static, samples, activation_type=QuantType.QUInt16)
-        quantize(static, small, config)
-        for length in TEST_LENGTHS:
-            truth = embedding(original, sentence(length, length), length)
-            cosine = truth @ embedding(small, padded(length), length)
-            print(f"{length} tokens: cosine {cosine:.4f}")
+        for title, (options, feed_of) in RECIPES.items():
+            command = [sys.argv[1], "fix", original, "--dim", "batch_size=1", *options]
+            subprocess.run([*command, "-o", static], check=True, stdout=subprocess.DEVNULL)
+            samples = Samples([feed_of(length) for length in CALIBRATION_LENGTHS])
+            config = get_qnn_qdq_config(static, samples, activation_type=QuantType.QUInt16)
+            quantize(static, small, config)
+            cosines = [
+                embedding(original, sentence(length, length), length)
+                @ embedding(small, feed_of(length), length)
+                for length in TEST_LENGTHS
+            ]
+            print(f"{title}: cosines", *(f"{cosine:.3f}" for cosine in cosines), "at", TEST_LENGTHS)
 
 
 if __name__ == "__main__":

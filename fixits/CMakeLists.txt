@@ -22,6 +22,8 @@ add_library(TidyGraphFixits STATIC
   graph/build/Finish.cpp
   graph/build/SizeValues.cpp
   graph/build/Wire.cpp
+  graph/masks/FiniteMasks.cpp
+  graph/masks/Levels.cpp
   graph/pad/BoundWatch.cpp
   graph/pad/Capacities.cpp
   graph/pad/Interface.cpp

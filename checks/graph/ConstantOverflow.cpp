@@ -54,12 +54,13 @@ Narrowings narrowingsOf(llvm::ArrayRef<Target> targets) {
   return found;
 }
 
-/// The finite element that lies furthest outside the range.
-std::optional<double> findBeyond(const Fact &fact, const Narrowing &to) {
+/// The element that lies furthest outside the range. An infinity fits a float, but not a product.
+std::optional<double> findBeyond(const Fact &fact, const Narrowing &to, bool isFactor) {
   std::optional<double> worst;
   for (const Scalar &element : *fact.values)
     if (const std::optional<double> number = element.number();
-        number && std::isfinite(*number) && (*number < to.lowest || *number > to.highest) &&
+        number && (isFactor || std::isfinite(*number)) &&
+        (*number < to.lowest || *number > to.highest) &&
         std::abs(*number) > std::abs(worst.value_or(0)))
       worst = number;
   return worst;
@@ -73,7 +74,7 @@ Overflows findOverflows(const ShapeAnalysis &analysis, const Narrowings &wanted)
       if (!fact || !fact->values)
         continue;
       for (const Narrowing *to : wanted.lookup(static_cast<int>(fact->dtype)))
-        if (const std::optional<double> value = findBeyond(*fact, *to);
+        if (const std::optional<double> value = findBeyond(*fact, *to, node.is("Mul"));
             value && !isOnlyABound(operand, fact->dtype, *value) && readsData(analysis, node))
           overflows
               .try_emplace({to, fact->dtype, *value, node.getOpType()},
@@ -92,7 +93,10 @@ void reportOverflow(const ShapeAnalysis &analysis, const Overflow &overflow, con
   Finding finding = findingAt(
       "constant-overflow", overflow.nodes,
       fmt::format(
-          "{} reads the constant {}, which does not fit {}", node.getOpType(),
+          fmt::runtime(std::isinf(overflow.value)
+                           ? "{} multiplies by {}, which gives NaN wherever the other factor is 0"
+                           : "{} reads the constant {}, which does not fit {}"),
+          node.getOpType(),
           fmt::format(
               fmt::runtime(isReal(dtype) || std::abs(overflow.value) > 0x1p53 ? "{:g}" : "{:.0f}"),
               overflow.value),
@@ -119,12 +123,15 @@ void reportOverflow(const ShapeAnalysis &analysis, const Overflow &overflow, con
                               std::mem_fn(&Objection::keepsOffDevice));
         }))
       return Behaviour();
-    return Behaviour{isFill ? Effect::Advises : Effect::ChangesMeaning,
-                     fmt::format("{} is computed as {}, so {}", nameOf(dtype), to.name,
-                                 isFill          ? "a row that holds nothing else can become NaN"
-                                 : isReal(dtype) ? "it is clamped or becomes infinite"
-                                                 : "it is clamped, wraps around or is refused"),
-                     rule->behaviour.source};
+    return Behaviour{
+        isFill ? Effect::Advises : Effect::ChangesMeaning,
+        fmt::format("{} is computed as {}, so {}", nameOf(dtype), to.name,
+                    isFill ? "a row that holds nothing else can become NaN"
+                    : std::isinf(overflow.value)
+                        ? "a small factor becomes 0 too, and a chip that clamps gives a number"
+                    : isReal(dtype) ? "it is clamped or becomes infinite"
+                                    : "it is clamped, wraps around or is refused"),
+        rule->behaviour.source};
   });
 }
 

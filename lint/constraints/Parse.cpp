@@ -254,6 +254,14 @@ private:
     return parseNamed();
   }
 
+  /// An operand's name, and the steps from it to those of other nodes.
+  llvm::StringRef takePath() {
+    const llvm::StringRef first = takeName();
+    while (rest.consume_front("."))
+      takeName();
+    return {first.data(), static_cast<size_t>(rest.data() - first.data())};
+  }
+
   Term *ask(Query query, llvm::StringRef name, const char *start) {
     Term *term = make(Term::Ask);
     term->query = query;
@@ -276,7 +284,7 @@ private:
       return ask(query, "", word.begin());
 
     require("(");
-    const llvm::StringRef name = takeName();
+    const llvm::StringRef name = takePath();
     const Term *axis = word == "dim" ? (require(","), parseExpression()) : nullptr;
     require(")");
     Term *asked = ask(query, name, word.begin());

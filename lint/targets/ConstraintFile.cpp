@@ -120,8 +120,29 @@ void ConstraintReader::checkAnswer(Query query, const limits::Value &value,
     require("operator", knownOperators);
 }
 
+void ConstraintReader::checkPath(const Term &term, const toml::node &place,
+                                 llvm::StringRef op) const {
+  if (llvm::is_contained({Query::Captured, Query::Typed, Query::Forwards}, term.query))
+    reject(place, fmt::format("`{}` takes a subgraph of the node itself", term.spelling));
+  llvm::SmallVector<llvm::StringRef> steps(llvm::split(term.name, '.'));
+  Term first = term;
+  first.query = Query::Rank;
+  first.name = steps.front();
+  checkName(first, place, op);
+  for (llvm::StringRef step :
+       llvm::ArrayRef(steps).drop_front().drop_back(term.query == Query::Attr ? 1 : 0))
+    if (!isPlace(step) || step.ends_with("s"))
+      reject(
+          place,
+          fmt::format(
+              "in `{}`, a step after the first is a place, such as `in0` or `out0`, and not `{}`",
+              term.name, step));
+}
+
 void ConstraintReader::checkName(const Term &term, const toml::node &place,
                                  llvm::StringRef op) const {
+  if (term.name.contains('.'))
+    return checkPath(term, place, op);
   const bool isOperand = !llvm::is_contained(
       {Query::Attr, Query::Captured, Query::Typed, Query::Forwards}, term.query);
   const bool mayBeAttribute =

@@ -25,6 +25,7 @@ private:
   void checkExpression(llvm::StringRef text, const toml::node &place,
                        const Constraint &constraint) const;
   void checkName(const limits::Term &term, const toml::node &place, llvm::StringRef op) const;
+  void checkPath(const limits::Term &term, const toml::node &place, llvm::StringRef op) const;
   /// Whether the query can give this value, with which an expression compares it.
   void checkAnswer(limits::Query query, const limits::Value &value, const toml::node &place) const;
 

@@ -22,10 +22,15 @@ def lacking(ops):
     return f'[[operators.list]]\nsupport = "missing"\nnames = {ops.split()}\n'
 
 
-def rewrite_for(case, folder, target, *options):
+def write_target(folder, target):
     """`target` is made of `limit` and `lacking`."""
     path = folder / "chip.toml"
     path.write_text(ACCEPTING + target)
+    return path
+
+
+def rewrite_for(case, folder, target, *options):
+    path = write_target(folder, target)
     return Rewrite(replace(case, options=(*case.options, "--target", str(path), *options)), folder)
 
 

@@ -43,6 +43,11 @@ FOR_IPU = [
     case("resize-axes", IMAGE, 'y = Resize<axes=[2,3]>(x, "", "", $[6,8])', 18),
     case("pad-axes", X, 'y = Pad(x, $[1,2], "", $[1])', 18),
     case("shape-part", X, "s = Shape<start=1>(x); y = Expand($1.0, s)", 15),
+    case("padded", "float[2,n,4] x", "p = Softmax<axis=1>(x); g = Gelu(p); y = ReduceMean(g, $[1])",
+         20),
+]
+
+QUANTIZED = [
     case("quantize", X,
          "q = QuantizeLinear(x, $0.01, $uint8:128); y = DequantizeLinear(q, $0.01, $uint8:128)",
          13, 21),
@@ -52,8 +57,6 @@ FOR_IPU = [
     case("dequantize-per-axis", X,
          "w = DequantizeLinear<axis=1>($int8:rand[4,2], $[0.5,0.25], $int8:[0,1]); y = MatMul(x,w)",
          13),
-    case("padded", "float[2,n,4] x", "p = Softmax<axis=1>(x); g = Gelu(p); y = ReduceMean(g, $[1])",
-         20),
 ]
 
 FOR_TENSORRT = [
@@ -100,6 +103,11 @@ def test_lowered_to_opset_11(case, tmp_path):
     opsets = {entry.domain: entry.version for entry in rewrite.model.opset_import}
     rewrite.require(opsets == {"": 11}, f"the opsets are {opsets}")
     assert_supported(rewrite, "ipu")
+
+
+@each_case(QUANTIZED)
+def test_quantisation_is_expanded_only_on_request(case, tmp_path):
+    assert_supported(rewritten(case, tmp_path, "--target", "ipu", "--unsafe-fixes"), "ipu")
 
 
 @each_case(FOR_TENSORRT)

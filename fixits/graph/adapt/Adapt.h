@@ -22,4 +22,9 @@ void convertOpset(ModelFile &file, ShapeAnalysis &analysis, int64_t from, int64_
 /// wide.
 bool narrowType(ModelFile &file, ShapeAnalysis &analysis, int64_t opset, DType wide, DType narrow);
 
+/// Computes in int32 where each int64 is proved to fit, which changes no result. Returns the labels
+/// of those nodes. One that would then be unwanted stays.
+std::vector<std::string> narrowProved(ModelFile &file, ShapeAnalysis &analysis, int64_t opset,
+                                      llvm::function_ref<bool(ir::NodeOp)> isUnwanted);
+
 } // namespace tidy

@@ -2,6 +2,7 @@
 
 #include "fixits/graph/adapt/Adapt.h"
 #include "fixits/graph/build/Finish.h"
+#include "fixits/graph/masks/FiniteMasks.h"
 #include "onnx_import/Authoring.h"
 
 namespace tidy {
@@ -19,6 +20,13 @@ void addSkipped(std::vector<Refusal> &skipped, llvm::ArrayRef<Refusal> more) {
     nodes.insert(refusal.node);
   llvm::erase_if(skipped, [&](const Refusal &old) { return nodes.contains(old.node); });
   llvm::append_range(skipped, more);
+}
+
+FormCost totalCost(const ShapeAnalysis &analysis) {
+  FormCost total;
+  for (ir::NodeOp node : ir::GraphOp(analysis.graph).getBody()->getOps<ir::NodeOp>())
+    total += costOf(analysis, node);
+  return total;
 }
 
 } // namespace
@@ -52,7 +60,14 @@ void Adapter::adaptToTargets() {
            analysis->nodes, [&](ir::NodeOp node) { return fit().isUnwanted(node); })) &&
       tryToConvert(oldestWorkingOpset))
     tidyUp();
+  shrinkMasks();
   searchUntilStable(wanted);
+  // A fused operator may have hidden a softmax.
+  if (const size_t forms = result.forms.size(); forms > 0) {
+    shrinkMasks();
+    if (result.forms.size() > forms)
+      searchUntilStable(wanted);
+  }
   if (lowers && tryToConvert(wanted)) {
     tidyUp();
     lowerIrVersion(file.model(), opset);
@@ -61,6 +76,49 @@ void Adapter::adaptToTargets() {
   narrow(DType::Float64, DType::Float32,
          "results keep about 7 digits, and values beyond 3e38 become infinite");
   narrow(DType::Int64, DType::Int32, "values beyond 2^31 wrap around");
+  narrowProvedIntegers();
+}
+
+void Adapter::shrinkMasks() {
+  const auto *narrowing = llvm::find_if(targets, [&](const Target &target) {
+    return TargetFit{*analysis, target}.computedTypes().contains(DType::Float32);
+  });
+  if (narrowing == targets.end() || opset < oldestWorkingOpset)
+    return;
+  FormCost cost = -totalCost(*analysis);
+  const FiniteMasks masks = makeMasksFinite(file, *analysis, opset);
+  if (!masks.hasChanged)
+    return;
+  analyse();
+  addSkipped(result.skipped, masks.left);
+  if (masks.nodes.empty())
+    return;
+  tidyUp();
+  record(result.forms,
+         {"Softmax", "finite-mask", "with a mask of small numbers that gives the same result",
+          fmt::format("{} computes float32 as {}, and a huge mask spoils a calibration too",
+                      narrowing->name, nameOf(fit().computedTypes().at(DType::Float32))),
+          masks.nodes, cost += totalCost(*analysis)});
+}
+
+void Adapter::narrowProvedIntegers() {
+  const auto *objector = llvm::find_if(targets, [](const Target &target) {
+    const DTypeRule *rule = target.stack->ruleFor(nameOf(DType::Int64));
+    return rule && rule->behaviour.effect > Effect::Advises;
+  });
+  if (objector == targets.end() || allowsUnsafe)
+    return;
+  FormCost cost = -totalCost(*analysis);
+  const std::vector<std::string> nodes =
+      narrowProved(file, *analysis, opset, [&](ir::NodeOp node) { return fit().isUnwanted(node); });
+  analyse();
+  if (nodes.empty())
+    return;
+  tidyUp();
+  record(result.forms, {"int64 arithmetic", "proved-int32", "in int32, where its range is proved",
+                        fmt::format("on {}, {}", objector->name,
+                                    objector->stack->ruleFor(nameOf(DType::Int64))->behaviour.cost),
+                        nodes, cost += totalCost(*analysis)});
 }
 
 void Adapter::searchUntilStable(int64_t wantedOpset) {

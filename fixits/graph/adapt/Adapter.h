@@ -33,8 +33,10 @@ private:
   bool selectRefusedBranches();
   bool tryToConvert(int64_t to);
 
+  void shrinkMasks();
   void searchUntilStable(int64_t wantedOpset);
   void narrow(DType wide, DType to, llvm::StringRef risk);
+  void narrowProvedIntegers();
   /// Folds and names what the other rewrites have added.
   void tidyUp();
 };

@@ -5,6 +5,7 @@
 #include "fixits/graph/adapt/Replacer.h"
 #include "onnx_import/Authoring.h"
 #include "onnx_import/Schema.h"
+#include "passes/graph/ValueRanges.h"
 
 #include <cfloat>
 
@@ -28,6 +29,48 @@ public:
     const bool isChanged = narrowOutputs() || hadWideEnds || replacer.size() > 0;
     replacer.commit();
     return isChanged;
+  }
+
+  std::vector<std::string> runWhereProved(llvm::function_ref<bool(ir::NodeOp)> isUnwanted) {
+    auto fits = [&](mlir::Value value) {
+      if (!isWide(builder.wire(value)))
+        return true;
+      const ValueRange range = rangeOfValues(builder.analysis(), builder.extension.file, value);
+      return range.low >= INT32_MIN && range.high <= INT32_MAX;
+    };
+    // A node that only reads the wide type gains nothing from a cast of its own.
+    auto isWorthIt = [&](ir::NodeOp node) {
+      return llvm::any_of(
+                 node.getOutputs(),
+                 [&](mlir::Value value) { return builder.wire(value).fact().dependence.onData; }) &&
+             (llvm::any_of(node.getOutputs(),
+                           [&](mlir::Value value) { return isWide(builder.wire(value)); }) ||
+              llvm::any_of(node.getInputs(),
+                           [&](mlir::Value value) { return narrowed.contains(value); }));
+    };
+    std::vector<std::string> labels;
+    for (ir::NodeOp node : builder.analysis().nodes) {
+      // The ends of a Slice say "no limit" with the ends of int64.
+      if (!isWorthIt(node) || !llvm::all_of(node.getOutputs(), fits) ||
+          !llvm::all_of(node.getInputs().take_front(node.is("Slice") ? 1 : node.getNumOperands()),
+                        fits))
+        continue;
+      const size_t planned = replacer.size();
+      const size_t first = builder.made.size();
+      try {
+        narrowNode(node);
+      } catch (const Conflict &) { // NOLINT(bugprone-empty-catch): it stays wide, and is reported.
+      }
+      if (llvm::any_of(llvm::drop_begin(builder.made, first), isUnwanted)) {
+        replacer.rollBack(planned);
+        for (mlir::Value result : node.getOutputs())
+          narrowed.erase(result);
+      }
+      if (replacer.size() > planned)
+        labels.push_back(node.getLabel().str());
+    }
+    replacer.commit();
+    return labels;
   }
 
 private:
@@ -160,6 +203,11 @@ private:
 
 bool narrowType(ModelFile &file, ShapeAnalysis &analysis, int64_t opset, DType wide, DType narrow) {
   return Narrower(file, analysis, opset, wide, narrow).run();
+}
+
+std::vector<std::string> narrowProved(ModelFile &file, ShapeAnalysis &analysis, int64_t opset,
+                                      llvm::function_ref<bool(ir::NodeOp)> isUnwanted) {
+  return Narrower(file, analysis, opset, DType::Int64, DType::Int32).runWhereProved(isUnwanted);
 }
 
 } // namespace tidy

@@ -18,6 +18,7 @@ constexpr size_t maxNesting = 5;
 constexpr size_t maxAddedNodes = 5 * maxNodesOfForm;
 /// With those that are taken back.
 constexpr size_t maxTriedNodes = 10 * maxAddedNodes;
+constexpr size_t maxReadersAsked = 4;
 
 /// In operations. An accelerator computes far faster than it moves a byte or starts a node.
 constexpr double priceOfByte = 8;
@@ -54,10 +55,12 @@ struct Outcome {
   const Form *form;
   FormCost cost;
   size_t doubts = 0;
+  /// With those inside it. Of two that cost the same, the more direct is the one to name.
+  size_t forms = 1;
 
   double price() const {
     return cost.operations + priceOfByte * cost.bytes + priceOfNode * cost.nodes +
-           priceOfDoubt * doubts;
+           priceOfDoubt * doubts + forms;
   }
 };
 
@@ -81,7 +84,7 @@ public:
     SearchResult result;
     std::vector<std::pair<ir::NodeOp, std::string>> left;
     for (ir::NodeOp node : nodes) {
-      const Judgement judgement = isDead(node) ? Judgement() : request.judge(node);
+      const Judgement judgement = isDead(node) ? Judgement() : judgeWithView(node);
       if (judgement.reason.empty())
         continue;
       FormCost cost = -costOf(analysis, node);
@@ -116,6 +119,12 @@ private:
     /// For each of its results, a reader and the operand's number.
     llvm::SmallVector<std::tuple<mlir::Value, mlir::Operation *, unsigned>, 2> uses;
   };
+  /// A form that is being written, for a node of some operator.
+  struct Step {
+    const Form *form;
+    mlir::StringAttr op;
+    llvm::StringRef reason;
+  };
   struct Memory {
     /// With no form, nothing helped at this depth.
     Choice choice;
@@ -127,6 +136,16 @@ private:
       if (node->use_empty())
         return true;
     return false;
+  }
+
+  /// A Reshape that is unwanted goes once its readers look through it, so it counts against them.
+  Judgement judgeWithView(ir::NodeOp node) const {
+    const Judgement own = request.judge(node);
+    auto view = isView(node) ? node.getOperand(0).getDefiningOp<ir::NodeOp>() : nullptr;
+    if (!own.reason.empty() || !view || !isView(view))
+      return own;
+    const Judgement before = request.judge(view);
+    return before.isAboutOperator ? own : before;
   }
 
   Mark mark() const { return {builder.made.size(), retired.size()}; }
@@ -177,7 +196,9 @@ private:
 
   bool mayHelp(const Form &form, ir::NodeOp node, const Judgement &judgement) const {
     return !(form.keepsOperator && judgement.isAboutOperator) &&
-           !llvm::is_contained(path, std::pair(&form, node.getOpTypeAttr()));
+           llvm::none_of(path, [&](const Step &step) {
+             return step.form == &form && step.op == node.getOpTypeAttr();
+           });
   }
 
   std::optional<Outcome> rewrite(ir::NodeOp node, const Judgement &judgement,
@@ -190,7 +211,7 @@ private:
     if (!isNew && !memory.choice.form && !path.empty() && memory.depth <= path.size())
       return std::nullopt;
     if (memory.choice.form && mayHelp(*memory.choice.form, node, judgement))
-      if (std::optional<Outcome> outcome = attempt(node, memory.choice, obstacle))
+      if (std::optional<Outcome> outcome = attempt(node, judgement, memory.choice, obstacle))
         return outcome;
 
     Choice best;
@@ -199,26 +220,27 @@ private:
       for (int variant = 0; variant < form->variants && mayHelp(*form, node, judgement);
            ++variant) {
         const Mark before = mark();
-        const std::optional<Outcome> outcome = attempt(node, {form, variant}, obstacle);
+        const std::optional<Outcome> outcome = attempt(node, judgement, {form, variant}, obstacle);
         takeBack(before);
         if (outcome && outcome->price() < lowestPrice)
           std::tie(best, lowestPrice) = std::pair(Choice{form, variant}, outcome->price());
       }
     memory = {best, path.size()};
-    return best.form ? attempt(node, best, obstacle) : std::nullopt;
+    return best.form ? attempt(node, judgement, best, obstacle) : std::nullopt;
   }
 
   /// If it fails, the graph is as it was.
-  std::optional<Outcome> attempt(ir::NodeOp node, Choice choice, std::string &obstacle) {
+  std::optional<Outcome> attempt(ir::NodeOp node, const Judgement &judgement, Choice choice,
+                                 std::string &obstacle) {
     const Mark before = mark();
-    path.emplace_back(choice.form, node.getOpTypeAttr());
+    path.push_back({choice.form, node.getOpTypeAttr(), judgement.reason});
     const auto leave = llvm::make_scope_exit([&] { path.pop_back(); });
     try {
       if (std::optional<Outcome> outcome = write(node, choice))
         return outcome;
     } catch (const Conflict &conflict) {
       // A form for all operators rarely has the most to say.
-      if (obstacle.empty() || !choice.form->operators.empty())
+      if (!conflict.message.empty() && (obstacle.empty() || !choice.form->operators.empty()))
         obstacle = conflict.message;
     }
     takeBack(before);
@@ -242,6 +264,11 @@ private:
           fmt::format("can be written only {}, which `--unsafe-fixes` allows", form.title)};
     const std::vector<ir::NodeOp> added(builder.made.begin() + first, builder.made.end());
     triedNodes += added.size();
+    llvm::SmallVector<ir::NodeOp> contentReaders;
+    for (mlir::Operation *user : node->getUsers())
+      if (auto reader = dyn_cast<ir::NodeOp>(user);
+          reader && contentReaders.size() < maxReadersAsked && request.judge(reader).reason.empty())
+        contentReaders.push_back(reader);
     retire(node, results);
     // What a form has worked out on the way, and folded, is read by nothing.
     for (ir::NodeOp each : llvm::reverse(added))
@@ -249,9 +276,16 @@ private:
         retire(each, {});
 
     Outcome outcome{&form};
+    // A Reshape is judged after its readers, which may look through it once they are rewritten.
     for (ir::NodeOp each : added)
-      if (!each->use_empty())
-        add(each, isView(each, results) && form.leavesViews, outcome);
+      if (!each->use_empty() && !each.is("Reshape"))
+        add(each, /*isProvisional=*/false, outcome);
+    for (ir::NodeOp each : llvm::reverse(added))
+      if (!each->use_empty() && each.is("Reshape"))
+        add(each, givesAResult(each, results) && form.leavesViews, outcome);
+    // A limit on a reader may name what it reads. The next round would have to mend that.
+    for (ir::NodeOp reader : contentReaders)
+      outcome.doubts += reader->use_empty() || request.judge(reader).reason.empty() ? 0 : 1;
     if (path.size() == 1)
       site.affordNodes(outcome.cost.nodes);
     if (builder.made.size() > maxAddedNodes)
@@ -259,8 +293,8 @@ private:
     return outcome;
   }
 
-  static bool isView(ir::NodeOp node, llvm::ArrayRef<Wire> results) {
-    return node.is("Reshape") &&
+  static bool givesAResult(ir::NodeOp node, llvm::ArrayRef<Wire> results) {
+    return llvm::none_of(node->getUsers(), llvm::IsaPred<ir::YieldOp>) &&
            llvm::any_of(results, [&](Wire result) { return result.value == node.getResult(0); });
   }
 
@@ -272,12 +306,17 @@ private:
                                  "may have {:.0f} MiB",
                                  bytes / (1 << 20), title, roomForTensor / (1 << 20))};
     // A branch that was inside a loop is made a selection afterwards.
-    const Judgement judgement = isProvisional || node.is("If") ? Judgement() : request.judge(node);
-    if (judgement.reason.empty()) {
+    const Judgement judgement = node.is("If") ? Judgement() : request.judge(node);
+    if (judgement.reason.empty() || (isProvisional && !judgement.isAboutOperator)) {
       outcome.cost += costOf(analysis, node);
       outcome.doubts += judgement.isDoubtful ? 1 : 0;
       return;
     }
+    const bool isNoBetter = outcome.form->keepsOperator && node.getOpTypeAttr() == path.back().op &&
+                            judgement.reason == path.back().reason;
+    // Such a form has nothing to tell the user either.
+    if (isNoBetter)
+      throw Conflict{};
     std::string obstacle;
     const std::optional<Outcome> inner = rewrite(node, judgement, obstacle);
     if (!inner)
@@ -285,6 +324,7 @@ private:
                                  node.getQualifiedType(), title, judgement.reason)};
     outcome.cost += inner->cost;
     outcome.doubts += inner->doubts;
+    outcome.forms += inner->forms;
   }
 
   Replacer replacer;
@@ -292,8 +332,8 @@ private:
   ShapeAnalysis &analysis;
   const SearchRequest &request;
   std::vector<Retired> retired;
-  /// The forms that are being written, outermost first, each with its operator.
-  llvm::SmallVector<std::pair<const Form *, mlir::StringAttr>> path;
+  /// Outermost first.
+  llvm::SmallVector<Step> path;
   llvm::StringMap<Memory> memories;
   size_t triedNodes = 0;
   double roomForTensor = 0;
@@ -316,10 +356,15 @@ FormCost costOf(const ShapeAnalysis &analysis, ir::NodeOp node) {
     const OperatorRule *rule = Registry::get().find(each.getQualifiedType());
     const CostModel::Kind kind = rule ? rule->work.kind : CostModel::Unknown;
     cost.nodes += 1;
-    // A compiler works constants out once.
-    if (!result || !result->dependence.onData || kind == CostModel::View ||
-        kind == CostModel::Control)
+    if (!result || kind == CostModel::View || kind == CostModel::Control)
       return;
+    // A compiler works a constant out once and stores it, but leaves weights quantised.
+    if (!result->dependence.onData) {
+      if (each.getNumOperands() > 0 && !each.is("DequantizeLinear"))
+        cost.bytes += std::max(
+            bytesOf(analysis, each.getResult(0)) - bytesOf(analysis, each.getOperand(0)), 0.0);
+      return;
+    }
     if (kind != CostModel::Move && kind != CostModel::Lookup)
       cost.operations += countOperations(analysis, each, one);
     for (mlir::Value value : each.getOutputs())

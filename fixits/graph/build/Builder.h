@@ -109,6 +109,9 @@ private:
   size_t subgraphCount = 0;
 };
 
+/// Whether the node only gives its first input another shape.
+bool isView(ir::NodeOp node);
+
 /// The type that declares a fact. A size that is no number is named by its formula, if it has one.
 mlir::Type typeOf(const Fact &fact, const ShapeAnalysis &analysis);
 

@@ -40,6 +40,10 @@ double largestReal(DType dtype) {
 
 } // namespace
 
+bool isView(ir::NodeOp node) {
+  return node.is("Reshape") || node.is("Flatten") || node.is("Squeeze") || node.is("Unsqueeze");
+}
+
 const Fact &Wire::fact() const {
   const Fact *known = value ? builder->analysis().factOf(value) : nullptr;
   if (!known)
@@ -93,9 +97,7 @@ Wire Wire::widened() const {
 Wire Wire::reshape(const Shape &to) const {
   if (fact().shape == to)
     return *this;
-  if (auto view = value.getDefiningOp<ir::NodeOp>();
-      view &&
-      (view.is("Reshape") || view.is("Flatten") || view.is("Squeeze") || view.is("Unsqueeze")))
+  if (auto view = value.getDefiningOp<ir::NodeOp>(); view && isView(view))
     if (const Wire viewed = builder->wire(view.getOperand(0)); viewed.fact().count())
       return viewed.reshape(to);
   const bool isNumeric = constantsOf(to).has_value();

@@ -48,6 +48,17 @@ bool Site::isAmong(llvm::StringRef names) const {
   return isNamedIn(names, source.getQualifiedType());
 }
 
+Integers Site::reducedAxes() const {
+  const std::optional<Integers> named = integersOrAttr(1, "axes");
+  if (!named)
+    fail("has axes that are not constant");
+  if (named->empty())
+    return intAttr("noop_with_empty_axes", 0) != 0 ? Integers() : axesFrom(0, shape(0).size());
+  Integers axes = axesIn(*named, shape(0).size());
+  llvm::sort(axes);
+  return axes;
+}
+
 ir::NodeOp Site::producer(size_t input, llvm::StringRef name) const {
   auto node = operand(input) ? operand(input).value.getDefiningOp<ir::NodeOp>() : nullptr;
   return node && node.is(name) ? node : nullptr;

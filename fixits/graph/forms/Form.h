@@ -12,6 +12,12 @@ inline constexpr int64_t maxNodesOfForm = 20'000;
 /// No new tensor may be larger than this, unless the node that it replaces has one as large.
 inline constexpr double maxBytesOfTensor = 256 << 20;
 
+/// The operators that only move the elements of their first input, or of all that have its type.
+inline constexpr llvm::StringRef movingOperators =
+    "Concat Expand Flatten Gather GatherElements GatherND Identity Reshape Slice Split Squeeze "
+    "Tile "
+    "Transpose Unsqueeze";
+
 /// For each type, the narrowest that some target computes it in.
 using ComputedTypes = std::map<DType, DType>;
 
@@ -26,6 +32,8 @@ public:
   bool isAmong(llvm::StringRef names) const;
   /// The attribute `axis`, counted from the front of the first input.
   size_t axis(int64_t fallback) const { return axisIn(intAttr("axis", fallback), shape(0).size()); }
+  /// For a reduction, in ascending order.
+  Integers reducedAxes() const;
   /// The node that gives an input, if it is of this operator.
   ir::NodeOp producer(size_t input, llvm::StringRef name) const;
 

@@ -95,6 +95,8 @@ NodeSubject::NodeSubject(const ShapeAnalysis &analysis, ir::NodeOp node)
       analysis(analysis) {}
 
 std::optional<NodeSubject::Operands> NodeSubject::resolve(llvm::StringRef name) const {
+  if (name.contains('.'))
+    return resolvePath(name);
   Operands found;
   auto add = [&](mlir::ValueRange values, size_t first, bool isSeveral) {
     found.isSeveral = isSeveral;
@@ -130,6 +132,40 @@ std::optional<NodeSubject::Operands> NodeSubject::resolve(llvm::StringRef name) 
   return std::nullopt;
 }
 
+std::optional<NodeSubject::Operands> NodeSubject::resolvePath(llvm::StringRef path) const {
+  hasLookedFurther = true;
+  const auto [start, step] = path.rsplit('.');
+  const Operands from = resolve(start).value_or(Operands());
+  const bool goesOn = step.starts_with("out");
+  Operands found{.isSeveral = from.isSeveral || goesOn};
+  auto addFrom = [&](mlir::Operation *op) {
+    if (auto other = dyn_cast_if_present<ir::NodeOp>(op))
+      found.values.append(NodeSubject(analysis, other).operandsNamed(step));
+  };
+  for (mlir::Value value : from.values)
+    if (goesOn)
+      llvm::for_each(value.getUsers(), addFrom);
+    else
+      addFrom(value.getDefiningOp());
+  return found;
+}
+
+Answer NodeSubject::attributeOfProducer(llvm::StringRef path) {
+  hasLookedFurther = true;
+  const auto [operand, name] = path.rsplit('.');
+  const Operands from = resolve(operand).value_or(Operands());
+  llvm::SmallVector<Answer> answers;
+  for (mlir::Value value : from.values)
+    if (auto producer = value.getDefiningOp<ir::NodeOp>()) {
+      NodeSubject other(analysis, producer);
+      Answer &answer = answers.emplace_back(other.attribute(name));
+      answer.items = answer.items.copy(arena);
+    }
+  return from.isSeveral    ? Answer::list(answers, arena)
+         : answers.empty() ? Answer()
+                           : answers.front();
+}
+
 llvm::SmallVector<mlir::Value, 4> NodeSubject::operandsNamed(llvm::StringRef name) const {
   return resolve(name).value_or(Operands()).values;
 }
@@ -140,7 +176,7 @@ Answer NodeSubject::ask(Query query, llvm::StringRef name) {
   if (query == Query::Version || query == Query::Opset)
     return Answer::number(query == Query::Version ? version() : node.getOpsetAttr().getInt());
   if (query == Query::Attr)
-    return attribute(name);
+    return name.contains('.') ? attributeOfProducer(name) : attribute(name);
   if (query == Query::Captured || query == Query::Typed || query == Query::Forwards)
     return askOfSubgraph(query, node.findSubgraph(name));
   if (focus)

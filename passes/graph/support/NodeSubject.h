@@ -27,7 +27,7 @@ public:
   /// What a stack's lists say of the operator.
   OperatorVerdict verdictOn(const Stack &stack);
 
-  /// Nodes of one analysis with equal keys give equal answers.
+  /// Nodes of one analysis with equal keys give equal answers, but for those that follow a path.
   static void appendKey(const ShapeAnalysis &analysis, ir::NodeOp node,
                         llvm::SmallVectorImpl<uint64_t> &key);
 
@@ -35,6 +35,8 @@ public:
   const std::string type;
   /// Null for an operator that ONNX does not define.
   const Schema *const schema;
+  /// Whether a path has led past the node's neighbours, to what its key does not hold.
+  mutable bool hasLookedFurther = false;
 
 private:
   struct Operands {
@@ -44,6 +46,8 @@ private:
   };
   /// Empty if the node has no such operand, even an optional one.
   std::optional<Operands> resolve(llvm::StringRef name) const;
+  std::optional<Operands> resolvePath(llvm::StringRef path) const;
+  limits::Value attributeOfProducer(llvm::StringRef path);
   limits::Value askOfOperand(limits::Query query, mlir::Value operand);
   limits::Value askOfSubgraph(limits::Query query, ir::GraphOp body);
   limits::Value askOfAttribute(limits::Query query, llvm::StringRef name);

@@ -172,6 +172,7 @@ SupportAnalysis::SupportAnalysis(const ShapeAnalysis &analysis, llvm::ArrayRef<T
     auto [entry, isNew] =
         judged.try_emplace({reinterpret_cast<const char *>(key.data()), key.size_in_bytes()});
 
+    bool isInAPattern = false;
     if (isNew) {
       NodeSubject subject(analysis, node);
       for (auto &[stack, found] : faults)
@@ -195,11 +196,14 @@ SupportAnalysis::SupportAnalysis(const ShapeAnalysis &analysis, llvm::ArrayRef<T
             found.push_back({std::move(objection), {}, position});
           entry->second.emplace_back(&found, place->second);
         }
+      isInAPattern = subject.hasLookedFurther;
     }
     for (auto [found, index] : entry->second)
       if (std::vector<ir::NodeOp> &nodes = (*found)[index].nodes;
           nodes.empty() || nodes.back() != node)
         nodes.push_back(node);
+    if (isInAPattern)
+      judged.erase(entry);
   }
 }
 

@@ -49,4 +49,28 @@ Wire placesOfElements(Site &node) {
       .reshape({product(indices.shape())});
 }
 
+RowWrites asRowWrites(Site &node) {
+  const llvm::ArrayRef<Expr> shape = node.shape(0);
+  size_t depth = shape.size();
+  Wire rows;
+  if (node.type() == "ScatterND") {
+    rows = rowsOfTuples(node, 0);
+    depth = node.dim(1, -1).offset;
+  } else if (ir::NodeOp stretch = node.producer(1, "Expand");
+             stretch && node.axis(0) == 0 &&
+             shape.drop_front() == llvm::ArrayRef(node.shape(1)).drop_front()) {
+    // PyTorch's `index_add` stretches one index over each row.
+    const Wire column = node.builder.wire(stretch.getOperand(0));
+    if (column.rank() == shape.size() &&
+        product(llvm::ArrayRef(column.shape()).drop_front()) == 1) {
+      rows = fromFront(node, column.reshape({column.dim(0)}), shape[0]).expand({node.dim(1, 0)});
+      depth = 1;
+    }
+  }
+  rows = rows ? rows : placesOfElements(node);
+  const Expr width = product(shape.drop_front(depth));
+  return {node.operand(0).reshape({product(shape.take_front(depth)), width}), rows,
+          node.operand(2).reshape({rows.dim(0), width})};
+}
+
 } // namespace tidy

@@ -16,4 +16,11 @@ Wire rowsOfTuples(Site &node, size_t batchRank);
 /// For the indices of a GatherElements or ScatterElements: the place of each in the flat data.
 Wire placesOfElements(Site &node);
 
+/// A ScatterND or ScatterElements as whole rows that are written into a table.
+struct RowWrites {
+  /// [rows, width], [updates] and [updates, width].
+  Wire table, rows, updates;
+};
+RowWrites asRowWrites(Site &node);
+
 } // namespace tidy
