@@ -98,12 +98,17 @@ ir::TensorAttr makeTensor(mlir::MLIRContext *context, DType dtype, llvm::ArrayRe
   proto.set_data_type(static_cast<int32_t>(dtype));
   proto.mutable_dims()->Add(dims.begin(), dims.end());
   std::string &raw = *proto.mutable_raw_data();
+  // Two integers of four bits share a byte, the first in its low half.
+  const bool holdsNibbles = bitsPerElement(dtype) == 4;
   auto encode = [&](const auto &elements) {
-    for (auto element : elements) {
+    for (auto [index, element] : llvm::enumerate(elements)) {
       const uint64_t bits = isReal(dtype) ? bitsOfReal(static_cast<double>(element), dtype)
                                           : static_cast<int64_t>(element);
-      for (size_t byte = 0; byte < bytesPerElement(dtype); ++byte)
-        raw.push_back(static_cast<char>(bits >> 8 * byte));
+      if (holdsNibbles && index % 2 == 1)
+        raw.back() = static_cast<char>((raw.back() & 0xF) | (bits << 4));
+      else
+        for (size_t byte = 0; byte < bytesPerElement(dtype); ++byte)
+          raw.push_back(static_cast<char>(holdsNibbles ? bits & 0xF : bits >> 8 * byte));
     }
   };
   std::visit(encode, values);

@@ -22,6 +22,8 @@ def open_session(model, level=ort.GraphOptimizationLevel.ORT_DISABLE_ALL, save_t
     options.log_severity_level = 4
     # Buffers are shared by inferred shape, so a slip in ONNX's inference would fail the run.
     options.enable_mem_reuse = False
+    # By default the optimiser fuses DequantizeLinear and MatMul so that it rounds the other factor.
+    options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")
     if save_to:
         options.optimized_model_filepath = str(save_to)
     return ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

@@ -42,6 +42,41 @@ std::array<double, 4> poisonsOf(DType dtype) {
           static_cast<double>(std::max<int64_t>(limits->lowest, INT32_MIN)), 1};
 }
 
+Expr sizeOfOperand(const ShapeAnalysis &analysis, ir::NodeOp node, size_t input, size_t axis) {
+  const Fact *fact =
+      input < node.getNumOperands() ? analysis.factOf(node.getOperand(input)) : nullptr;
+  return fact && fact->shape && axis < fact->shape->size() ? (*fact->shape)[axis] : 0;
+}
+
+/// For an input of a fused operator that picks rows from another, the number of those rows.
+std::optional<Expr> rowsPickedBy(const ShapeAnalysis &analysis, ir::NodeOp node, size_t input) {
+  constexpr std::array<std::tuple<llvm::StringRef, size_t, size_t>, 6> lookups = {
+      {{"com.microsoft.EmbedLayerNormalization", 0, 2},
+       {"com.microsoft.EmbedLayerNormalization", 1, 4},
+       {"com.microsoft.EmbedLayerNormalization", 8, 3},
+       {"com.microsoft.GroupQueryAttention", 9, 7},
+       {"com.microsoft.RotaryEmbedding", 1, 2},
+       {"RotaryEmbedding", 3, 1}}};
+  for (auto [type, indices, table] : lookups)
+    if (input == indices && node.getQualifiedType() == type)
+      return sizeOfOperand(analysis, node, table, 0);
+  return std::nullopt;
+}
+
+/// The `seqlens_k` or `total_sequence_length` of a GroupQueryAttention whose cache is full.
+std::optional<Expr> lengthForcedOn(const ShapeAnalysis &analysis, ir::NodeOp node, size_t input) {
+  if (node.getOpType() != "GroupQueryAttention" || node.getNumOperands() < 7 ||
+      (input != 5 && input != 6))
+    return std::nullopt;
+  const Fact *given = analysis.factOf(node.getOperand(6));
+  Expr total = given ? given->uniform().integer() : Expr::unknown();
+  if (!total.isValid() || !analysis.symbols.isExpressible(total))
+    total = sizeOfOperand(analysis, node, 3, 2) + sizeOfOperand(analysis, node, 0, 1);
+  if (!total.isValid() || !analysis.symbols.isExpressible(total))
+    return std::nullopt;
+  return input == 5 ? total - 1 : total;
+}
+
 } // namespace
 
 Feeds::Feeds(const ShapeAnalysis &original) : original(&original) {
@@ -98,8 +133,13 @@ void Feeds::findUses(mlir::Value value, Input &input) const {
       const Fact *other = node.getNumOperands() > 1
                               ? original->factOf(node.getOperand(use.getOperandNumber() == 0))
                               : nullptr;
-      if (type.starts_with("Gather") && use.getOperandNumber() == 1 && other && other->shape &&
-          !other->shape->empty()) {
+      if (const std::optional<Expr> rows = rowsPickedBy(*original, node, use.getOperandNumber())) {
+        input.tables.push_back(original->symbols.isExpressible(*rows) ? *rows : 1);
+      } else if (const std::optional<Expr> length =
+                     lengthForcedOn(*original, node, use.getOperandNumber())) {
+        input.forced = length;
+      } else if (type.starts_with("Gather") && use.getOperandNumber() == 1 && other &&
+                 other->shape && !other->shape->empty()) {
         const ir::NodeAttr axis = node.findAttr("axis");
         const auto number =
             dyn_cast_if_present<mlir::IntegerAttr>(axis ? axis.getValue() : nullptr);
@@ -177,6 +217,8 @@ Array Feeds::generate(const Input &input, const Lengths &lengths, unsigned recip
     return std::normal_distribution<>(mean, deviation)(random);
   };
   auto integer = [&]() -> double {
+    if (input.forced)
+      return static_cast<double>(shapeAt({.shape = Shape{*input.forced}}, lengths).front());
     if (recipe > 0)
       return recipe == 1 ? below(2) : recipe == 2;
     if (isNamedAsMask(name) && dtype != DType::Bool)

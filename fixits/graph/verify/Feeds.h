@@ -34,6 +34,8 @@ private:
     /// The lengths of the tables that it indexes.
     Shape tables;
     std::vector<double> comparedWith;
+    /// For a length that has to agree with the shapes of other inputs.
+    std::optional<Expr> forced;
   };
 
   explicit Feeds(const ShapeAnalysis &original);

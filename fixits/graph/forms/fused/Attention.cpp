@@ -1,30 +1,16 @@
 // Attention in simpler operators. ONNX's own definition masks with -inf, which no quantiser can
 // calibrate, and differs from ONNX Runtime on a row that is masked with the lowest float.
 
-#include "fixits/graph/forms/Form.h"
+#include "fixits/graph/forms/fused/Heads.h"
 
 namespace tidy {
 namespace {
 
 enum AttentionInput : uint8_t { Query, Key, Value, Mask, PastKey, PastValue, KeyCounts };
 
-/// As [batch, heads, length, width].
-Wire withHeads(Wire tensor, const NodeView &node, llvm::StringRef headCount) {
-  if (tensor.rank() == 4)
-    return tensor;
-  const Expr heads = node.positiveAttr(headCount);
-  return tensor.reshape({tensor.dim(0), tensor.dim(1), heads, floorDiv(tensor.dim(2), heads)})
-      .transpose({0, 2, 1, 3});
-}
-
-Wire repeatedForGroups(Wire tensor, Expr heads) {
-  if (tensor.dim(1) == heads)
-    return tensor;
-  const Shape &shape = tensor.shape();
-  Shape grouped = {shape[0], shape[1], 1, shape[2], shape[3]};
-  const Wire single = tensor.reshape(grouped);
-  grouped[2] = floorDiv(heads, shape[1]);
-  return single.expand(grouped).reshape({shape[0], heads, shape[2], shape[3]});
+Wire withHeads(const Site &node, size_t input, llvm::StringRef headCount) {
+  const Wire tensor = node.operand(input);
+  return tensor.rank() == 4 ? tensor : headsFirst(tensor, node.positiveAttr(headCount));
 }
 
 /// Which keys a query may see by their positions alone; missing if it sees all.
@@ -60,9 +46,8 @@ Wire isShownBy(Wire mask, const NodeView &node) {
 /// A softmax over the keys that are seen, and zeros for a query that sees none. With
 /// `hidesFinitely`, as in ONNX Runtime before opset 25, a hidden key outweighs a score of -inf.
 Wire weightsOf(Wire scores, Wire isSeen, bool hidesFinitely) {
-  auto softmax = [](Wire logits) { return logits.builder->emit("Softmax", logits, {{"axis", 3}}); };
   if (!isSeen)
-    return softmax(scores);
+    return softmaxOverKeys(scores);
   const Wire least = scores.reduce("ReduceMin", 3, true);
   const Wire top = where(isSeen, scores, least).reduce("ReduceMax", 3, true);
   const Wire shifted = scores - (hidesFinitely ? where(top.isFinite(), top, 0) : top);
@@ -70,29 +55,23 @@ Wire weightsOf(Wire scores, Wire isSeen, bool hidesFinitely) {
   const Wire hidden = where(scores.isFinite(), vanishingOffset(scores), scores);
   const int64_t last = isSeen.rank() - 1;
   const Wire seesAny = isSeen.cast(DType::Float32).reduce("ReduceMax", last, true) > 0;
-  return where(seesAny, softmax(where(isSeen, shifted, hidden)), 0);
+  return where(seesAny, softmaxOverKeys(where(isSeen, shifted, hidden)), 0);
 }
 
 Wires expandAttention(Site &node) {
   const Wires &inputs = node.operands;
   if (node.isUsed(3))
     node.fail("gives its scores too");
-  const Wire query = withHeads(inputs[Query], node, "q_num_heads");
-  Wire key = withHeads(inputs[Key], node, "kv_num_heads");
-  Wire value = withHeads(inputs[Value], node, "kv_num_heads");
+  const Wire query = withHeads(node, Query, "q_num_heads");
+  Wire key = withHeads(node, Key, "kv_num_heads");
+  Wire value = withHeads(node, Value, "kv_num_heads");
   if (node.has(PastKey) && node.has(PastValue)) {
     key = concatenate({inputs[PastKey], key}, 2);
     value = concatenate({inputs[PastValue], value}, 2);
   }
-  if (!node.hasAttr("scale") && !query.dim(3).isConstant())
-    node.fail("has heads whose width is not a number");
-
-  Builder &builder = *query.builder;
-  const double scale = node.floatAttr("scale", 1 / std::sqrt(query.dim(3).offset));
-  const Wire columns = repeatedForGroups(key, query.dim(1)).transpose({0, 1, 3, 2});
-  Wire scores = builder.emit("MatMul", {query * scale, columns});
-  if (const double cap = node.floatAttr("softcap", 0); cap > 0)
-    scores = (scores / cap).apply("Tanh") * cap;
+  Wire scores =
+      scoresOf(node, query, key,
+               node.hasAttr("scale") ? std::optional(node.floatAttr("scale", 1)) : std::nullopt);
 
   Wire isSeen = reachOfQueries(node, inputs, query.dim(2), key.dim(2));
   if (node.has(Mask)) {
@@ -112,7 +91,7 @@ Wires expandAttention(Site &node) {
   const bool hidesFinitely =
       node.opset() < 25 && (!node.has(Mask) || inputs[Mask].dtype() == DType::Bool);
   const Wire weights = weightsOf(scores.cast(precision), isSeen, hidesFinitely).cast(value.dtype());
-  Wire result = builder.emit("MatMul", {weights, repeatedForGroups(value, query.dim(1))});
+  Wire result = weightedValues(weights, value);
   if (inputs[Query].rank() == 3)
     result = result.transpose({0, 2, 1, 3}).reshape(node.resultShape());
   return {result, key, value, Wire()};

@@ -45,6 +45,16 @@ void padGather(PadStep &step) {
   step.give(step.copy({data.wire, indices.wire}).front(), layout);
 }
 
+/// Its table is stored, and it takes any index.
+void padQuantizedGather(PadStep &step) {
+  const Padded indices = step.defused(step.operand(1), 0);
+  const size_t axis = step.axisIn(step.intAttr("gather_axis", 0), step.shape(0).size());
+  Axes layout = Padded::exact(step.exact(0)).axes;
+  layout.truncate(axis);
+  llvm::append_range(layout, indices.axes);
+  step.give(step.copy({step.exact(0), indices.wire}).front(), layout);
+}
+
 /// Along the other axes, an index goes with the element of `data` at its own position.
 void matchPositions(Padded &data, Padded &indices, size_t axis) {
   data = data.packed(axis);
@@ -195,6 +205,8 @@ void padFeatureExtractor(PadStep &step) {
 
 void addGatherRules(PadRules &rules) {
   rules.add("Gather", {.rewrite = padGather, .guardsInputs = true});
+  rules.add("GatherBlockQuantized", {.rewrite = padQuantizedGather, .guardsInputs = true},
+            runtimeDomain);
   rules.add("GatherElements", {.rewrite = padGatherElements, .guardsInputs = true});
   rules.add("GatherND", {.rewrite = padGatherNd, .guardsInputs = true});
   rules.add("ScatterElements", {.rewrite = padScatterElements, .guardsInputs = true});

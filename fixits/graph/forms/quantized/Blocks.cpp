@@ -1,0 +1,162 @@
+// Weights of a few bits, with a scale for each block of a row, as ONNX's DequantizeLinear has them.
+
+#include "fixits/graph/forms/fused/Parts.h"
+#include "fixits/graph/forms/quantized/Codes.h"
+#include "onnx_import/Authoring.h"
+
+namespace tidy {
+namespace {
+
+constexpr auto unsignedNibble = static_cast<DType>(21);
+constexpr auto signedNibble = static_cast<DType>(22);
+constexpr int64_t opsetWithBlocks = 21;
+
+/// The variants. In the last, each block is a channel, which needs no new opset.
+enum BlockStorage : uint8_t { Nibbles, Bytes, BlocksAsChannels };
+
+/// ONNX Runtime's layout: each row fills whole bytes, from their lowest bits up.
+struct PackedRows {
+  size_t codes, scales, zeros;
+  int64_t rows, columns, bits, blockSize;
+
+  int64_t blocks() const { return (columns + blockSize - 1) / blockSize; }
+};
+
+template <typename Element>
+std::vector<Element> storedElements(const Site &node, size_t input) {
+  auto stored = node.operand(input).value.getDefiningOp<ir::ConstantOp>();
+  if (!stored)
+    node.fail("has weights, scales or zero points that are not stored in the model");
+  llvm::Expected<TensorValues> values = node.builder.extension.file.read(stored.getValue());
+  if (!values)
+    node.fail("has weights that cannot be read: {}", llvm::toString(values.takeError()));
+  if (!std::holds_alternative<std::vector<Element>>(*values))
+    node.fail("has weights, scales or zero points of a type for which there is no form");
+  return std::get<std::vector<Element>>(std::move(*values));
+}
+
+/// A constant from the first `width` elements of each stored row, or from their transpose.
+template <typename Element>
+Wire repacked(const Site &node, size_t input, const PackedRows &packed, int64_t width, DType dtype,
+              llvm::ArrayRef<int64_t> dims, bool transposes, int64_t shift = 0) {
+  const std::vector<Element> stored = storedElements<Element>(node, input);
+  const int64_t share = std::is_integral_v<Element> ? 8 / packed.bits : 1;
+  const int64_t stride = std::ssize(stored) / packed.rows;
+  if (stride * share < width || stride * packed.rows != std::ssize(stored))
+    node.fail("has {} elements in its input {}, which does not fit its weights", stored.size(),
+              input);
+  std::vector<Element> elements(packed.rows * width);
+  for (int64_t row = 0; row < packed.rows; ++row)
+    for (int64_t column = 0; column < width; ++column) {
+      Element element = stored[row * stride + column / share];
+      if constexpr (std::is_integral_v<Element>)
+        element = ((element >> (column % share * packed.bits)) & ((1 << packed.bits) - 1)) - shift;
+      elements[transposes ? column * packed.rows + row : row * width + column] = element;
+    }
+  const mlir::Value old = node.operand(input).value;
+  return node.builder.initializer(
+      makeTensor(old.getContext(), dtype, dims, TensorValues(std::move(elements))),
+      (ir::nameOf(old) + "_repacked").str());
+}
+
+/// [rows, columns], or its transpose. Missing if the variant does not apply.
+Wire dequantizedRows(const Site &node, const PackedRows &packed, bool transposes) {
+  if (packed.bits != 2 && packed.bits != 4 && packed.bits != 8)
+    node.fail("has weights of {} bits, for which there is no form", packed.bits);
+  if (packed.rows < 1 || packed.blockSize < 1 || node.in(packed.codes).count() == 0)
+    node.fail("has no weights");
+  const bool isBlocked = node.variant != BlocksAsChannels;
+  if ((isBlocked && node.builder.opset < opsetWithBlocks) ||
+      (node.variant == Nibbles && packed.bits > 4))
+    return {};
+  const DType real = node.in(packed.scales).dtype;
+  if (const double bytes =
+          static_cast<double>(packed.rows) * packed.columns * bytesPerElement(real);
+      bytes > maxBytesOfTensor)
+    node.fail("would give {:.0f} MiB of dequantised weights as it runs, and one tensor may have "
+              "{:.0f} MiB",
+              bytes / (1 << 20), maxBytesOfTensor / (1 << 20));
+
+  // With no zero points the codes are symmetric, and more targets take those as signed.
+  const bool isSigned = !node.has(packed.zeros);
+  const DType dtype = node.variant == Nibbles ? (isSigned ? signedNibble : unsignedNibble)
+                                              : (isSigned ? DType::Int8 : DType::UInt8);
+  const bool isTurned = transposes && isBlocked;
+  auto dimsFor = [&](int64_t width) {
+    return isTurned ? Integers{width, packed.rows} : Integers{packed.rows, width};
+  };
+  const int64_t blocks = packed.blocks();
+  const int64_t width = isBlocked ? packed.columns : blocks * packed.blockSize;
+  const Integers each = isBlocked ? dimsFor(blocks) : Integers{packed.rows * blocks};
+  Wires inputs = {
+      repacked<int64_t>(node, packed.codes, packed, width, dtype,
+                        isBlocked ? dimsFor(width) : Integers{each[0], packed.blockSize}, isTurned,
+                        isSigned ? 1 << (packed.bits - 1) : 0),
+      repacked<double>(node, packed.scales, packed, blocks, real, each, isTurned)};
+  if (!isSigned)
+    inputs.push_back(repacked<int64_t>(node, packed.zeros, packed, blocks, dtype, each, isTurned));
+  if (isBlocked)
+    return node.builder.emit("DequantizeLinear", inputs,
+                             {{"axis", isTurned ? 0 : 1}, {"block_size", packed.blockSize}});
+  const Wire matrix = dequantized(inputs[0], inputs[1], isSigned ? Wire() : inputs[2])
+                          .reshape({packed.rows, width})
+                          .slice(1, 0, packed.columns);
+  return transposes ? matrix.transpose({1, 0}) : matrix;
+}
+
+Wires expandBlockProduct(Site &node) {
+  if (node.has(4) || node.intAttr("weight_prepacked", 0) != 0)
+    node.fail("has its weights in an order of their own, for which there is no form");
+  const Wire matrix = dequantizedRows(node,
+                                      {1, 2, 3, node.positiveAttr("N"), node.positiveAttr("K"),
+                                       node.intAttr("bits", 4), node.positiveAttr("block_size")},
+                                      /*transposes=*/true);
+  if (!matrix)
+    return {};
+  return {plusOptional(node.builder.emit("MatMul", {node.operand(0), matrix}), node.operand(5))};
+}
+
+Wires expandBlockGather(Site &node) {
+  const Shape &shape = node.shape(0);
+  const size_t axis = node.axisIn(node.intAttr("gather_axis", 0), shape.size());
+  const size_t blocked = node.axisIn(node.intAttr("quantize_axis", 1), shape.size());
+  const int64_t blockSize = node.intAttr("block_size", 128);
+  const DType dtype = node.in(0).dtype;
+  Wire table;
+  if (dtype == DType::UInt8 && shape.size() == 2 && blocked == 1 && axis == 0) {
+    table = dequantizedRows(node,
+                            {0, 2, 3, node.number(shape[0]), node.number(node.resultShape().back()),
+                             node.intAttr("bits", 4), blockSize},
+                            /*transposes=*/false);
+  } else if (dtype != signedNibble && dtype != unsignedNibble) {
+    node.fail("has a table of a type or a layout for which there is no form");
+  } else if (node.variant == Nibbles) {
+    Wires inputs = {node.operand(0), node.operand(2)};
+    if (node.has(3))
+      inputs.push_back(node.operand(3));
+    table = node.builder.emit("DequantizeLinear", inputs,
+                              {{"axis", blocked}, {"block_size", blockSize}});
+  }
+  if (!table)
+    return {};
+  // An index outside the table gives zeros.
+  const Wire indices = node.operand(1);
+  const Wire inside = max(min(indices, shape[axis] - 1), -shape[axis]);
+  Shape spread = indices.shape();
+  spread.append(shape.size() - axis - 1, 1);
+  return {where(equal(inside, indices).reshape(spread), table.gather(axis, inside), 0)};
+}
+
+const Listed blockProduct({.name = "block-product",
+                           .operators = "com.microsoft.MatMulNBits",
+                           .title = "as MatMul, with its weights behind DequantizeLinear",
+                           .write = expandBlockProduct,
+                           .variants = 3});
+const Listed blockGather({.name = "block-gather",
+                          .operators = "com.microsoft.GatherBlockQuantized",
+                          .title = "as Gather, with its table behind DequantizeLinear",
+                          .write = expandBlockGather,
+                          .variants = 3});
+
+} // namespace
+} // namespace tidy

@@ -1,0 +1,26 @@
+// Between real numbers and the integers that stand for them. Weights stay integers, behind
+// DequantizeLinear, which is how compilers know a quantised model.
+
+#pragma once
+
+#include "fixits/graph/forms/Form.h"
+
+namespace tidy {
+
+/// A scale with several elements goes along `axis`. The zero point may be missing.
+Wire dequantized(Wire codes, Wire scale, Wire zero, size_t axis = 0);
+Wire quantized(Wire reals, Wire scale, Wire zero, DType dtype);
+
+/// What DynamicQuantizeLinear gives, with the codes and the zero point still in float32.
+struct RunTimeCodes {
+  Wire codes, scale, zero;
+};
+RunTimeCodes quantizeAtRunTime(Wire reals);
+
+/// An activation's codes less their zero point, in float32. It looks through DynamicQuantizeLinear,
+/// so that no integer tensor is needed. The zero point must broadcast, or be missing.
+Wire centredCodes(Wire codes, Wire zero);
+/// Without DequantizeLinear, for which most targets want a constant scale.
+Wire dequantizedAtRunTime(Wire codes, Wire scale, Wire zero);
+
+} // namespace tidy
