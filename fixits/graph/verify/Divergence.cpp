@@ -24,9 +24,9 @@ std::vector<mlir::Value> tensorsInFile(const ShapeAnalysis &analysis) {
 /// Looks at the node, and at what leads to it from the last tensors that could be compared.
 bool isOpenOnNaN(ir::NodeOp start, const llvm::StringSet<> &compared, const Arrays &values) {
   constexpr llvm::StringRef openOperators =
-      "Cast Clip DynamicQuantizeLinear DynamicQuantizeMatMul GlobalMaxPool Hardmax "
-      "LayerNormalization Max MaxPool Min QuantizeLinear ReduceMax ReduceMin Relu Sigmoid Sign "
-      "Tanh";
+      "Cast Clip DynamicQuantizeLinear DynamicQuantizeMatMul GlobalMaxPool GroupQueryAttention "
+      "Hardmax LayerNormalization Max MaxPool Min QuantizeLinear ReduceMax ReduceMin Relu Sigmoid "
+      "Sign SkipLayerNormalization Tanh";
   auto mayBeNonFinite = [&](mlir::Value input) {
     if (input.getDefiningOp<ir::ConstantOp>() || ir::isAbsent(input))
       return false;
