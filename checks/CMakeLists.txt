@@ -16,6 +16,7 @@ add_library(TidyGraphChecks STATIC
   graph/UnsupportedDType.cpp
   graph/UnsupportedFile.cpp
   graph/UnsupportedOp.cpp
+  graph/ValueOverflow.cpp
   graph/WastedTiles.cpp)
 target_link_libraries(TidyGraphChecks PUBLIC TidyGraphFixits)
 

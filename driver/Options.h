@@ -34,6 +34,7 @@ struct Options {
   std::string baselineToWrite;
   Pins pins;
   std::vector<std::string> bounds;
+  std::optional<std::string> hostTail;
   std::string sample;
   std::string tolerance;
   bool skipsVerification = false;

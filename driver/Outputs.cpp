@@ -93,7 +93,7 @@ public:
     if (!places.insert(place).second)
       return makeError("two of the results would both be written to {}", shown);
 
-    const llvm::StringRef flag = output.kind == Output::Baseline ? "--write-baseline" : "-o";
+    const llvm::StringRef flag = output.kind == Output::Baseline ? "--write-baseline" : output.flag;
     std::string loss = fs::exists(place) ? lossAt(place, output) : "";
     if (loss.empty() && output.kind >= Output::Weights && fs::is_symlink_file(output.path))
       loss = "a link";

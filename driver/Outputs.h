@@ -17,6 +17,8 @@ struct Output {
   std::string path;
   /// Whether the manifest of an earlier run of the same command accounts for the file.
   bool isInManifest = false;
+  /// The option that names it, unless it is a baseline.
+  llvm::StringRef flag = "-o";
 };
 
 /// Fails if an output cannot be written, or would replace something that must be kept.

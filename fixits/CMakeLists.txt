@@ -53,7 +53,12 @@ add_library(TidyGraphFixits STATIC
   graph/pad/rules/Slice.cpp
   graph/pad/rules/Suppress.cpp
   graph/pad/rules/Window.cpp
+  graph/tail/MinimumCut.cpp
+  graph/tail/Planner.cpp
+  graph/tail/Split.cpp
+  graph/tail/Stranded.cpp
   graph/verify/Array.cpp
+  graph/verify/Chain.cpp
   graph/verify/Comparable.cpp
   graph/verify/Compare.cpp
   graph/verify/Comparison.cpp
@@ -62,6 +67,7 @@ add_library(TidyGraphFixits STATIC
   graph/verify/Feeds.cpp
   graph/verify/Hardships.cpp
   graph/verify/Lengths.cpp
+  graph/verify/Magnitudes.cpp
   graph/verify/Runtime.cpp
   graph/verify/Verify.cpp)
 target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses

@@ -13,6 +13,7 @@ namespace tidy {
 namespace {
 
 constexpr std::string_view rewrittenKey = "tensor-tidy";
+constexpr std::string_view tailMark = "host tail written by fix";
 
 bool isTextSyntax(llvm::StringRef path) { return path.ends_with_insensitive(".onnxtxt"); }
 
@@ -150,23 +151,30 @@ NodeMetadata metadataOf(ir::NodeOp node) {
   return metadata;
 }
 
-bool ModelFile::isRewritten() const {
+std::optional<std::string> ModelFile::mark() const {
   onnx::ModelProto proto;
   restore(model().getRestAttr(), proto);
-  return llvm::any_of(proto.metadata_props(), [](const onnx::StringStringEntryProto &entry) {
-    return entry.key() == rewrittenKey;
-  });
+  for (const onnx::StringStringEntryProto &entry : proto.metadata_props())
+    if (entry.key() == rewrittenKey)
+      return entry.value();
+  return std::nullopt;
 }
 
-void ModelFile::markAsRewritten() const {
-  if (isRewritten())
-    return;
+void ModelFile::setMark(llvm::StringRef text) const {
   onnx::ModelProto proto;
   restore(model().getRestAttr(), proto);
-  onnx::StringStringEntryProto &entry = *proto.add_metadata_props();
+  auto &entries = *proto.mutable_metadata_props();
+  const auto found = llvm::find_if(
+      entries, [](const onnx::StringStringEntryProto &old) { return old.key() == rewrittenKey; });
+  onnx::StringStringEntryProto &entry = found == entries.end() ? *entries.Add() : *found;
   entry.set_key(std::string(rewrittenKey));
-  entry.set_value("written by fix");
+  entry.set_value(text.str());
   model().setRestAttr(mlir::StringAttr::get(context.get(), proto.SerializeAsString()));
 }
+
+bool ModelFile::isRewritten() const { return mark().has_value(); }
+void ModelFile::markAsRewritten() const { setMark("written by fix"); }
+bool ModelFile::isTail() const { return mark() == tailMark; }
+void ModelFile::markAsTail() const { setMark(tailMark); }
 
 } // namespace tidy

@@ -81,9 +81,14 @@ public:
   /// An entry of the metadata tells a result of `fix`, which may be replaced, from an original.
   void markAsRewritten() const;
   bool isRewritten() const;
+  /// The same entry, for a result that is of use only with the model that it was cut from.
+  void markAsTail() const;
+  bool isTail() const;
 
 private:
   ModelFile() = default;
+  std::optional<std::string> mark() const;
+  void setMark(llvm::StringRef text) const;
 
   std::string path;
   std::unique_ptr<llvm::MemoryBuffer> bytes;

@@ -7,6 +7,7 @@ namespace tidy {
 
 class ShapeAnalysis;
 class SupportAnalysis;
+struct Magnitudes;
 struct ModelWorkload;
 
 /// The rules about what a stack does with the graph.
@@ -28,6 +29,11 @@ void checkUnsupportedDType(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkConstantOverflow(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkSplitGraph(const ShapeAnalysis &analysis, const SupportAnalysis &support,
                      Reporter &reporter);
+
+/// Needs a run of the model, which is worth making only for a target that `computesInFloat16`.
+void checkValueOverflow(const ShapeAnalysis &analysis, const Magnitudes &measured,
+                        Reporter &reporter);
+bool computesInFloat16(const Target &target);
 
 void checkExceedsMemory(const ShapeAnalysis &analysis, const ModelWorkload &workload,
                         Reporter &reporter);

@@ -56,6 +56,7 @@ llvm::StringSet<> modelsListedIn(llvm::StringRef manifest, llvm::StringRef patte
 
 llvm::Expected<BucketPlan> planBuckets(const Options &options) {
   BucketPlan plan{{{options.output, options.pins}}};
+  plan.buckets.front().tailPath = options.hostTail.value_or("");
   size_t firstPlace = std::string::npos;
   for (auto [index, pin] : llvm::enumerate(options.pins.pins)) {
     if (pin.kind != Pins::Pad)
@@ -72,6 +73,11 @@ llvm::Expected<BucketPlan> planBuckets(const Options &options) {
     if (sizes.size() > 1 && place == std::string::npos)
       return makeError("{} gives several models, so `-o` needs `{}` in it, as in `-o {}`",
                        pin.spelling(), placeholder, shellWord("model-" + placeholder + ".onnx"));
+    if (sizes.size() > 1 && options.hostTail &&
+        !llvm::StringRef(*options.hostTail).contains(placeholder))
+      return makeError(
+          "{} gives several models, so `--host-tail` needs `{}` in it, as in `--host-tail {}`",
+          pin.spelling(), placeholder, shellWord("tail-" + placeholder + ".onnx"));
     if (plan.buckets.size() * sizes.size() > maxBuckets)
       return makeError("`--pad` asks for more than {} models", maxBuckets);
     if (place < firstPlace)
@@ -85,6 +91,7 @@ llvm::Expected<BucketPlan> planBuckets(const Options &options) {
         Bucket &next = more.emplace_back(bucket);
         next.pins.pins[index].value = std::to_string(size);
         next.path = substituted(next.path, pin.name, std::to_string(size));
+        next.tailPath = substituted(next.tailPath, pin.name, std::to_string(size));
         next.typical.emplace_back(pin.name, (std::exchange(smaller, size) + size + 1) / 2);
       }
     }
@@ -108,6 +115,12 @@ std::vector<Output> BucketPlan::outputs(llvm::StringRef pattern, bool haveWeight
     all.push_back({Output::Model, bucket.path, earlier.contains(absolutePath(bucket.path))});
     if (haveWeights)
       all.push_back({Output::Weights, PendingFile::weightsPathOf(realPath(bucket.path))});
+    if (bucket.tailPath.empty())
+      continue;
+    all.push_back({Output::Model, bucket.tailPath, false, "--host-tail"});
+    if (haveWeights)
+      all.push_back({Output::Weights, PendingFile::weightsPathOf(realPath(bucket.tailPath)), false,
+                     "--host-tail"});
   }
   if (!manifestPath.empty())
     all.push_back({Output::Manifest, manifestPath, !earlier.empty()});
@@ -120,14 +133,17 @@ std::string BucketPlan::manifest() const {
   llvm::json::OStream json(out, 2);
   const std::filesystem::path folder =
       std::filesystem::path(absolutePath(manifestPath)).parent_path();
+  auto fromFolder = [&](const std::string &path) {
+    return validUtf8(std::filesystem::path(absolutePath(path)).lexically_relative(folder).string());
+  };
   json.object([&] {
     json.attribute("schema", manifestFormat);
     json.attributeArray("models", [&] {
       for (const Bucket &bucket : buckets) {
         json.object([&] {
-          json.attribute("path", validUtf8(std::filesystem::path(absolutePath(bucket.path))
-                                               .lexically_relative(folder)
-                                               .string()));
+          json.attribute("path", fromFolder(bucket.path));
+          if (!bucket.tailPath.empty())
+            json.attribute("tail", fromFolder(bucket.tailPath));
           json.attributeObject("pad", [&] {
             for (const Pins::Pin &pin : bucket.pins.pins)
               if (pin.kind == Pins::Pad)

@@ -12,6 +12,8 @@ struct Bucket {
   Pins pins;
   /// The size halfway between the next smaller bucket and this one, for each `--pad` by its name.
   std::vector<std::pair<std::string, int64_t>> typical;
+  /// Empty without `--host-tail`.
+  std::string tailPath;
 };
 
 struct BucketPlan {
@@ -20,6 +22,7 @@ struct BucketPlan {
   /// Empty unless a `--pad` has several sizes.
   std::string manifestPath;
 
+  /// It names the tail of each bucket that has a `tailPath`.
   std::string manifest() const;
   /// Every file that `fix` would write. `pattern` is the argument of `-o`.
   std::vector<Output> outputs(llvm::StringRef pattern, bool haveWeights) const;

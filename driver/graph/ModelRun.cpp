@@ -40,9 +40,11 @@ llvm::Error checkModel(FileReport &report, const Configuration &configuration, P
 } // namespace
 
 void reviewModel(const ShapeAnalysis &analysis, const Configuration &configuration,
-                 FileReport &report) {
+                 FileReport &report, const Magnitudes *measured) {
   Reporter reporter(configuration.targets, report);
   checkGraph(analysis, reporter);
+  if (measured)
+    checkValueOverflow(analysis, *measured, reporter);
   checkWorkload(analysis, reporter);
   applySuppressions(configuration.file->suppressions, report);
   configuration.hideOtherRules(report);

@@ -121,9 +121,19 @@ llvm::Expected<std::string> PendingFile::writeScratch(const ModelFile &model, si
   return writeModel(model, fmt::format("{}-{}.onnx", path::filename(folder), number));
 }
 
+void PendingFile::removeOld(const ModelFile &old) {
+  obsolete.push_back(destination);
+  for (const std::string &weights : old.weightFiles())
+    if (fs::equivalent(weights, weightsPathOf(destination)))
+      obsolete.push_back(weightsPathOf(destination));
+}
+
 llvm::Error PendingFile::commit(llvm::ArrayRef<std::unique_ptr<PendingFile>> all) {
   const auto held = holdSignals();
   for (const std::unique_ptr<PendingFile> &staging : all) {
+    for (const std::string &file : staging->obsolete)
+      if (std::error_code error = fs::remove(file))
+        return makeError("cannot remove {}: {}", file, error.message());
     for (const std::string &name : staging->staged) {
       const std::string target = (path::parent_path(staging->destination) + "/" + name).str();
       if (std::error_code error = fs::rename(staging->folder + "/" + name, target))

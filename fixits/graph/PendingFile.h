@@ -21,6 +21,9 @@ public:
   /// A model that is never moved.
   llvm::Expected<std::string> writeScratch(const ModelFile &model, size_t number);
 
+  /// Has `commit` remove the model that is at the destination, with the weights gathered for it.
+  void removeOld(const ModelFile &old);
+
   /// No signal comes between the moves.
   static llvm::Error commit(llvm::ArrayRef<std::unique_ptr<PendingFile>> all);
 
@@ -34,6 +37,7 @@ private:
   std::string folder;
   /// In the order in which to move them: a model after its weights.
   std::vector<std::string> staged;
+  std::vector<std::string> obsolete;
 };
 
 } // namespace tidy

@@ -4,6 +4,7 @@
 #include "fixits/graph/Signature.h"
 #include "fixits/graph/adapt/Adapt.h"
 #include "fixits/graph/adapt/Adapter.h"
+#include "fixits/graph/tail/Planner.h"
 #include "onnx_import/Authoring.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/Cost.h"
@@ -13,6 +14,11 @@
 namespace tidy {
 namespace {
 
+/// A new cut gives the model new outputs, whose own nodes may be refused.
+constexpr int maxCuts = 8;
+/// From this cut on, a refused node takes the selections that it works on along.
+constexpr int firstBoldCut = 3;
+
 /// The call was wrong; no model was at fault.
 struct WrongRequest {
   std::string message;
@@ -21,8 +27,8 @@ struct WrongRequest {
 class Pipeline {
 public:
   /// With `keepsDataDependence`, only what the request names is made static.
-  Pipeline(const RewriteRequest &request, ModelFile file, bool keepsDataDependence)
-      : request(request), pins(request.pins), result{{}, std::move(file)},
+  Pipeline(const RewriteRequest &request, bool keepsDataDependence)
+      : request(request), pins(request.pins), result{{}, open(request.path)},
         keepsDataDependence(keepsDataDependence) {
     opset = importedOpset(result.file.model());
     if (opset > 0)
@@ -35,13 +41,27 @@ public:
     });
   }
 
-  void run() {
-    const ModelSignature before(result.file.model());
+  /// Throws if the request does not suit the model.
+  void examine() {
     analyse(Rigour::Usual);
     if (llvm::Error error = pins.requireAllUsed())
       throw WrongRequest{llvm::toString(std::move(error))};
     options(); // A wrong `--bound` is a wrong call, whatever else is.
     requireWithinLimits(result.file, pins);
+  }
+
+  /// With a cut, of the part for the chip, once the whole has been examined.
+  void run(const Cut *cut) {
+    if (cut) {
+      analyse();
+      keepHead(*analysis, *cut);
+      isHead = true;
+    }
+    const ModelSignature before(result.file.model());
+    if (cut)
+      analyse(Rigour::Usual);
+    else
+      examine();
     const TargetFit::Lacks lackedBefore = fit().lacks();
     analyse();
     describePins();
@@ -54,6 +74,12 @@ public:
 
     pins = {};
     analyse();
+    if (cut && !request.bounds.empty()) {
+      if (flagExceededBounds(result.file, *analysis, opset, *cut))
+        result.changes.push_back(fmt::format(
+            "the new output `{}` is true where a `--bound` was too small", exceededOutput));
+      analyse();
+    }
     if (const double spent = countOperations(*analysis, [](SymbolId) { return 1; });
         needed > 0 && spent > 0)
       result.wasted = std::max(1 - needed / spent, 0.0);
@@ -70,6 +96,27 @@ public:
     result.analysis = std::move(analysis);
   }
 
+  /// In place of `run`. The planner reads this pipeline's analysis.
+  TailPlanner planTail() {
+    examine();
+    analyse();
+    const bool keepsShapes =
+        options().keepsShapes &&
+        llvm::none_of(analysis->dimensions, std::mem_fn(&InputDimension::paddedTo));
+    TailPlanner planner(*analysis, request.targets, keepsShapes);
+    // Before the search, which would unroll the loop that stands for one.
+    planner.send(findSuppressions(*analysis, request.targets, keepsShapes));
+    return planner;
+  }
+
+  /// After `planTail`, and last.
+  HostTail makeTail(const TailPlanner &planner, const ShapeAnalysis &head) {
+    const Cut cut = planner.cut();
+    TailSummary summary = planner.summary();
+    return keepTail(std::move(result.file), std::move(analysis), pins, opset, cut, head,
+                    std::move(summary));
+  }
+
   const RewriteRequest &request;
   Pins pins;
   Rewritten result;
@@ -77,6 +124,13 @@ public:
   std::optional<Refusal> addedLack;
 
 private:
+  static ModelFile open(const std::string &path) {
+    llvm::Expected<ModelFile> file = ModelFile::open(path);
+    if (!file)
+      throw WrongRequest{llvm::toString(file.takeError())};
+    return std::move(*file);
+  }
+
   void analyse(Rigour rigour = Rigour::Exact) {
     if (llvm::Error error = ShapeAnalysis::run(result.file, pins, rigour).moveInto(analysis))
       throw WrongRequest{llvm::toString(std::move(error))};
@@ -118,15 +172,19 @@ private:
         (cast<ir::NodeOp>(cause->node).is("If") ? options.keepsBranches : options.keepsLoops) =
             false;
     for (const auto &[name, most] : request.bounds)
-      options.bounds.emplace_back(nodeNamed(name), most);
+      if (ir::NodeOp node = nodeNamed(name))
+        options.bounds.emplace_back(node, most);
     return options;
   }
 
+  /// Null for a node of the tail, which needs no bound.
   ir::NodeOp nodeNamed(const std::string &name) const {
     for (bool byOutput : {false, true})
       for (ir::NodeOp node : analysis->nodes)
         if (byOutput ? llvm::is_contained(node.getOutputNames(), name) : node.getLabel() == name)
           return node;
+    if (isHead)
+      return nullptr;
     std::vector<std::string> origins;
     for (const Cause *cause : analysis->causes(Cause::Data))
       origins.push_back(cast<ir::NodeOp>(cause->node).getLabel().str());
@@ -164,28 +222,77 @@ private:
   }
 
   bool keepsDataDependence;
+  bool isHead = false;
   int64_t opset;
   std::unique_ptr<ShapeAnalysis> analysis;
 };
 
+/// The second try, if making the model static took an operator that a target lacks.
+Rewritten withNothingAdded(Pipeline &first, const Cut *cut) {
+  if (!first.addedLack)
+    return std::move(first.result);
+  Pipeline second(first.request, /*keepsDataDependence=*/true);
+  second.run(cut);
+  if (second.addedLack)
+    throw Refusal(*second.addedLack);
+  second.result.skipped.push_back(*first.addedLack);
+  return std::move(second.result);
+}
+
+Rewritten rewriteWhole(const RewriteRequest &request) {
+  Pipeline pipeline(request, /*keepsDataDependence=*/false);
+  pipeline.run(nullptr);
+  return withNothingAdded(pipeline, nullptr);
+}
+
+/// Only a rewrite shows what is left off the chip. So the part for the chip is rewritten, what is
+/// left goes to the tail, as the nodes that the original has for it, and the rest is tried again.
+Rewritten rewriteHead(const RewriteRequest &request, TailPlanner &planner) {
+  for (int round = 1;; ++round) {
+    auto isTailGrownBy = [&](llvm::ArrayRef<Stranded> nodes) {
+      return round < maxCuts && planner.send(nodes, /*withSelections=*/round >= firstBoldCut);
+    };
+    const Cut planned = planner.cut();
+    const Cut *cut = planner.hasTail() ? &planned : nullptr;
+    Pipeline pipeline(request, /*keepsDataDependence=*/false);
+    try {
+      pipeline.run(cut);
+    } catch (const Refusal &refusal) {
+      if (isTailGrownBy(Stranded{refusal.node, "", refusal.reason}))
+        continue;
+      throw;
+    }
+    if (!isTailGrownBy(
+            findStranded(*pipeline.result.analysis, request.targets, pipeline.result.skipped)))
+      return withNothingAdded(pipeline, cut);
+  }
+}
+
+Rewritten rewriteWithTail(const RewriteRequest &request) {
+  Pipeline original(request, /*keepsDataDependence=*/false);
+  TailPlanner planner = original.planTail();
+  try {
+    Rewritten head = rewriteHead(request, planner);
+    if (const std::optional<Refusal> &declined = planner.declined)
+      head.skipped.push_back(
+          {declined->node,
+           declined->reason + "; it is in no tail, since nothing would be left for the chip"});
+    if (planner.hasTail())
+      head.tail = original.makeTail(planner, *head.analysis);
+    return head;
+  } catch (const Refusal &refusal) {
+    if (!planner.hasTail())
+      throw;
+    Rewritten whole = rewriteWhole(request);
+    whole.skipped.push_back({refusal.node, "no tail was cut: " + refusal.reason});
+    return whole;
+  }
+}
+
 } // namespace
 
 llvm::Expected<std::variant<Rewritten, Refusal>> rewriteModel(const RewriteRequest &request) try {
-  std::optional<Refusal> lack;
-  for (bool keepsDataDependence : {false, true}) {
-    llvm::Expected<ModelFile> file = ModelFile::open(request.path);
-    if (!file)
-      return file.takeError();
-    Pipeline pipeline(request, std::move(*file), keepsDataDependence);
-    pipeline.run();
-    if (!pipeline.addedLack) {
-      if (lack)
-        pipeline.result.skipped.push_back(*lack);
-      return std::move(pipeline.result);
-    }
-    lack = pipeline.addedLack;
-  }
-  return *lack;
+  return request.cutsHostTail ? rewriteWithTail(request) : rewriteWhole(request);
 } catch (const Refusal &refusal) {
   return refusal;
 } catch (const Conflict &conflict) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fixits/graph/adapt/Adapter.h"
+#include "fixits/graph/tail/HostTail.h"
 #include "lint/targets/Target.h"
 
 namespace tidy {
@@ -16,6 +17,8 @@ struct RewriteRequest {
   bool allowsUnsafe = false;
   /// Real sizes, by the names in `--pad`, at which to work out what padding wastes.
   std::vector<std::pair<std::string, int64_t>> typical;
+  /// Whether the end of the graph that the targets cannot run becomes a model of its own.
+  bool cutsHostTail = false;
 };
 
 struct Rewritten : Adapted {
@@ -24,6 +27,9 @@ struct Rewritten : Adapted {
   std::unique_ptr<ShapeAnalysis> analysis;
   /// The share of operations that go to padding. A size that data decides counts at its bound.
   std::optional<double> wasted;
+  /// Set if something was cut, and then `file` is only the part for the chip. A tail with no
+  /// `heavyNodes` costs little.
+  std::optional<HostTail> tail;
 };
 
 /// An error means that the request is wrong or the file unreadable.

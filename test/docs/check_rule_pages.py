@@ -6,22 +6,31 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+
 IMPLIED = {"cpp": "#include <torch/torch.h>\n#include <vector>\n", "python": "import torch\n"}
 FOLLOWS_FROM = {
     "unsupported-file": {"unknown-shape"},
     "split-graph": {"unsupported-op"},
     "constant-overflow": {"unsupported-dtype"},
+    "value-overflow": {"unsupported-dtype"},
 }
+# The rules that only `fix` reports, with the inputs that their pages speak of.
+SAMPLES = {"value-overflow": {"x": np.full((1, 8), 300, np.float32)}}
 
 
 def output_of(*args):
     return subprocess.run(["tensor-tidy", *args], capture_output=True, text=True).stdout
 
 
-def rules_found(example, language, options):
+def rules_found(example, language, options, sample):
     path = Path(f"{sys.argv[2]}.{language.replace('python', 'py')}")
     path.write_text(("" if "tensorflow" in example else IMPLIED.get(language, "")) + example)
-    report = json.loads(output_of("check", str(path), "--format=json", *options))
+    command = ["check"]
+    if sample:
+        np.savez(f"{path}.npz", **sample)
+        command = ["fix", "--sample", f"{path}.npz", "-o", f"{path}.onnx"]
+    report = json.loads(output_of(*command, str(path), "--format=json", *options))
     assert "verdicts" in report["files"][0], report
     return {finding["rule"] for finding in report["findings"]}
 
@@ -44,8 +53,11 @@ for page in pages:
         if not examples:
             continue
         faulty, repaired = examples
-        found = rules_found(faulty, language, options)
+        sample = SAMPLES.get(page.stem)
+        found = rules_found(faulty, language, options, sample)
         assert found - FOLLOWS_FROM.get(page.stem, set()) == {page.stem}, (page, language)
         # An operator that nothing defines stays in doubt, whatever its shape.
         allowed = {"unsupported-op"} if "acme" in repaired else set()
-        assert rules_found(repaired, language, options) == allowed, (page, language)
+        if sample:
+            allowed = FOLLOWS_FROM[page.stem]
+        assert rules_found(repaired, language, options, sample) == allowed, (page, language)

@@ -1,3 +1,4 @@
+#include "checks/graph/Checks.h"
 #include "driver/Console.h"
 #include "driver/Progress.h"
 #include "driver/graph/Buckets.h"
@@ -39,7 +40,7 @@ public:
       return plan.takeError();
     if (llvm::Error error = prepare(*plan))
       return error;
-    for (const Bucket &bucket : plan->buckets) {
+    for (Bucket &bucket : plan->buckets) {
       if (llvm::Error error = fix(bucket))
         return error;
       if (report.refusal) {
@@ -47,6 +48,8 @@ public:
         report.findings = {};
         return llvm::Error::success();
       }
+      if (!report.outputs.back().tail)
+        bucket.tailPath.clear();
     }
     if (!plan->manifestPath.empty()) {
       if (llvm::Error error =
@@ -82,15 +85,24 @@ private:
     if (!options.sample.empty())
       if (llvm::Error error = Runtime::readSample(options.sample).moveInto(verifying.sample))
         return makeError("--sample {}: {}", options.sample, llvm::toString(std::move(error)));
+    verifying.measuresMagnitudes = llvm::any_of(configuration->targets, computesInFloat16);
 
     llvm::Expected<ModelFile> file = ModelFile::open(input);
     if (!file)
       return inInput(file.takeError());
-    for (const Bucket &bucket : plan.buckets)
-      if (bucket.path == "-" || llvm::StringRef(bucket.path).ends_with_insensitive(".onnxtxt"))
+    auto isNoBinaryFile = [](llvm::StringRef path) {
+      return path == "-" || path.ends_with_insensitive(".onnxtxt");
+    };
+    for (const Bucket &bucket : plan.buckets) {
+      if (isNoBinaryFile(bucket.path))
         return makeError(
             "`-o {}`: the result is a binary model, and needs a file such as `static.onnx`",
             shellWord(bucket.path));
+      if (options.hostTail && (bucket.tailPath.empty() || isNoBinaryFile(bucket.tailPath)))
+        return makeError(
+            "`--host-tail {}`: the tail is a binary model, and needs a file such as `tail.onnx`",
+            shellWord(bucket.tailPath));
+    }
     if (llvm::Error error = inlineFunctions(file->model()))
       return inInput(std::move(error));
     if (const std::vector<Defect> defects = findWeightDefects(*file); !defects.empty())
@@ -99,11 +111,39 @@ private:
                         {input, options.sample});
   }
 
+  /// What is judged is the file, read back as anyone would read it.
+  llvm::Expected<Analysed> stage(const ModelFile &model, const std::string &path) {
+    if (llvm::Error error = PendingFile::beside(realPath(path)).moveInto(stagings.emplace_back()))
+      return error;
+    llvm::Expected<std::string> staged = stagings.back()->write(model);
+    if (!staged)
+      return staged.takeError();
+    return Analysed::open(*staged, {}, Rigour::Usual);
+  }
+
+  /// A caller would run the tail of an earlier run after a model that it does not belong to.
+  llvm::Error removeOldTail(FixedModel &model) {
+    const std::string path = realPath(model.tailPath);
+    const std::optional<ModelFile> old = llvm::expectedToOptional(ModelFile::open(path));
+    model.removedOldTail = old && old->isTail();
+    if (!model.removedOldTail)
+      return llvm::Error::success();
+    if (llvm::Error error = PendingFile::beside(path).moveInto(stagings.emplace_back()))
+      return error;
+    stagings.back()->removeOld(*old);
+    return llvm::Error::success();
+  }
+
   llvm::Error fix(const Bucket &bucket) {
     progress.start("rewriting " + input);
     const Pins pins = pinsFor(*configuration, bucket.pins);
-    auto outcome = rewriteModel(
-        {input, pins, bounds, configuration->targets, options.allowsUnsafeFixes, bucket.typical});
+    auto outcome = rewriteModel({.path = input,
+                                 .pins = pins,
+                                 .bounds = bounds,
+                                 .targets = configuration->targets,
+                                 .allowsUnsafe = options.allowsUnsafeFixes,
+                                 .typical = bucket.typical,
+                                 .cutsHostTail = options.hostTail.has_value()});
     if (!outcome)
       return inInput(outcome.takeError());
     if (const auto *refusal = std::get_if<Refusal>(&*outcome)) {
@@ -111,35 +151,47 @@ private:
       return llvm::Error::success();
     }
     const auto &rewritten = std::get<Rewritten>(*outcome);
-    rewritten.file.markAsRewritten();
-    if (llvm::Error error =
-            PendingFile::beside(realPath(bucket.path)).moveInto(stagings.emplace_back()))
-      return error;
-    llvm::Expected<std::string> staged = stagings.back()->write(rewritten.file);
-    if (!staged)
-      return staged.takeError();
-
-    // What is judged is the file, read back as anyone would read it.
-    llvm::Expected<Analysed> result = Analysed::open(*staged, {}, Rigour::Usual);
-    if (!result)
-      return result.takeError();
-
     FixedModel &model = report.outputs.emplace_back(bucket.path, rewritten.changes);
     model.forms = rewritten.forms;
     model.wasted = rewritten.wasted;
     for (const auto &[name, size] : bucket.typical)
       model.wastedAt += fmt::format("{}{}={}", model.wastedAt.empty() ? "" : " ", name, size);
-    reviewModel(*result->analysis, *configuration, report.findings.files.emplace_back(bucket.path));
+    model.tailPath = bucket.tailPath;
     report.skipped = rewritten.skipped;
-    if (options.skipsVerification)
-      return llvm::Error::success();
-    progress.start(fmt::format("testing {} against the original", bucket.path));
+
+    std::optional<Analysed> tail;
+    if (rewritten.tail) {
+      model.tail = static_cast<const TailSummary &>(*rewritten.tail);
+      rewritten.tail->file.markAsTail();
+      if (llvm::Error error = stage(rewritten.tail->file, bucket.tailPath).moveInto(tail))
+        return error;
+    } else if (options.hostTail) {
+      if (llvm::Error error = removeOldTail(model))
+        return error;
+    }
+    rewritten.file.markAsRewritten();
+    llvm::Expected<Analysed> result = stage(rewritten.file, bucket.path);
+    if (!result)
+      return result.takeError();
+
     verifying.keepsDataFinite = rewritten.needsNumbers;
+    if (!options.skipsVerification)
+      if (llvm::Error error = test(model, pins, *result, tail ? &*tail : nullptr))
+        return error;
+    const bool isMeasured = model.verification && model.verification->magnitudes;
+    reviewModel(*result->analysis, *configuration, report.findings.files.emplace_back(bucket.path),
+                isMeasured ? &*model.verification->magnitudes : nullptr);
+    return llvm::Error::success();
+  }
+
+  llvm::Error test(FixedModel &model, const Pins &pins, const Analysed &result,
+                   const Analysed *tail) {
+    progress.start(fmt::format("testing {} against the original", model.path));
     llvm::Expected<Analysed> original = Analysed::open(input, pins, Rigour::Exact);
     if (!original)
       return inInput(original.takeError());
-    if (llvm::Error error =
-            verify(*original, *result, verifying, *stagings.back()).moveInto(model.verification))
+    if (llvm::Error error = verify(*original, result, verifying, *stagings.back(), tail)
+                                .moveInto(model.verification))
       return error;
     report.refusal = model.verification->failure;
     if (report.refusal)

@@ -31,6 +31,46 @@ std::string signedAmount(double amount, llvm::StringRef unit) {
                      : fmt::format("{:+.3g}{} {}", amount + 0.0, prefixes[prefix], unit);
 }
 
+std::string tailCost(const TailSummary &tail) {
+  const double percent = 100 * tail.share;
+  return fmt::format("{}, with {} of the operations{}", counted(tail.nodes.size(), "node"),
+                     percent < 0.1 ? "under 0.1%" : fmt::format("{:.1f}%", percent),
+                     tail.isShareExact ? "" : " if each size that has no bound is 1");
+}
+
+void writeTailText(const FixedModel &model, llvm::raw_ostream &out) {
+  if (!model.tail)
+    return writeLine(out, Colours::YELLOW, "no host tail",
+                     fmt::format("nothing was cut, so {} {}", model.tailPath,
+                                 model.removedOldTail
+                                     ? "was removed: it was the tail of an earlier run"
+                                     : "was not written"));
+  const TailSummary &tail = *model.tail;
+  writeLine(out, Colours::GREEN, "wrote",
+            fmt::format("{}, to run on the host after {}", model.tailPath, model.path));
+  auto writeDetail = [&](const std::string &text) { out << "  " << printable(text) << '\n'; };
+  writeDetail(fmt::format("it holds {}, and gives {}", tailCost(tail), listed(tail.outputs, 8)));
+  constexpr size_t maxShown = 8;
+  auto writeFirst = [&](const auto &items, auto textOf) {
+    for (const auto &item : llvm::ArrayRef(items).take_front(maxShown))
+      writeDetail(textOf(item));
+    if (items.size() > maxShown)
+      writeDetail(
+          fmt::format("  and {} more, which `--format json` lists", items.size() - maxShown));
+  };
+  writeFirst(tail.causes, [](const Refusal &cause) { return "why: " + cause.text(); });
+  writeDetail(fmt::format("{}{} cross to it in each run", tail.areBytesExact ? "" : "at least ",
+                          signedAmount(tail.crossingBytes(), "B").substr(1)));
+  writeFirst(tail.crossings, [](const TailSummary::Crossing &crossing) {
+    return fmt::format("  `{}`: {}", crossing.name, crossing.type);
+  });
+  if (!tail.heavyNodes.empty())
+    writeLine(out, Colours::YELLOW, "heavy work is in the tail",
+              fmt::format("the host runs the products or convolutions at {}, and the verdict below "
+                          "does not cover them; remove the causes above to have them on the chip",
+                          listed(tail.heavyNodes)));
+}
+
 std::string summaryOf(const AppliedForm &form) {
   return fmt::format("wrote {} {}, at {}", form.op, form.title, listed(form.nodes));
 }
@@ -48,12 +88,15 @@ void writeModelText(const FixedModel &model, llvm::raw_ostream &out) {
     out << printable(fmt::format("  padding wastes {:.0f}% of the compute at {}",
                                  100 * *model.wasted, model.wastedAt))
         << '\n';
+  if (!model.tailPath.empty())
+    writeTailText(model, out);
   if (!model.verification)
     return writeLine(out, Colours::YELLOW, "not verified",
                      "it was never run, because of `--no-verify`");
   const Verification &verification = *model.verification;
   writeLine(out, Colours::GREEN, "verified",
-            "equal to the original in ONNX Runtime at " + llvm::join(verification.runs, ", "));
+            fmt::format("{}equal to the original in ONNX Runtime at {}",
+                        model.tail ? "together, " : "", llvm::join(verification.runs, ", ")));
   for (const auto &[name, error] : verification.errors)
     out << printable(fmt::format("  largest error in `{}`: {:.2g}", name, error)) << '\n';
   for (const std::string &gap : verification.notExercised)
@@ -65,6 +108,38 @@ void writeTexts(llvm::json::OStream &json, llvm::StringRef key, llvm::ArrayRef<s
     for (const std::string &text : texts)
       json.value(validUtf8(text));
   });
+}
+
+void writeRefusals(llvm::json::OStream &json, llvm::StringRef key,
+                   llvm::ArrayRef<Refusal> refusals) {
+  json.attributeArray(key, [&] {
+    for (const Refusal &refusal : refusals) {
+      json.object([&] {
+        if (!refusal.node.empty())
+          json.attribute("node", validUtf8(refusal.node));
+        json.attribute("reason", validUtf8(refusal.reason));
+      });
+    }
+  });
+}
+
+void writeTailJson(const std::string &path, const TailSummary &tail, llvm::json::OStream &json) {
+  json.attribute("path", validUtf8(path));
+  writeRefusals(json, "causes", tail.causes);
+  writeTexts(json, "nodes", tail.nodes);
+  writeTexts(json, "heavy_nodes", tail.heavyNodes);
+  writeTexts(json, "outputs", tail.outputs);
+  json.attributeArray("crossing", [&] {
+    for (const TailSummary::Crossing &crossing : tail.crossings)
+      json.object([&] {
+        json.attribute("name", validUtf8(crossing.name));
+        json.attribute("type", validUtf8(crossing.type));
+        json.attribute("bytes", crossing.bytes);
+      });
+  });
+  json.attribute("crossing_bytes", tail.crossingBytes());
+  json.attribute("operations_share", tail.share);
+  json.attribute("exact", tail.isShareExact && tail.areBytesExact);
 }
 
 void writeModelJson(const FixedModel &model, llvm::json::OStream &json) {
@@ -96,6 +171,10 @@ void writeModelJson(const FixedModel &model, llvm::json::OStream &json) {
   });
   if (model.wasted)
     json.attribute("wasted", *model.wasted);
+  if (model.tail)
+    json.attributeObject("host_tail", [&] { writeTailJson(model.tailPath, *model.tail, json); });
+  if (model.removedOldTail)
+    json.attribute("removed_tail", validUtf8(model.tailPath));
 }
 
 } // namespace
@@ -126,16 +205,7 @@ void writeFixJson(const FixReport &report, llvm::raw_ostream &out) {
     });
     if (!report.manifestPath.empty())
       json.attribute("manifest", validUtf8(report.manifestPath));
-    json.attributeArray("refusals", [&] {
-      for (const Refusal &refusal :
-           report.refusal ? std::vector{*report.refusal} : report.skipped) {
-        json.object([&] {
-          if (!refusal.node.empty())
-            json.attribute("node", validUtf8(refusal.node));
-          json.attribute("reason", validUtf8(refusal.reason));
-        });
-      }
-    });
+    writeRefusals(json, "refusals", report.refusal ? std::vector{*report.refusal} : report.skipped);
   });
 }
 

@@ -16,6 +16,11 @@ struct FixedModel {
   /// The share of operations that go to padding, at the sizes that `wastedAt` names.
   std::optional<double> wasted;
   std::string wastedAt;
+  /// Empty without `--host-tail`. The file was written only if there is a `tail`.
+  std::string tailPath;
+  std::optional<TailSummary> tail;
+  /// Whether nothing was cut, and the tail of an earlier run was there.
+  bool removedOldTail = false;
 };
 
 struct FixReport {

@@ -178,9 +178,15 @@ private:
             "Take any size up to MAX; several give one model each, named by {NAME} in -o");
     addList(fix, "--bound", options.bounds, "NODE=MAX",
             "Limit the size that data decides at this node, or a loop's iterations");
+    fix.add_option_function<std::string>(
+           "--host-tail", [this](const std::string &path) { options.hostTail = path; },
+           "Put the end of the graph that the target cannot run into this model")
+        ->type_name("FILE");
     fix.add_flag("--unsafe-fixes", options.allowsUnsafeFixes,
                  "Also narrow the types that the target lacks");
-    fix.add_option("--sample", options.sample, "Real inputs for the test")->type_name("FILE.npz");
+    fix.add_option("--sample", options.sample,
+                   "Real inputs for the test, and for finding what overflows float16")
+        ->type_name("FILE.npz");
     fix.add_option("--tolerance", options.tolerance,
                    "The error that the test allows, as a share of an output's largest value")
         ->type_name("SHARE");

@@ -102,7 +102,8 @@ Outcome Comparison::run(const Lengths &lengths, const Arrays &inputs, const std:
     return {before.hasTimedOut ? Outcome::OriginalTimesOut : Outcome::OriginalFails,
             {"", llvm::toString(wanted.takeError())}};
   const Arrays padded = feeds.pad(inputs, lengths, rewritten, turn++);
-  llvm::Expected<Arrays> got = after.run(padded);
+  llvm::Expected<Arrays> got =
+      after.run(padded, [&](const Arrays &outputs) { return exceedsBound(*wanted, outputs); });
   if (!got) {
     const std::string error = llvm::toString(got.takeError());
     if (llvm::StringRef(error).contains("attempting to re-use buffer") &&
@@ -146,7 +147,8 @@ Outcome Comparison::run(const Lengths &lengths, const Arrays &inputs, const std:
     Refusal refusal{"", fmt::format("the result differs at {}: the output `{}` {}", occasion, name,
                                     difference.fault)};
     const std::optional<Divergence> first =
-        findDivergence(original, rewritten, paths, inputs, padded, tolerance);
+        findDivergence(original, rewritten, {originalPath, after.models.front().path}, inputs,
+                       padded, tolerance);
     if (!first)
       return {Outcome::Faulty, refusal};
     refusal.node = first->node;

@@ -1,8 +1,8 @@
 // Runs a rewritten model beside its original on one set of inputs, and judges the two results.
 #pragma once
 
+#include "fixits/graph/verify/Chain.h"
 #include "fixits/graph/verify/Feeds.h"
-#include "fixits/graph/verify/Runtime.h"
 #include "fixits/graph/verify/Verify.h"
 
 #include <set>
@@ -36,16 +36,17 @@ struct Outcome {
 
 class Comparison {
 public:
-  /// `paths` are the files to run for the two.
-  Comparison(const Analysed &original, const Analysed &rewritten,
-             const std::array<std::string, 2> &paths, const Feeds &feeds, double tolerance)
-      : before(paths[0]), after(paths[1]), original(*original.analysis),
-        rewritten(*rewritten.analysis), paths(paths), feeds(feeds), tolerance(tolerance) {}
+  Comparison(const Runnable &original, llvm::ArrayRef<Runnable> result, const Feeds &feeds,
+             double tolerance)
+      : before(original.path), after(result), original(*original.analysis),
+        rewritten(*result.front().analysis), originalPath(original.path), feeds(feeds),
+        tolerance(tolerance) {}
 
   /// `occasion` names the inputs in messages, as in "seq=7".
   Outcome run(const Lengths &lengths, const Arrays &inputs, const std::string &occasion);
 
-  Runtime before, after;
+  Runtime before;
+  Chain after;
 
 private:
   std::string sizeFault(const std::string &output, const Lengths &lengths, const Arrays &wanted,
@@ -55,7 +56,7 @@ private:
 
   const ShapeAnalysis &original;
   const ShapeAnalysis &rewritten;
-  std::array<std::string, 2> paths;
+  std::string originalPath;
   const Feeds &feeds;
   double tolerance;
   size_t turn = 0;

@@ -17,6 +17,8 @@ constexpr unsigned maxSearches = 24;
 /// A fault in a rewrite would look like a tie in most runs.
 constexpr size_t maxTies = 2;
 
+enum Scratch : uint8_t { OriginalCopy, ResultCopy, BranchCounterCopy, TailCopy, GaugedCopy };
+
 bool roundsActivations(ir::NodeOp node) {
   const llvm::StringRef type = node.getOpType();
   if (type != "MatMulNBits")
@@ -44,19 +46,23 @@ double defaultTolerance(const ShapeAnalysis &analysis) {
 
 class Verifier {
 public:
-  Verifier(const Analysed &original, const Analysed &rewritten, const VerifyOptions &options,
-           Feeds feeds)
-      : original(original), rewritten(rewritten), branches(openBranches(*original.analysis)),
-        feeds(std::move(feeds)), hasSample(!options.sample.empty()),
-        keepsDataFinite(options.keepsDataFinite), isTaken(2 * branches.size()),
+  Verifier(const Analysed &original, const Analysed &rewritten, const Analysed *tail,
+           const VerifyOptions &options, Feeds feeds)
+      : original(original), rewritten(rewritten), tail(tail), options(options),
+        branches(openBranches(*original.analysis)), feeds(std::move(feeds)),
+        hasSample(!options.sample.empty()), keepsDataFinite(options.keepsDataFinite),
+        isTaken(2 * branches.size()),
         tolerance(options.tolerance.value_or(defaultTolerance(*original.analysis))) {}
 
   llvm::Expected<Verification> run(PendingFile &scratch) {
-    std::array<std::string, 2> paths;
-    for (auto [index, model] : llvm::enumerate(std::array{&original, &rewritten}))
-      if (llvm::Error error = runnableCopy(*model, scratch, index).moveInto(paths[index]))
-        return error;
-    comparison.emplace(original, rewritten, paths, feeds, tolerance);
+    std::vector<Runnable> models;
+    for (auto [model, index] :
+         {std::pair(&original, OriginalCopy), {&rewritten, ResultCopy}, {tail, TailCopy}})
+      if (model)
+        if (llvm::Error error = runnableCopy(*model, scratch, index)
+                                    .moveInto(models.emplace_back(model->analysis.get()).path))
+          return error;
+    comparison.emplace(models.front(), llvm::ArrayRef(models).drop_front(), feeds, tolerance);
     if (llvm::Error error = prepareBranchCounter(scratch))
       return error;
     try {
@@ -68,6 +74,9 @@ public:
     } catch (const Refusal &refusal) {
       result.failure = refusal;
     }
+    comparison.reset(); // Its processes hold the weights.
+    if (!result.failure && hasSample && options.measuresMagnitudes)
+      measure(scratch);
     return result;
   }
 
@@ -78,7 +87,7 @@ private:
     if (!file)
       return file.takeError();
     const std::vector<std::string> changes = makeComparable(*file);
-    if (index == 0)
+    if (index == OriginalCopy)
       llvm::append_range(result.notExercised, changes);
     if (changes.empty() && !file->isText())
       return model.path;
@@ -94,7 +103,7 @@ private:
       return copy.takeError();
     countBranches(*copy->file, *copy->analysis);
     makeComparable(*copy->file);
-    llvm::Expected<std::string> path = scratch.writeScratch(*copy->file, 2);
+    llvm::Expected<std::string> path = scratch.writeScratch(*copy->file, BranchCounterCopy);
     if (!path)
       return path.takeError();
     branchCounter.emplace(*path);
@@ -303,6 +312,50 @@ private:
         isTaken[side] = isTaken[side] || outputs->at(branchCountsOutput.str()).at(side) > 0;
   }
 
+  RealShapes realShapesAt(const Lengths &lengths) const {
+    const ShapeAnalysis &analysis = *original.analysis;
+    RealShapes shapes;
+    auto add = [&](mlir::Value value) {
+      const Fact *fact = analysis.factOf(value);
+      if (!fact || !fact->shape)
+        return;
+      std::vector<int64_t> sizes;
+      for (Expr size : *fact->shape)
+        if (analysis.symbols.isExpressible(size))
+          if (const auto number = evaluate(size, [&](SymbolId id) { return lengths.at(id); }))
+            sizes.push_back(std::max<int64_t>(*number, 0));
+      if (sizes.size() == fact->shape->size())
+        shapes[ir::nameOf(value)] = sizes;
+    };
+    ir::GraphOp graph = analysis.graph;
+    llvm::for_each(graph.getArguments(), add);
+    for (ir::NodeOp node : graph.getBody()->getOps<ir::NodeOp>())
+      llvm::for_each(node.getOutputs(), add);
+    return shapes;
+  }
+
+  void measure(PendingFile &scratch) {
+    const Lengths lengths = lengthsFor(Goal::Sampled, 0);
+    const Arrays real = feeds.make(lengths, recipe, 0, /*usesSample=*/true);
+    Arrays padded = feeds.pad(real, lengths, *rewritten.analysis, 0);
+    for (auto &[name, array] : padded) {
+      if (!real.contains(name) || array.dtype == DType::String)
+        continue;
+      array = Array::of(array.dtype, array.shape);
+      array.copyFrom(real.at(name).convertedTo(array.dtype));
+    }
+    llvm::Expected<Magnitudes> measured =
+        measureMagnitudes(rewritten.path, padded, realShapesAt(lengths), scratch, GaugedCopy);
+    if (!measured)
+      return result.notExercised.push_back("the range of float16 on the sample: " +
+                                           llvm::toString(measured.takeError()));
+    for (mlir::Value input : original.analysis->graph.getArguments())
+      if (const std::string name = ir::nameOf(input).str();
+          !options.sample.contains(name) && original.analysis->factOf(input)->dependence.onData)
+        measured->madeUpInputs.push_back(name);
+    result.magnitudes = std::move(*measured);
+  }
+
   void conclude() {
     if (meaningful.empty() && sawElements)
       throw Refusal{"", "the original gave nothing but NaN on the inputs that were tried; give "
@@ -340,6 +393,8 @@ private:
 
   const Analysed &original;
   const Analysed &rewritten;
+  const Analysed *tail;
+  const VerifyOptions &options;
   std::vector<ir::NodeOp> branches;
   Feeds feeds;
   bool hasSample;
@@ -377,11 +432,12 @@ llvm::Expected<Analysed> Analysed::open(const std::string &path, Pins pins, Rigo
 }
 
 llvm::Expected<Verification> verify(const Analysed &original, const Analysed &rewritten,
-                                    const VerifyOptions &options, PendingFile &scratch) {
+                                    const VerifyOptions &options, PendingFile &scratch,
+                                    const Analysed *tail) {
   llvm::Expected<Feeds> feeds = Feeds::of(*original.analysis, options.sample);
   if (!feeds)
     return makeError("--sample: {}", llvm::toString(feeds.takeError()));
-  return Verifier(original, rewritten, options, std::move(*feeds)).run(scratch);
+  return Verifier(original, rewritten, tail, options, std::move(*feeds)).run(scratch);
 }
 
 } // namespace tidy

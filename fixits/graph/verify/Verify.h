@@ -3,7 +3,7 @@
 
 #include "fixits/graph/PendingFile.h"
 #include "fixits/graph/Rewrite.h"
-#include "fixits/graph/verify/Array.h"
+#include "fixits/graph/verify/Magnitudes.h"
 
 namespace tidy {
 
@@ -13,6 +13,8 @@ struct VerifyOptions {
   std::optional<double> tolerance;
   /// Leaves out the runs with NaN and infinities, for a rewrite that was allowed to differ on them.
   bool keepsDataFinite = false;
+  /// Also finds how large the result's tensors get on the sample.
+  bool measuresMagnitudes = false;
 };
 
 struct Verification {
@@ -25,6 +27,8 @@ struct Verification {
   /// The real sizes of each run, as in "seq=7".
   std::vector<std::string> runs;
   std::vector<std::string> notExercised;
+  /// If they were asked for and could be had.
+  std::optional<Magnitudes> magnitudes;
 };
 
 /// A model and its analysis.
@@ -37,8 +41,10 @@ struct Analysed {
   std::unique_ptr<ShapeAnalysis> analysis;
 };
 
-/// An error means that the sample is wrong, or that a scratch file could not be written.
+/// An error means that the sample is wrong, or that a scratch file could not be written. With a
+/// `tail`, the result is the two together.
 llvm::Expected<Verification> verify(const Analysed &original, const Analysed &rewritten,
-                                    const VerifyOptions &options, PendingFile &scratch);
+                                    const VerifyOptions &options, PendingFile &scratch,
+                                    const Analysed *tail = nullptr);
 
 } // namespace tidy
