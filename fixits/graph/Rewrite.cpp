@@ -15,9 +15,9 @@ namespace tidy {
 namespace {
 
 /// A new cut gives the model new outputs, whose own nodes may be refused.
-constexpr int maxCuts = 8;
-/// From this cut on, a refused node takes the selections that it works on along.
-constexpr int firstBoldCut = 3;
+constexpr int maxCuts = 12;
+/// From this cut on, the search is in a hurry: a refused node takes its selections along.
+constexpr int firstBoldCut = 8;
 
 /// The call was wrong; no model was at fault.
 struct WrongRequest {
@@ -53,7 +53,7 @@ public:
   /// With a cut, of the part for the chip, once the whole has been examined.
   void run(const Cut *cut) {
     if (cut) {
-      analyse();
+      analyseForCut();
       keepHead(*analysis, *cut);
       isHead = true;
     }
@@ -70,6 +70,7 @@ public:
     StaticResult made = makeStatic(result.file, *analysis, opset, options());
     llvm::append_range(result.changes, made.changes);
     llvm::append_range(result.skipped, made.skipped);
+    obstacles = made.skipped;
     result.needsNumbers = made.needsNumbers;
 
     pins = {};
@@ -99,7 +100,7 @@ public:
   /// In place of `run`. The planner reads this pipeline's analysis.
   TailPlanner planTail() {
     examine();
-    analyse();
+    analyseForCut();
     const bool keepsShapes =
         options().keepsShapes &&
         llvm::none_of(analysis->dimensions, std::mem_fn(&InputDimension::paddedTo));
@@ -122,6 +123,8 @@ public:
   Rewritten result;
   /// Set if the result has an operator that a target lacks, and the original did not.
   std::optional<Refusal> addedLack;
+  /// Why something that depends on data was left so.
+  std::vector<Refusal> obstacles;
 
 private:
   static ModelFile open(const std::string &path) {
@@ -134,6 +137,13 @@ private:
   void analyse(Rigour rigour = Rigour::Exact) {
     if (llvm::Error error = ShapeAnalysis::run(result.file, pins, rigour).moveInto(analysis))
       throw WrongRequest{llvm::toString(std::move(error))};
+  }
+
+  /// Leaves each copy of the model with the same names.
+  void analyseForCut() {
+    analyse();
+    if (inlineKnownBranches(result.file, *analysis, opset))
+      analyse();
   }
 
   void describePins() {
@@ -262,8 +272,10 @@ Rewritten rewriteHead(const RewriteRequest &request, TailPlanner &planner) {
         continue;
       throw;
     }
-    if (!isTailGrownBy(
-            findStranded(*pipeline.result.analysis, request.targets, pipeline.result.skipped)))
+    const ShapeAnalysis &head = *pipeline.result.analysis;
+    if (!(round < firstBoldCut &&
+          isTailGrownBy(findObstacles(head, request.targets, pipeline.obstacles))) &&
+        !isTailGrownBy(findStranded(head, request.targets, pipeline.result.skipped)))
       return withNothingAdded(pipeline, cut);
   }
 }

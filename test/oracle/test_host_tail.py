@@ -41,7 +41,8 @@ X = "float[6,4] x"
 PRODUCT = "p = MatMul(x, $rand[4,4]);"
 DETECTOR = """p = MatMul(x, $rand[4,4]); q = MatMul(x, $rand[4,3]);
     best = ReduceMax<keepdims=0>(q, $[1]); keep = Greater(best, $0.0);
-    at = NonZero(keep); rows = Squeeze(at, $[0]); boxes = Gather(p, rows); marks = Gather(best, rows);
+    at = NonZero(keep); rows = Squeeze(at, $[0]);
+    boxes = Gather(p, rows); marks = Gather(best, rows);
     b = Unsqueeze(boxes, $[0]); s = Unsqueeze(marks, $[0,1]);
     picks = NonMaxSuppression(b, s, $[5], $[0.5]); chosen = Gather<axis=1>(picks, $2);
     y = Gather(boxes, chosen)"""
@@ -60,7 +61,9 @@ def fix(*arguments, source="model.onnx", out="out.onnx", tail="tail.onnx"):
 def run(path, arrays):
     session = ort.InferenceSession(path, providers=["CPUExecutionProvider"])
     results = session.run(None, {value.name: arrays[value.name] for value in session.get_inputs()})
-    return {value.name: result for value, result in zip(session.get_outputs(), results, strict=True)}
+    return {
+        value.name: result for value, result in zip(session.get_outputs(), results, strict=True)
+    }
 
 
 class Pair:
@@ -241,6 +244,20 @@ SELECTED = """top = ReduceMax<keepdims=0>(x, $[1]); keep = Greater(top, $1.0); a
 def test_a_selection_ahead_of_heavy_work_crosses_with_its_count():
     pair = Pair(X, SELECTED).cut()
     assert (pair.code, pair.crossing) == (0, {"p", "p_count"})
+
+
+def test_a_light_end_with_no_static_form_does_not_take_the_selection_along():
+    nodes = SELECTED.replace("y = Atan(p)", "c = Unsqueeze(p, $[0]); d = Concat<axis=1>(c, z);")
+    nodes += "e = Unsqueeze(d, $[3]); y = DFT<axis=1>(e)"
+    pair = Pair(X + ", float[1,1,4] z", nodes).cut()
+    assert (pair.code, pair.causes, pair.summary["heavy_nodes"]) == (0, ["y"], [])
+
+
+def test_the_cut_may_lie_inside_a_branch_that_is_known_to_run():
+    nodes = "y = If(c) <then_branch = a () => (float[6,4] u) {" + PRODUCT + "u = Atan(p) },"
+    nodes += "else_branch = b () => (float[6,4] v) { v = Neg(x) }>"
+    pair = Pair(X + ", bool c", nodes, values={"c": lambda *_: True}).cut("--input-value=c=true")
+    assert (pair.code, pair.crossing, pair.summary["heavy_nodes"]) == (0, {"p"}, [])
 
 
 def test_a_bound_that_is_too_small_shows_in_a_flag():

@@ -59,6 +59,14 @@ TailPlanner::TailPlanner(const ShapeAnalysis &original, llvm::ArrayRef<Target> t
     std::optional<size_t> &known = byLabel[node.getLabel()];
     known = known ? known : stepOf(node);
   });
+  // A node with no name goes by its result's, which it takes over from an Identity that is dropped.
+  for (const Step &step : steps) {
+    ir::NodeOp node = step.node;
+    const std::optional<size_t> source =
+        node.is("Identity") ? stepOf(node.getOperand(0).getDefiningOp()) : std::nullopt;
+    for (const std::string &name : node.getOutputNames())
+      byLabel.try_emplace(name, source ? source : stepOf(node));
+  }
 }
 
 void TailPlanner::findSteps() {

@@ -297,6 +297,36 @@ bool followsFromSizes(const ShapeAnalysis &analysis, mlir::Value value) {
          });
 }
 
+bool inlineKnownBranches(const ModelFile &file, ShapeAnalysis &analysis, int64_t opset) {
+  Extension extension(file, analysis);
+  Builder builder(extension, analysis.graph, opset);
+  llvm::SmallVector<ir::NodeOp> inlined;
+  // An If comes before those inside it, which are in the main graph by the time they are met.
+  for (ir::NodeOp node : analysis.nodes) {
+    if (!node.is("If") || node->getParentOp() != analysis.graph)
+      continue;
+    const std::optional<double> condition = builder.wire(node.getOperand(0)).number();
+    if (!condition)
+      continue;
+    ir::GraphOp branch = node.findSubgraph(*condition != 0 ? "then_branch" : "else_branch");
+    for (mlir::Operation *op : scheduleOf(branch).order)
+      op->moveBefore(node);
+    builder.insertBefore(node);
+    builder.workFor(node);
+    for (auto [result, given] : llvm::zip(node.getOutputs(), branch.getYielded())) {
+      const Wire same = builder.identity(builder.wire(given));
+      builder.name(same, ir::nameOf(result));
+      result.replaceAllUsesWith(same.value);
+    }
+    inlined.push_back(node);
+  }
+  for (ir::NodeOp node : inlined)
+    node.erase();
+  if (!inlined.empty())
+    nameAndDeclare(analysis.graph, analysis);
+  return !inlined.empty();
+}
+
 void keepHead(const ShapeAnalysis &analysis, const Cut &cut) {
   ir::GraphOp graph = analysis.graph;
   keepOutputs(graph, cut, /*ofTail=*/false);

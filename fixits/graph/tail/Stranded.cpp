@@ -85,6 +85,20 @@ std::vector<Stranded> findSuppressions(const ShapeAnalysis &original,
   return found;
 }
 
+std::vector<Stranded> findObstacles(const ShapeAnalysis &rewritten, llvm::ArrayRef<Target> targets,
+                                    llvm::ArrayRef<Refusal> obstacles) {
+  StrandedFinder finder(rewritten, {});
+  for (const Target &target : targets)
+    finder.addDependenceOnData(target);
+  if (finder.found.empty())
+    return {};
+  const bool isCertain = llvm::any_of(finder.found, std::mem_fn(&Stranded::isCertain));
+  std::vector<Stranded> found;
+  for (const Refusal &obstacle : obstacles)
+    found.push_back({obstacle.node, "", obstacle.reason, isCertain && found.empty()});
+  return found;
+}
+
 std::vector<Stranded> findStranded(const ShapeAnalysis &rewritten, llvm::ArrayRef<Target> targets,
                                    llvm::ArrayRef<Refusal> skipped) {
   StrandedFinder finder(rewritten, skipped);

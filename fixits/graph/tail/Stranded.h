@@ -21,6 +21,12 @@ struct Stranded {
 std::vector<Stranded> findSuppressions(const ShapeAnalysis &original,
                                        llvm::ArrayRef<Target> targets, bool keepsShapes);
 
+/// The nodes for whose sake a selection, a branch or a loop was left dynamic, if a target minds.
+/// A cut there is later than one at the selection. `obstacles` are in the order in which they were
+/// met, and all but the first may only follow from what that one left dynamic.
+std::vector<Stranded> findObstacles(const ShapeAnalysis &rewritten, llvm::ArrayRef<Target> targets,
+                                    llvm::ArrayRef<Refusal> obstacles);
+
 /// What is still off the chip after every rewrite. `skipped` says why those did not help.
 std::vector<Stranded> findStranded(const ShapeAnalysis &rewritten, llvm::ArrayRef<Target> targets,
                                    llvm::ArrayRef<Refusal> skipped);
