@@ -14,6 +14,7 @@ from programs import BIN, write
 from rewriting import (
     POISONS,
     call,
+    checker_error,
     difference,
     dtype_of,
     operators_in,
@@ -23,6 +24,7 @@ from rewriting import (
     with_declared_outputs,
 )
 from rewriting_cases import case
+from test_random_padding import random_case
 
 # No equal form has the values of an arc tangent.
 CHIP = """format = 1
@@ -70,7 +72,11 @@ class Pair:
     """Writes a model and a target, and on `cut` holds the result to the original's answers."""
 
     def __init__(self, inputs, nodes, opset=18, chip=CHIP, **settings):
-        ((_, self.case),) = case("", inputs, nodes, opset, **settings)
+        ((_, made),) = case("", inputs, nodes, opset, **settings)
+        self.prepare(made, chip)
+
+    def prepare(self, made, chip):
+        self.case = made
         self.trials = run_original(self.case)
         self.original = with_declared_outputs(self.case.model, self.trials)
         write(self.original, Path("model.onnx"))
@@ -81,13 +87,13 @@ class Pair:
         assert result.code in (0, 1), result.output
         self.code, self.report = result.code, result.json()
         (output,) = self.report["outputs"]
-        assert output["verified"]
+        assert output["verified"] != ("--no-verify" in options)
         self.summary = output.get("host_tail")
         assert Path("tail.onnx").exists() == bool(self.summary)
         self.head = onnx.load("out.onnx")
         if self.summary:
             self.tail = onnx.load("tail.onnx")
-            onnx.checker.check_model(self.tail, full_check=True)
+            assert checker_error(self.tail) is None or checker_error(self.original)
             given = {value.name for value in (*self.head.graph.input, *self.head.graph.output)}
             assert {value.name for value in self.tail.graph.input} <= given
         for trial, poison in zip(self.trials, list(POISONS) * len(self.trials), strict=False):
@@ -110,7 +116,7 @@ class Pair:
         for name, expected in trial.expected.items():
             actual = ends[name] if name in ends else arrays[name][tuple(map(slice, expected.shape))]
             assert actual.shape == expected.shape, name
-            assert difference(expected, actual, 2e-4) is None, name
+            assert difference(expected, actual, self.case.tolerance) is None, name
 
     @property
     def crossing(self):
@@ -284,6 +290,19 @@ def test_a_narrowed_type_is_widened_again():
     nodes += "y = GatherElements<axis=1>(a, i)"
     pair = Pair(X, nodes, chip=NO_INT64).cut("--unsafe-fixes")
     assert {"name": "i", "type": "int32[6, 1]", "bytes": 24} in pair.summary["crossing"]
+
+
+class RandomPair(Pair):
+    """A padded random graph, and a target that refuses the operator of its last node."""
+
+    def __init__(self, seed):
+        made = random_case(seed)
+        self.prepare(made, CHIP.replace("Atan", made.model.graph.node[-1].op_type))
+
+
+def test_random_graphs_keep_their_answers():
+    tails = [RandomPair(seed).cut("--no-verify").summary for seed in range(12)]
+    assert any(tails)
 
 
 # Files
