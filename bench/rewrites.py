@@ -121,7 +121,7 @@ def open_session(model: Path) -> Any:
 
 def answer_goal(title: str, expected: Any, actual: Any) -> Goal:
     error = float(np.abs(actual - expected).max() / np.abs(expected).max())
-    return Goal(f"{title}: the padded model's answer is equal", f"{error:.0e}", error <= MAX_ERROR)
+    return Goal(f"{title}: the answer is equal", f"{error:.0e}", error <= MAX_ERROR)
 
 
 def median_seconds(calls: list[tuple[Any, dict[str, Any]]], rounds: int) -> list[float]:
@@ -137,16 +137,26 @@ def median_seconds(calls: list[tuple[Any, dict[str, Any]]], rounds: int) -> list
 
 def measure_speed(ours: Program, folder: Path, runs: int, limit: float) -> Result:
     title = "all-MiniLM-L6-v2"
-    goal = f"{title}: padded, it takes at most {MAX_SLOWDOWN}x as long as pinned"
     original = minilm(folder)
-    paths = {"--pad": folder / "padded.onnx", "--dim": folder / "pinned.onnx"}
+    length = f"sequence_length={TOKENS}"
+    ways = {
+        "padded": ("--pad", length),
+        "rewritten for hexagon": ("--dim", length, "--target", "hexagon"),
+        "pinned": ("--dim", length),
+    }
     processes = {}
-    for option, out in paths.items():
-        sizes = (option, f"sequence_length={TOKENS}", "--dim", f"batch_size={BATCH}")
-        program = fix(ours, f"tensor-tidy fix {option}", out, *sizes)
+    for way, options in ways.items():
+        out = folder / f"{way}.onnx"
+        program = fix(ours, f"tensor-tidy fix, {way}", out, *options, f"--dim=batch_size={BATCH}")
         processes[program.name] = run_once(program, original, limit)
+    aims = {
+        way: f"{title}: {way}, it takes at most {MAX_SLOWDOWN}x as long as pinned"
+        for way in ways
+        if way != "pinned"
+    }
     if not all(process.finished for process in processes.values()):
-        return Result([title, "none", "none"], [Goal(goal, "none", False)], processes)
+        missed = [Goal(aim, "none", False) for aim in aims.values()]
+        return Result([title, *["none"] * len(ways)], missed, processes)
 
     tokens = np.random.default_rng(0).integers(1000, 30_000, (BATCH, TOKENS), np.int64)
     feed: dict[str, Any] = {
@@ -154,15 +164,20 @@ def measure_speed(ours: Program, folder: Path, runs: int, limit: float) -> Resul
         "attention_mask": np.ones_like(tokens),
         "token_type_ids": np.zeros_like(tokens),
     }
-    length: dict[str, Any] = {"sequence_length_length": np.array([TOKENS], np.int32)}
-    calls = [(open_session(paths["--pad"]), feed | length), (open_session(paths["--dim"]), feed)]
-    padded, pinned = median_seconds(calls, runs * CALLS_PER_RUN)
-    actual, expected = (session.run(None, inputs)[0] for session, inputs in calls)
-    goals = [
-        Goal(goal, f"{padded / pinned:.2f}x", padded / pinned <= MAX_SLOWDOWN),
-        answer_goal(title, expected, actual),
-    ]
-    return Result([title, f"{padded * 1000:.1f} ms", f"{pinned * 1000:.1f} ms"], goals, processes)
+    with_length = feed | {"sequence_length_length": np.array([TOKENS], np.int32)}
+    calls = {
+        way: (open_session(folder / f"{way}.onnx"), with_length if way == "padded" else feed)
+        for way in ways
+    }
+    times = median_seconds(list(calls.values()), runs * CALLS_PER_RUN)
+    seconds = dict(zip(ways, times, strict=True))
+    answers = {way: session.run(None, inputs)[0] for way, (session, inputs) in calls.items()}
+    goals = []
+    for way, aim in aims.items():
+        ratio = seconds[way] / seconds["pinned"]
+        goals.append(Goal(aim, f"{ratio:.2f}x", ratio <= MAX_SLOWDOWN))
+        goals.append(answer_goal(f"{title}, {way}", answers["pinned"], answers[way]))
+    return Result([title, *(f"{each * 1000:.1f} ms" for each in times)], goals, processes)
 
 
 def compare_answers(title: str, original: Path, padded: Path) -> Goal:
@@ -221,7 +236,9 @@ def goals(results: dict[str, Result]) -> Iterator[Goal]:
 def markdown(results: dict[str, Result], runs: int, our_version: str) -> str:
     tables, notes = [], []
     if speed := results.get(SPEED_CASE):
-        tables.append(table(["Model", "Padded", "Pinned"], [speed.figures]))
+        tables.append(
+            table(["Model", "Padded", "Rewritten for hexagon", "Pinned"], [speed.figures])
+        )
         notes.append(
             f"Time of a call in ONNX Runtime with {TOKENS} tokens, the default optimiser and one "
             f"thread, median of {runs * CALLS_PER_RUN}."

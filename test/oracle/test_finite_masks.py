@@ -59,6 +59,8 @@ MASKS = [
     masked("by-hand",
            ADDED + "; h = ReduceMax(t, $[3]); d = Sub(t, h); x = Exp(d); w = ReduceSum(x, $[3]);"
            "y = Div(x, w)"),
+    masked("one-row", f"b = Where(k, $0.0, {INFINITE}); t = Add(s, b)" + SOFTMAX,
+           inputs="float[1,2,1,2] s, int64[1,1,1,2] m"),
     masked("padded", ADDED + SOFTMAX, inputs="float[3,2,n,n] s, int64[3,1,1,n] m"),
 ]
 # fmt: on

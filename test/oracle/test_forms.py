@@ -46,8 +46,8 @@ TYPES = [
      case("int8", "int8[3] x, int8[2] z", "y = Concat<axis=0>(x, z)")),
     ("cast-around", only("Where", "int32", operand="X"),
      case("uint8", "bool[4] c, uint8[4] x, uint8[4] z", "y = Where(c, x, z)")),
-    ("cast-around", only("Neg", "float32") + lacking("Sub"),
-     case("proved-range", X, "a = ArgMax<axis=2>(x); y = Neg(a)")),
+    ("cast-around", only("Equal", "float32"),
+     case("proved-range", X, "a = ArgMax<axis=2>(x); y = Equal(a, $2)")),
     ("cast-around", only("Add", "int32"),
      case("proved-index", X, "a = ArgMax<axis=2>(x); y = Add(a, $7)")),
     ("cast-around", only("Mul", "int64"),
@@ -74,7 +74,8 @@ TYPES = [
 
 ARITHMETIC = [
     *(("formula", lacking(op), case(op, "float[20] x", f"y = {op}(x)", values=ODD))
-      for op in "Abs Ceil Floor IsInf IsNaN Neg Reciprocal Sigmoid Sign Tan Tanh".split()),
+      for op in ("Abs", "Ceil", "Floor", "IsInf", "IsNaN", "Neg", "Reciprocal", "Sigmoid", "Sign",
+                 "Tan", "Tanh")),
     *(("formula", lacking(op), case(op, "float[20] x, float[20] z", f"y = {op}(x, z)", values=ODD))
       for op in ("Greater", "Less", "Sub")),
     ("formula", lacking("IsInf"),
@@ -93,6 +94,16 @@ ARITHMETIC = [
           "a = Max(x,z,$0.5); b = Min(x,z); c = Mean(x,z,x); d = Sum(x)", values=ODD)),
     ("pairs", limit("Clip", 'constant = ["min"]'),
      case("clip", "float[20] x, float z", "y = Clip(x, z, $0.5)", values={"x": SPECIAL})),
+    ("pairs", lacking("Clip Min Where"),
+     case("opposite", "float[20] x, float[20] z", "y = Min(x, z)", values=ODD)),
+    ("one-limit", lacking("Max Min Relu"),
+     case("all", "float[20] x", "a = Max(x, $0.5); b = Min($0.5, x); c = Relu(x)", values=ODD)),
+    ("written-defaults",
+     limit("LayerNormalization", "require = 'has(axis) and has(epsilon)'")
+     + limit("Pad", "require = 'has(mode)'") + limit("QuantizeLinear", "require = 'has(in2)'"),
+     case("all", X,
+          "a = LayerNormalization(x, $rand[4]); b = Pad(x, $[0,0,1,0,0,1]);"
+          "c = QuantizeLinear(x, $0.01)")),
     ("other-product", lacking("Gemm"),
      case("gemm", "float[3,2] x",
           "y = Gemm<transA=1, transB=1, alpha=0.5, beta=2.0>(x, $rand[4,3], $rand[4])")),

@@ -57,6 +57,13 @@ def test_the_nodes_that_padding_adds_are_rewritten_too(tmp_path):
     assert {"formula", "other-reduction", "pairs"} <= forms_in(rewrite)
 
 
+def test_a_node_that_stops_the_model_gives_way_to_nodes_on_the_cpu(tmp_path):
+    target = lacking("Loop") + limit("Exp", "").replace("refuses", "falls-back")
+    rewrite = rewrite_for(one(X, COUNTED.format(trips="$1", body="t = Exp(s)")), tmp_path, target)
+    rewrite.assert_equal()
+    assert rewrite.report["verdicts"] == {"chip": "degraded"}
+
+
 def test_forms_that_lead_to_each_other_end(tmp_path):
     rewrite = rewrite_for(one(X, "y = Tanh(x)"), tmp_path, lacking("Sigmoid Tanh"))
     assert "Tanh would need Sigmoid" in reasons(rewrite)

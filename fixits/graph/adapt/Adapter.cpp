@@ -122,14 +122,28 @@ void Adapter::narrowProvedIntegers() {
 }
 
 void Adapter::searchUntilStable(int64_t wantedOpset) {
+  bool hasMetFatal = false;
   auto judge = [&](ir::NodeOp node) {
-    return wantedOpset < opset && isNewerThan(node, wantedOpset)
-               ? Judgement{fmt::format("opset {} lacks it", wantedOpset), /*isAboutOperator=*/true}
-               : fit().judge(node);
+    const Judgement judgement =
+        wantedOpset < opset && isNewerThan(node, wantedOpset)
+            ? Judgement{.reason = fmt::format("opset {} lacks it", wantedOpset),
+                        .isAboutOperator = true,
+                        .isFatal = true}
+            : fit().judge(node);
+    hasMetFatal |= judgement.isFatal;
+    return judgement;
+  };
+  // Where no form is taken whole, one with nodes on the CPU is still better than no model.
+  auto judgeLeniently = [&](ir::NodeOp node) {
+    const Judgement judgement = judge(node);
+    return judgement.isFatal
+               ? judgement
+               : Judgement{.isDoubtful = judgement.isDoubtful || !judgement.reason.empty()};
   };
   for (int round = 0; round < maxRounds && opset >= oldestWorkingOpset; ++round) {
     const bool hasSelected = selectRefusedBranches();
-    if (search(judge))
+    hasMetFatal = false;
+    if (search(judge) || (hasMetFatal && search(judgeLeniently)))
       tidyUp();
     else if (!hasSelected)
       break;

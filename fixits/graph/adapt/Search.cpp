@@ -312,13 +312,15 @@ private:
       outcome.doubts += judgement.isDoubtful ? 1 : 0;
       return;
     }
-    const bool isNoBetter = outcome.form->keepsOperator && node.getOpTypeAttr() == path.back().op &&
-                            judgement.reason == path.back().reason;
-    // Such a form has nothing to tell the user either.
-    if (isNoBetter)
+    // A form that ends where it began has nothing to tell the user either.
+    const bool isNoBetter =
+        node.getOpTypeAttr() == path.back().op && judgement.reason == path.back().reason;
+    if (isNoBetter && outcome.form->keepsOperator)
       throw Conflict{};
     std::string obstacle;
     const std::optional<Outcome> inner = rewrite(node, judgement, obstacle);
+    if (!inner && isNoBetter)
+      throw Conflict{};
     if (!inner)
       throw Conflict{fmt::format("would need {} if it were written {}, and {}",
                                  node.getQualifiedType(), title, judgement.reason)};

@@ -15,6 +15,8 @@ struct Judgement {
   bool isAboutOperator = false;
   /// It may stay, but a form that is known to run is better.
   bool isDoubtful = false;
+  /// The model does not load or compile with it, which is worse than a node on the CPU.
+  bool isFatal = false;
 };
 
 /// What a rewrite adds. A size that is free counts as 1, and a saving is negative.

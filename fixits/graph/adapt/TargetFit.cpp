@@ -52,13 +52,17 @@ Judgement TargetFit::judge(ir::NodeOp node) const {
     for (const Objection &objection : objectionsTo(
              subject ? *subject : subject.emplace(analysis, node), *target.stack, analysis)) {
       const std::optional<Violation> &broken = objection.violation;
-      if (!broken && lacksOperator(*subject, *target.stack))
-        return {fmt::format("{} {} it", target.name,
-                            objection.verdict.support == Support::Missing ? "lacks"
-                                                                          : "is not known to have"),
-                /*isAboutOperator=*/true};
-      if (broken && broken->isCertain && objection.effect >= Effect::Unknown)
-        return {reasonFor(*broken, target)};
+      const bool isLacking = !broken && lacksOperator(*subject, *target.stack);
+      const bool isFatal = objection.effect == Effect::Refuses;
+      if ((isLacking || (broken && broken->isCertain && objection.effect >= Effect::Unknown)) &&
+          (judgement.reason.empty() || (isFatal && !judgement.isFatal)))
+        judgement = {.reason = broken ? reasonFor(*broken, target)
+                                      : fmt::format("{} {} it", target.name,
+                                                    objection.verdict.support == Support::Missing
+                                                        ? "lacks"
+                                                        : "is not known to have"),
+                     .isAboutOperator = isLacking,
+                     .isFatal = isFatal};
       judgement.isDoubtful |= objection.effect >= Effect::Unknown;
     }
     forEachDeviceTensor(analysis, node, [&](mlir::Value, DType dtype) {

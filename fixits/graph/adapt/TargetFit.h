@@ -12,7 +12,7 @@ struct TargetFit {
   /// Operators that a target lacks, with no constraint, or refuses in a form, with the constraint.
   using Lacks = std::set<std::pair<std::string, const Constraint *>>;
 
-  /// What the first target that objects to the node has against it.
+  /// The first objection of the targets to the node, or the first that is fatal.
   Judgement judge(ir::NodeOp node) const;
   bool isUnwanted(ir::NodeOp node) const { return !judge(node).reason.empty(); }
   ComputedTypes computedTypes() const;

@@ -16,7 +16,8 @@ bool isNamedIn(llvm::StringRef names, llvm::StringRef name) {
 /// The whole numbers that a type holds with no gap.
 ValueRange wholeNumbersOf(DType dtype) {
   if (const std::optional<IntegerLimits> limits = integerLimits(dtype))
-    return {static_cast<double>(limits->lowest), static_cast<double>(limits->highest)};
+    return {static_cast<double>(limits->lowest),
+            dtype == DType::UInt64 ? 0x1p64 : static_cast<double>(limits->highest)};
   const double most = dtype == DType::Float64    ? 0x1p53
                       : dtype == DType::Float32  ? 0x1p24
                       : dtype == DType::Float16  ? 0x1p11
@@ -93,13 +94,12 @@ bool Site::fits(mlir::Value value, DType dtype) const {
     return isReal(dtype) && (dtype == from || bitsPerElement(dtype) > bitsPerElement(from));
   if (!isIntegral(from))
     return false;
-  const ValueRange range = rangeOfValues(builder.analysis(), builder.extension.file, value);
-  auto holds = [&](DType type) {
-    const ValueRange room = wholeNumbersOf(type);
-    return room.low <= range.low && range.high <= room.high;
-  };
   const auto narrowed = computedTypes.find(dtype);
-  return holds(dtype) && (narrowed == computedTypes.end() || holds(narrowed->second));
+  const ValueRange room =
+      wholeNumbersOf(narrowed == computedTypes.end() ? dtype : narrowed->second);
+  auto holds = [&](ValueRange range) { return room.low <= range.low && range.high <= room.high; };
+  return holds(wholeNumbersOf(from)) ||
+         holds(rangeOfValues(builder.analysis(), builder.extension.file, value));
 }
 
 } // namespace tidy

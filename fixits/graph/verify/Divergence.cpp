@@ -25,8 +25,8 @@ std::vector<mlir::Value> tensorsInFile(const ShapeAnalysis &analysis) {
 bool isOpenOnNaN(ir::NodeOp start, const llvm::StringSet<> &compared, const Arrays &values) {
   constexpr llvm::StringRef openOperators =
       "Cast Clip DynamicQuantizeLinear DynamicQuantizeMatMul GlobalMaxPool GroupQueryAttention "
-      "Hardmax LayerNormalization Max MaxPool Min QuantizeLinear ReduceMax ReduceMin Relu Sigmoid "
-      "Sign SkipLayerNormalization Tanh";
+      "GRU Hardmax LayerNormalization LSTM Max MaxPool Min QuantizeLinear ReduceMax ReduceMin Relu "
+      "RNN Sigmoid Sign SkipLayerNormalization Tanh";
   auto mayBeNonFinite = [&](mlir::Value input) {
     if (input.getDefiningOp<ir::ConstantOp>() || ir::isAbsent(input))
       return false;

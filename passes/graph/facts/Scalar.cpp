@@ -168,6 +168,9 @@ Scalar operator/(const Scalar &a, const Scalar &b) {
     return Scalar::ofReal(*a.number() / *b.number());
   Scalar x = a.exactRatio();
   Scalar y = b.exactRatio();
+  // 0 / 0 is NaN.
+  if (x.numerator == 0 && areEqual(y.numerator, 0) != false)
+    return {};
   return Scalar::ratio(x.numerator * y.denominator, x.denominator * y.numerator);
 }
 

@@ -1,4 +1,5 @@
-// Operators of any number of inputs, and Clip, two inputs at a time or as selections.
+// Operators of any number of inputs, and Clip, two inputs at a time: as they are, as selections,
+// or as their opposites.
 
 #include "fixits/graph/forms/Form.h"
 
@@ -21,6 +22,8 @@ Wires inPairs(Site &node) {
       result = result + next;
     else if (node.variant == 1)
       result = selectExtreme(result, next, isMax);
+    else if (node.variant == 2 && isReal(result.dtype()))
+      result = (isMax ? min(result * -1, next * -1) : max(result * -1, next * -1)) * -1;
     else
       result = isMax ? max(result, next) : min(result, next);
   }
@@ -29,7 +32,7 @@ Wires inPairs(Site &node) {
   return {result.expand(node.resultShape())};
 }
 
-const Listed pairs({"pairs", "Clip Max Mean Min Sum", "two inputs at a time", inPairs, 2});
+const Listed pairs({"pairs", "Clip Max Mean Min Sum", "two inputs at a time", inPairs, 3});
 
 } // namespace
 } // namespace tidy

@@ -1,4 +1,4 @@
-// ONNX Runtime's family of Gelu, as ONNX's own operator or by their formulas.
+// The family of Gelu, as ONNX's own operator or by the formulas that compilers recognise.
 
 #include "fixits/graph/forms/fused/Parts.h"
 
@@ -8,7 +8,7 @@ namespace tidy {
 namespace {
 
 Wire geluOf(const Site &node, Wire x) {
-  const bool isFast = node.type().ends_with("FastGelu");
+  const bool isFast = node.type().ends_with("FastGelu") || node.textAttr("approximate") == "tanh";
   if (node.variant == AsOperator)
     return node.builder.emit("Gelu", x,
                              {{"approximate", llvm::StringRef(isFast ? "tanh" : "none")}});
@@ -36,7 +36,7 @@ Wires expandGelu(Site &node) {
 }
 
 const Listed gelu({.name = "gelu",
-                   .operators = "com.microsoft.BiasGelu com.microsoft.BiasSplitGelu "
+                   .operators = "Gelu com.microsoft.BiasGelu com.microsoft.BiasSplitGelu "
                                 "com.microsoft.FastGelu com.microsoft.Gelu "
                                 "com.microsoft.GemmFastGelu com.microsoft.QuickGelu",
                    .title = "as Gelu or its formula",

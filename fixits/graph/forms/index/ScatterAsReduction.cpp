@@ -30,7 +30,8 @@ Wires reduceUpdates(Site &node) {
     places = writes.rows.along(0, 2);
     updates = writes.updates;
   }
-  const Wire goesThere = equal(node.builder.iota(data.dim(1)).along(1, 4), places);
+  const Wire goesThere =
+      equal(node.builder.iota(data.dim(1)).reshape({1, data.dim(1), 1, 1}), places);
   if (reduction == "add")
     return {(data + where(goesThere, updates, 0).reduce("ReduceSum", 2, true))
                 .reshape(node.resultShape())};
