@@ -147,8 +147,7 @@ Outcome Comparison::run(const Lengths &lengths, const Arrays &inputs, const std:
     Refusal refusal{"", fmt::format("the result differs at {}: the output `{}` {}", occasion, name,
                                     difference.fault)};
     const std::optional<Divergence> first =
-        findDivergence(original, rewritten, {originalPath, after.models.front().path}, inputs,
-                       padded, tolerance);
+        findDivergence({&original, originalPath}, after.models, inputs, padded, tolerance);
     if (!first)
       return {Outcome::Faulty, refusal};
     refusal.node = first->node;

@@ -1,7 +1,6 @@
 #include "fixits/graph/verify/Divergence.h"
 
 #include "fixits/graph/verify/Compare.h"
-#include "fixits/graph/verify/Runtime.h"
 #include "passes/graph/Inliner.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -51,21 +50,25 @@ bool isOpenOnNaN(ir::NodeOp start, const llvm::StringSet<> &compared, const Arra
 
 } // namespace
 
-std::optional<Divergence> findDivergence(const ShapeAnalysis &original,
-                                         const ShapeAnalysis &rewritten,
-                                         const std::array<std::string, 2> &paths,
+std::optional<Divergence> findDivergence(const Runnable &original, llvm::ArrayRef<Runnable> result,
                                          const Arrays &inputs, const Arrays &paddedInputs,
                                          double tolerance) {
   llvm::StringSet<> kept;
-  for (mlir::Value value : tensorsInFile(rewritten))
-    kept.insert(ir::nameOf(value));
-  std::vector<mlir::Value> shared = tensorsInFile(original);
+  llvm::StringMap<size_t> holders;
+  for (auto [index, model] : llvm::enumerate(result))
+    for (mlir::Value value : tensorsInFile(*model.analysis))
+      if (kept.insert(ir::nameOf(value)).second)
+        holders[ir::nameOf(value)] = index;
+  std::vector<mlir::Value> shared = tensorsInFile(*original.analysis);
   llvm::erase_if(shared, [&](mlir::Value value) { return !kept.contains(ir::nameOf(value)); });
-  std::vector<std::string> names(shared.size());
-  llvm::transform(shared, names.begin(), [](mlir::Value value) { return ir::nameOf(value).str(); });
+  std::vector<std::string> names;
+  std::vector<std::vector<std::string>> probes(result.size());
+  for (mlir::Value value : shared)
+    probes[holders[ir::nameOf(value)]].push_back(names.emplace_back(ir::nameOf(value)));
 
-  std::optional<Arrays> wanted = llvm::expectedToOptional(Runtime(paths[0], names).run(inputs));
-  std::optional<Arrays> got = llvm::expectedToOptional(Runtime(paths[1], names).run(paddedInputs));
+  std::optional<Arrays> wanted =
+      llvm::expectedToOptional(Runtime(original.path, names).run(inputs));
+  std::optional<Arrays> got = llvm::expectedToOptional(Chain(result, probes).run(paddedInputs));
   if (!wanted || !got)
     return std::nullopt;
   wanted->insert(inputs.begin(), inputs.end());

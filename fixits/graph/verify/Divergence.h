@@ -1,8 +1,7 @@
 // Where two models that give different results begin to differ.
 #pragma once
 
-#include "fixits/graph/verify/Array.h"
-#include "passes/graph/ShapeAnalysis.h"
+#include "fixits/graph/verify/Chain.h"
 
 namespace tidy {
 
@@ -17,9 +16,7 @@ struct Divergence {
 };
 
 /// Runs both again, with every tensor whose name they share. Empty if that fails or shows nothing.
-std::optional<Divergence> findDivergence(const ShapeAnalysis &original,
-                                         const ShapeAnalysis &rewritten,
-                                         const std::array<std::string, 2> &paths,
+std::optional<Divergence> findDivergence(const Runnable &original, llvm::ArrayRef<Runnable> result,
                                          const Arrays &inputs, const Arrays &paddedInputs,
                                          double tolerance);
 
