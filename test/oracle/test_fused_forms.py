@@ -261,6 +261,21 @@ BLOCK_GATHERS = [
 ]  # fmt: skip
 
 
+SYMMETRIC = [
+    fused("tensor", "float[n,4] x",
+          "w = DequantizeLinear($uint8:rand[4,3], $0.1, $uint8:77); y = MatMul(x, w)", 11, 18),
+    fused("channels", "float[n,4] x",
+          """w = DequantizeLinear($int8:rand[4,3], $[0.1,0.2,0.3], $int8:[1,-2,0]);
+          b = DequantizeLinear($int32:[900,-5,3], $0.01); y = Gemm(x, w, b)"""),
+]  # fmt: skip
+TABLES_OF_BYTES = [
+    fused("rows", "int64[n] ids",
+          "g = Gather($uint8:rand[6,4], ids); y = DequantizeLinear(g, $0.1, $uint8:77)",
+          values={"ids": between(-6, 5)}),
+]  # fmt: skip
+ONLY_SIGNED = limit("DequantizeLinear", 'dtypes.x = ["int8"]\nrequire = "not has(in2)"')
+
+
 def rows(form, target, table):
     return [(form, target, cases) for cases in table]
 
@@ -281,6 +296,9 @@ QUANTIZED_FORMS = [
     *rows("scaled-product", without(NO_SCALED), SCALED_PRODUCTS),
     *rows("scaled-product", without(NO_SCALED) + NO_INTEGERS, SCALED_PRODUCTS),
     *rows("block-product", NO_BLOCKS, BLOCK_PRODUCTS),
+    *rows("symmetric-weights", ONLY_SIGNED, SYMMETRIC),
+    *rows("block-product", ONLY_SIGNED + NO_BLOCKS, [blocks(4, ", $uint8:rand[5,2]", 21)]),
+    *rows("symmetric-weights", ONLY_SIGNED, TABLES_OF_BYTES),
     *rows("block-gather", NO_BLOCKS, BLOCK_GATHERS),
 ]
 OTHER_FORMS = [
@@ -351,12 +369,25 @@ def test_free_sizes_and_four_axes_are_enough(form, target, case, tmp_path):
     assert form in forms_in(rewrite)
 
 
-@each_case([GROUPED[1], GROUPED[4], GROUPED[5], GROUPED[10], PROJECTING[2], PROJECTING[8],
+@each_case([GROUPED[1], GROUPED[4], GROUPED[5], GROUPED[12], PROJECTING[2], PROJECTING[8],
             MULTI_HEAD[2], ROTARY[0], EMBEDDINGS[0][1:]])  # fmt: skip
 def test_verification_makes_up_inputs_that_run(case, tmp_path):
     rewrite = rewrite_for(case, tmp_path, "")
     result = call([word for word in rewrite.command if word != "--no-verify"])
     assert result.code == 0, result.output
+
+
+def test_a_norm_that_no_list_names_is_expanded(tmp_path):
+    assert_form("rms-norm", pinned(RMS_NORMS[0][0][1]), tmp_path, lacking("Neg"))
+
+
+def test_verification_is_not_misled_by_rounded_activations(tmp_path):
+    nodes = """y = ms.MatMulNBits<K=64, N=64, bits=4, block_size=32, accuracy_level=4>
+        (x, $uint8:rand[64,2,16], $rand[64,2])"""
+    rewrite = rewrite_for(fused("", "float[n,64] x", nodes, 21)[0][1], tmp_path, NO_BLOCKS)
+    result = call([word for word in rewrite.command if word != "--no-verify"])
+    assert result.code == 0, result.output
+    assert "`accuracy_level` of MatMulNBits" in result.stdout
 
 
 HALF = '[[dtypes]]\nnames = ["float32"]\neffect = "advises"\ncost = "x"\nnarrowed-to = "float16"\n'
@@ -428,7 +459,9 @@ def test_operators_with_no_cpu_kernel(node, formula, tmp_path):
     source, fixed = write(model, tmp_path / "model.onnx"), tmp_path / "fixed.onnx"
     chip = tmp_path / "chip.toml"
     chip.write_text(ACCEPTING + lacking(MS + model.graph.node[0].op_type))
-    result = call([BIN / "tensor-tidy", "fix", source, "-o", fixed, "--target", chip, "--no-verify"])
+    result = call(
+        [BIN / "tensor-tidy", "fix", source, "-o", fixed, "--target", chip, "--no-verify"]
+    )
     assert result.code == 0, result.output
     rng = np.random.default_rng(0)
     feed = {name: rng.normal(size=shape).astype("float32") for name, shape in SHAPES.items()}

@@ -5,11 +5,13 @@
 namespace tidy {
 namespace {
 
-/// An operator of another domain counts, where no list names it: it may have a standard form.
+/// An operator that is not ONNX's own counts, where no list names it: it may have a standard form.
 bool lacksOperator(NodeSubject &subject, const Stack &stack) {
   const Support support = subject.verdictOn(stack).support;
-  return support == Support::Missing || (stack.hasLists() && support == Support::Unknown &&
-                                         !subject.node.getCanonicalDomain().empty());
+  const bool isForeign =
+      !subject.node.getCanonicalDomain().empty() || subject.node.is("SimplifiedLayerNormalization");
+  return support == Support::Missing ||
+         (stack.hasLists() && support == Support::Unknown && isForeign);
 }
 
 bool breaksALimit(const Objection &objection) {

@@ -45,6 +45,23 @@ bool holdRandomNumbersFixed(ir::ModelOp model) {
   return isRandom;
 }
 
+/// `accuracy_level` lets a kernel round its activations to as few as 8 bits, and that noise would
+/// hide a fault. False if no node allows it.
+bool computeInFullPrecision(ir::ModelOp model) {
+  bool isChanged = false;
+  model.walk([&](ir::NodeOp node) {
+    const ir::NodeAttr level = node.findAttr("accuracy_level");
+    const auto number = dyn_cast_if_present<mlir::IntegerAttr>(level ? level.getValue() : nullptr);
+    if (!number || number.getInt() < 2 || node.getQualifiedType() != "com.microsoft.MatMulNBits")
+      return;
+    auto attributes = llvm::to_vector(node.getAttrsAttr().getValue());
+    llvm::erase(attributes, level);
+    node.setAttrsAttr(mlir::ArrayAttr::get(node.getContext(), attributes));
+    isChanged = true;
+  });
+  return isChanged;
+}
+
 /// False if some node has no older form.
 bool convertToRunnableOpset(ModelFile &file, int64_t opset) try {
   Pins none;
@@ -71,6 +88,8 @@ std::vector<std::string> makeComparable(ModelFile &file) {
   std::vector<std::string> untested;
   if (holdRandomNumbersFixed(file.model()))
     untested.emplace_back("random numbers, which were held at one value in both models");
+  if (computeInFullPrecision(file.model()))
+    untested.emplace_back("the `accuracy_level` of MatMulNBits; both models ran in full precision");
   if (const int64_t opset = importedOpset(file.model());
       opset > newestRuntimeOpset && opset <= newestOpset("") && convertToRunnableOpset(file, opset))
     untested.push_back(

@@ -19,22 +19,11 @@ constexpr size_t maxTies = 2;
 
 enum Scratch : uint8_t { OriginalCopy, ResultCopy, BranchCounterCopy, TailCopy, GaugedCopy };
 
-bool roundsActivations(ir::NodeOp node) {
-  const llvm::StringRef type = node.getOpType();
-  if (type != "MatMulNBits")
-    return type.contains("Quantize") && !type.starts_with("Dequantize") &&
-           type != "GatherBlockQuantized";
-  // The levels above 1 let it compute in 16 bits, or in 8.
-  const ir::NodeAttr level = node.findAttr("accuracy_level");
-  const auto number = dyn_cast_if_present<mlir::IntegerAttr>(level ? level.getValue() : nullptr);
-  return number && number.getInt() > 1;
-}
-
 /// Rounding differs where sums are taken in another order, and quantisation magnifies that.
 double defaultTolerance(const ShapeAnalysis &analysis) {
   double tolerance = 1e-3;
   for (ir::NodeOp node : analysis.nodes) {
-    if (roundsActivations(node))
+    if (node.getOpType().contains("Quantize") && !node.getOpType().starts_with("Dequantize"))
       return 5e-2;
     for (mlir::Value result : node.getOutputs())
       if (const DType dtype = analysis.factOf(result)->dtype;

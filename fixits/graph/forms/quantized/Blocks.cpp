@@ -22,24 +22,11 @@ struct PackedRows {
   int64_t blocks() const { return (columns + blockSize - 1) / blockSize; }
 };
 
-template <typename Element>
-std::vector<Element> storedElements(const Site &node, size_t input) {
-  auto stored = node.operand(input).value.getDefiningOp<ir::ConstantOp>();
-  if (!stored)
-    node.fail("has weights, scales or zero points that are not stored in the model");
-  llvm::Expected<TensorValues> values = node.builder.extension.file.read(stored.getValue());
-  if (!values)
-    node.fail("has weights that cannot be read: {}", llvm::toString(values.takeError()));
-  if (!std::holds_alternative<std::vector<Element>>(*values))
-    node.fail("has weights, scales or zero points of a type for which there is no form");
-  return std::get<std::vector<Element>>(std::move(*values));
-}
-
 /// A constant from the first `width` elements of each stored row, or from their transpose.
 template <typename Element>
 Wire repacked(const Site &node, size_t input, const PackedRows &packed, int64_t width, DType dtype,
               llvm::ArrayRef<int64_t> dims, bool transposes, int64_t shift = 0) {
-  const std::vector<Element> stored = storedElements<Element>(node, input);
+  const std::vector<Element> stored = storedElements<Element>(node, node.operand(input));
   const int64_t share = std::is_integral_v<Element> ? 8 / packed.bits : 1;
   const int64_t stride = std::ssize(stored) / packed.rows;
   if (stride * share < width || stride * packed.rows != std::ssize(stored))
