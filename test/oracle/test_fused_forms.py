@@ -378,7 +378,7 @@ def test_verification_makes_up_inputs_that_run(case, tmp_path):
 
 
 def test_a_norm_that_no_list_names_is_expanded(tmp_path):
-    assert_form("rms-norm", pinned(RMS_NORMS[0][0][1]), tmp_path, lacking("Neg"))
+    assert_form("rms-norm", pinned(RMS_NORMS[0][0][1]), tmp_path, "", "--target", "h100:tensorrt")
 
 
 def test_verification_is_not_misled_by_rounded_activations(tmp_path):
