@@ -93,7 +93,8 @@ public:
       throw Refusal{
           "", "the rewrite gave an invalid model, which is a bug in tensor-tidy" +
                   (analysis->defects.empty() ? "" : ": " + analysis->defects.front().message)};
-    addedLack = fit().findAdded(lackedBefore);
+    addedLack = fit().findAdded(lackedBefore, /*isFatal=*/false);
+    addedFatalLack = addedLack ? fit().findAdded(lackedBefore, /*isFatal=*/true) : std::nullopt;
     result.analysis = std::move(analysis);
   }
 
@@ -123,6 +124,8 @@ public:
   Rewritten result;
   /// Set if the result has an operator that a target lacks, and the original did not.
   std::optional<Refusal> addedLack;
+  /// The same, where the target then refuses the whole model.
+  std::optional<Refusal> addedFatalLack;
   /// Why something that depends on data was left so.
   std::vector<Refusal> obstacles;
 
@@ -243,8 +246,11 @@ Rewritten withNothingAdded(Pipeline &first, const Cut *cut) {
     return std::move(first.result);
   Pipeline second(first.request, /*keepsDataDependence=*/true);
   second.run(cut);
-  if (second.addedLack)
-    throw Refusal(*second.addedLack);
+  // What is still added was asked for. It is a finding, unless the model would not load with it.
+  if (second.addedFatalLack)
+    throw Refusal(*second.addedFatalLack);
+  if (second.addedLack && !first.addedFatalLack)
+    return std::move(first.result);
   second.result.skipped.push_back(*first.addedLack);
   return std::move(second.result);
 }

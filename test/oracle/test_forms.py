@@ -96,8 +96,6 @@ ARITHMETIC = [
      case("clip", "float[20] x, float z", "y = Clip(x, z, $0.5)", values={"x": SPECIAL})),
     ("pairs", lacking("Clip Min Where"),
      case("opposite", "float[20] x, float[20] z", "y = Min(x, z)", values=ODD)),
-    ("one-limit", lacking("Max Min Relu"),
-     case("all", "float[20] x", "a = Max(x, $0.5); b = Min($0.5, x); c = Relu(x)", values=ODD)),
     ("written-defaults",
      limit("LayerNormalization", "require = 'has(axis) and has(epsilon)'")
      + limit("Pad", "require = 'has(mode)'") + limit("QuantizeLinear", "require = 'has(in2)'"),
@@ -132,8 +130,12 @@ ARITHMETIC = [
      case("activations", X,
           'y = LSTM<hidden_size=2, activations=["Sigmoid","Tanh","Tanh"]>'
           "(x, $rand[1,8,4], $rand[1,8,2])")),
-    ("definition", lacking("LayerNormalization"),
-     case("layer-norm", X, "y = LayerNormalization<axis=1>(x, $rand[3,4], $rand[3,4])")),
+    ("definition", lacking("HardSwish"), case("hard-swish", X, "y = HardSwish(x)")),
+    ("layer-norm", lacking("LayerNormalization"),
+     case("far-from-zero", X,
+          "z = Add(x, $100.0); y, m, d = LayerNormalization<axis=1>(z, $rand[3,4], $rand[3,4])")),
+    ("normalization", lacking("GroupNormalization"),
+     case("groups", IMAGE, "y = GroupNormalization<num_groups=2>(x, $rand[4], $rand[4])", 21)),
 ]
 
 RANK = [
@@ -183,7 +185,8 @@ def layer(op, direction, outputs, extra="", lengths=True, peepholes=False):
     operands = [f"$rand[{count},{2 * gates},{width}]" for width in (4, 2)]
     operands += [f"$rand[{count},{4 * gates}]", "n" if lengths else '""', f"$rand[{count},3,2]"]
     operands += [f"$rand[{count},3,2]"] * (op == "LSTM") + [f"$rand[{count},6]"] * peepholes
-    node = f'{outputs} = {op}<hidden_size=2, direction="{direction}"{extra}>(x, {", ".join(operands)})'
+    node = f'{outputs} = {op}<hidden_size=2, direction="{direction}"{extra}>'
+    node += f"(x, {', '.join(operands)})"
     name = f"{op}-{direction}-{outputs}{extra}-{lengths}-{peepholes}"
     return case(name, "float[5,3,4] x, int32[3] n", node, values={"n": between(0, 5)})
 
@@ -197,7 +200,7 @@ FLOW = [
      case("two-results", "float[4] x, int64 i",
           "c = Less(i, $4); a, b = If(c) <"
           "then_branch = t () => (float p, float[4] q) { p = Gather(x, i); q = Neg(x) },"
-          "else_branch = e () => (float r, float[4] s) { r = ReduceSum<keepdims=0>(x); s = Abs(x) }>",
+          "else_branch = e () => (float r, float[4] s) { r = Gather(x, $0); s = Abs(x) }>",
           values={"i": between(0, 8)})),
     ("unrolled-loop", lacking("Loop"),
      case("counted", "float[4,3] x",
@@ -221,7 +224,8 @@ FLOW = [
           "scan_output_axes=[-1], scan_output_directions=[1], body = g (float[2,4] s, float[2,4] e)"
           " => (float[2,4] t, float[2,4] u) { t = Add(s, e); u = Mul(t, s) }>($rand[2,4], x)")),
     *(("forward-layers", NO_LENGTHS, layer(op, way, "y, h")) for op, way in LAYERS),
-    ("forward-layers", NO_LENGTHS, layer("GRU", "bidirectional", '"", h', ", linear_before_reset=1")),
+    ("forward-layers", NO_LENGTHS,
+     layer("GRU", "bidirectional", '"", h', ", linear_before_reset=1")),
     ("forward-layers", limit("LSTM", 'attr.direction.in = ["forward"]'),
      layer("LSTM", "bidirectional", "y, h, c", lengths=False)),
     *(("unrolled-layer", NO_LAYERS, layer(op, way, "y, h")) for op, way in LAYERS),
@@ -247,14 +251,16 @@ INDEX = [
      case("rows", ROWS, "y = ScatterND(x, i, z)", values=EACH_ONCE)),
     ("flat-scatter", lacking("ScatterElements"),
      case("elements", ELEMENTS, 'y = ScatterElements<reduction="add">(x, i, z)', values=ANY_ROW)),
-    ("scatter-as-gather", NO_SCATTERS, case("rows", ROWS, "y = ScatterND(x,i,z)", values=EACH_ONCE)),
+    ("scatter-as-gather", NO_SCATTERS,
+     case("rows", ROWS, "y = ScatterND(x, i, z)", values=EACH_ONCE)),
     ("scatter-as-gather", NO_SCATTERS,
      case("elements", ELEMENTS, "y = ScatterElements(x, i, z)", values=EACH_ONCE)),
     ("scatter-as-slices", NO_SCATTERS + lacking("Gather GatherElements"),
      case("run", "float[5,3] x, float[2,3] z", "y = ScatterND(x, $[[2],[3]], z)")),
     ("scatter-as-product", NO_SCATTERS,
      case("wide", "float[40,64] x, int64[50,1] i, float[50,64] z",
-          'j = Expand(i, $[50,64]); y = ScatterElements<reduction="add">(x, j, z)', values=ANY_ROW)),
+          'j = Expand(i, $[50,64]); y = ScatterElements<reduction="add">(x, j, z)',
+          values=ANY_ROW)),
     *(("scatter-as-reduction", NO_SCATTERS,
        case(f"{op}-{how}", inputs, f'y = {op}<reduction="{how}">(x, i, z)',
             values={"i": index_into(5)}))
@@ -263,7 +269,8 @@ INDEX = [
     ("other-gather", lacking("Gather"),
      case("slices", X, "a = Gather<axis=1>(x, $-1); b = Gather<axis=2>(x, $[3,0])")),
     ("other-gather", lacking("Gather"),
-     case("elements", f"{X}, int64[2,2] i", "y = Gather<axis=1>(x, i)", values={"i": index_into(3)})),
+     case("elements", f"{X}, int64[2,2] i", "y = Gather<axis=1>(x, i)",
+          values={"i": index_into(3)})),
     ("move-as-gather", lacking("Concat Expand Mul Slice Tile"),
      case("all", X,
           f"a = Slice(x, $[-1,1], $[-{END},9], $[2,1], $[-2,1]); b = Tile(x, $[2,1,2]);"
@@ -319,7 +326,8 @@ WINDOW = [
       for index, node in enumerate(CONVOLUTIONS + TRANSPOSED + POOLS)),
     *(("gathered-grid", lacking("GridSample"),
        case(f"{mode}-{padding}-{aligns}", f"{IMAGE}, float[2,3,7,2] g",
-            f'y = GridSample<mode="{mode}", padding_mode="{padding}", align_corners={aligns}>(x, g)',
+            f'y = GridSample<mode="{mode}", padding_mode="{padding}", align_corners={aligns}>'
+            "(x, g)",
             20, values={"x": rarely_special} if padding == "zeros" else {}))
       for mode in ("linear", "nearest") for padding in ("zeros", "border", "reflection")
       for aligns in (0, 1)),

@@ -1,9 +1,12 @@
-"""What the search chooses, what it leaves, and what it says. rewriting_cases.py has the notation."""
+"""What the search chooses, what it leaves, and what it says.
+
+rewriting_cases.py explains the notation.
+"""
 
 import pytest
 from form_cases import assert_form, forms_in, lacking, limit, rewrite_for, write_target
 from programs import BIN, write
-from rewriting import call, operators_in
+from rewriting import Rewrite, call, operators_in
 from rewriting_cases import case
 
 X = "float[2,3,4] x"
@@ -62,6 +65,16 @@ def test_a_node_that_stops_the_model_gives_way_to_nodes_on_the_cpu(tmp_path):
     rewrite = rewrite_for(one(X, COUNTED.format(trips="$1", body="t = Exp(s)")), tmp_path, target)
     rewrite.assert_equal()
     assert rewrite.report["verdicts"] == {"chip": "degraded"}
+
+
+@pytest.mark.parametrize(("effect", "is_refused"), [("falls-back", False), ("refuses", True)])
+def test_padding_may_add_a_node_on_the_cpu_but_none_that_stops_the_model(
+    effect, is_refused, tmp_path
+):
+    target = write_target(tmp_path, lacking("Greater Less"))
+    target.write_text(target.read_text().replace("refuses", effect))
+    made = one("float[2,n] x", "y = ReduceSum(x)", options=("--target", str(target)))
+    assert Rewrite(made, tmp_path).refused == is_refused
 
 
 def test_forms_that_lead_to_each_other_end(tmp_path):
@@ -143,7 +156,7 @@ def test_the_user_may_give_quantisation_up(tmp_path):
     ],
 )
 def test_a_limit_may_follow_a_path_to_other_nodes(when, refused, tmp_path):
-    """The three Sqrt nodes differ only in what lies two steps away, or in an attribute beside them."""
+    """The three Sqrt nodes differ only two steps away, or in a neighbour's attribute."""
     made = one(
         X,
         "a = Exp(x); b = Elu<alpha=0.5>(a); [first] c = Sqrt(b); d = Exp(c); y = Abs(d);"

@@ -124,10 +124,11 @@ TargetFit::Lacks TargetFit::lacks() const {
   return found;
 }
 
-std::optional<Refusal> TargetFit::findAdded(const Lacks &before) const {
+std::optional<Refusal> TargetFit::findAdded(const Lacks &before, bool isFatal) const {
   std::optional<Refusal> added;
   forEachLack(*this, [&](ir::NodeOp node, const Target &target, const Constraint *limit) {
-    if (!added && !before.contains(keyOf(node, limit)))
+    if (!added && !before.contains(keyOf(node, limit)) &&
+        (!isFatal || limit || target.stack->on(Situation::MissingOp).effect == Effect::Refuses))
       added = {node.getLabel().str(),
                fmt::format(fmt::runtime(limit ? "the rewrite needs {} in a form that {} refuses"
                                               : "the rewrite needs {}, which {} lacks"),

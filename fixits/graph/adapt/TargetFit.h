@@ -23,7 +23,7 @@ struct TargetFit {
 
   Lacks lacks() const;
   /// The first lack that is not among those from before a rewrite.
-  std::optional<Refusal> findAdded(const Lacks &before) const;
+  std::optional<Refusal> findAdded(const Lacks &before, bool isFatal) const;
 
   const ShapeAnalysis &analysis;
   llvm::ArrayRef<Target> targets;

@@ -35,8 +35,10 @@ Wires inlineDefinition(Builder &builder, ir::GraphOp body, DefinedValues &values
 }
 
 Wires byDefinition(Site &node) {
-  // ONNX's definition of Attention is no equal form; see fused/Attention.cpp.
-  if (!node.source.getCanonicalDomain().empty() || node.source.is("Attention"))
+  // These have forms of their own. ONNX masks attention with -inf, and takes the variance of a norm
+  // as a difference of squares, which cancels its digits.
+  if (!node.source.getCanonicalDomain().empty() ||
+      node.isAmong("Attention GroupNormalization LayerNormalization"))
     return {};
   auto types = llvm::map_to_vector(node.operands, [&](Wire input) {
     return typeOf(input ? input.fact() : Fact(), node.builder.analysis());

@@ -1,4 +1,4 @@
-// The normalisations that ONNX does not define, by their formulas.
+// The normalisations of channels and of vectors, by their formulas.
 
 #include "fixits/graph/forms/Form.h"
 
@@ -24,16 +24,26 @@ Wires normalizeByFormula(Site &node) {
     return {(x - ofChannel(3)) * (ofChannel(1) / (ofChannel(4) + epsilon).apply("Sqrt")) +
             ofChannel(2)};
   }
-  const Integers axes = axesFrom(2, x.rank());
-  const Wire centred = x - x.reduce("ReduceMean", axes, true);
+  const Expr channels = x.dim(1);
+  const Expr groups =
+      node.type() == "GroupNormalization" ? node.positiveAttr("num_groups") : channels;
+  const Wire rows = x.widened().reshape(
+      {x.dim(0), groups,
+       floorDiv(channels, groups) * product(llvm::ArrayRef(x.shape()).drop_front(2))});
+  const Wire centred = rows - rows.reduce("ReduceMean", 2, true);
   const Wire deviation =
-      ((centred * centred).reduce("ReduceMean", axes, true) + epsilon).apply("Sqrt");
-  return {centred / deviation * ofChannel(1) + ofChannel(2)};
+      ((centred * centred).reduce("ReduceMean", 2, true) + epsilon).apply("Sqrt");
+  const Wire normal = (centred / deviation).cast(x.dtype());
+  // Before opset 21, the channels of a group share their scale.
+  if (node.dim(1, 0) == groups)
+    return {
+        (normal * node.operand(1).along(1, 3) + node.operand(2).along(1, 3)).reshape(x.shape())};
+  return {normal.reshape(x.shape()) * ofChannel(1) + ofChannel(2)};
 }
 
-const Listed normalization({"normalization",
-                            "BatchNormalization InstanceNormalization LpNormalization",
-                            "as its formula", normalizeByFormula});
+const Listed normalization(
+    {"normalization", "BatchNormalization GroupNormalization InstanceNormalization LpNormalization",
+     "as its formula", normalizeByFormula});
 
 } // namespace
 } // namespace tidy

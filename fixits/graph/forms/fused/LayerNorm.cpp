@@ -1,4 +1,4 @@
-// ONNX Runtime's layer norms, which first add a residual or look up embeddings.
+// The layer norm, and ONNX Runtime's, which first add a residual or look up embeddings.
 
 #include "fixits/graph/forms/fused/Parts.h"
 
@@ -54,6 +54,20 @@ Wires expandSkipNorm(Site &node) {
   return results;
 }
 
+Wires expandPlainNorm(Site &node) {
+  if (node.variant == AsOperator)
+    return {};
+  Wires results = layerNormOf(node, {.input = node.operand(0),
+                                     .scale = node.operand(1),
+                                     .shift = node.operand(2),
+                                     .epsilon = 1e-5,
+                                     .firstAxis = node.axis(-1),
+                                     .needsStatistics = node.isUsed(1) || node.isUsed(2)});
+  for (auto [output, result] : llvm::enumerate(results))
+    result = node.isUsed(output) ? result.cast(node.result(output).dtype) : Wire();
+  return results;
+}
+
 Wires expandSimplifiedNorm(Site &node) {
   const Wires results = layerNormOf(node, {.input = node.operand(0),
                                            .scale = node.operand(1),
@@ -80,6 +94,7 @@ Wires expandEmbeddingNorm(Site &node) {
   return {norm[0], counts, sum};
 }
 
+const Listed plainNorm({"layer-norm", "LayerNormalization", "as its formula", expandPlainNorm, 2});
 const Listed skipNorm({.name = "skip-norm",
                        .operators = "com.microsoft.SkipLayerNormalization "
                                     "com.microsoft.SkipSimplifiedLayerNormalization",
