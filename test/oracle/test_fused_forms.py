@@ -299,6 +299,7 @@ QUANTIZED_FORMS = [
     *rows("symmetric-weights", ONLY_SIGNED, SYMMETRIC),
     *rows("block-product", ONLY_SIGNED + NO_BLOCKS, [blocks(4, ", $uint8:rand[5,2]", 21)]),
     *rows("symmetric-weights", ONLY_SIGNED, TABLES_OF_BYTES),
+    *rows("one-scale", limit("DequantizeLinear", 'require = "count(in1) == 1"'), SYMMETRIC[1:]),
     *rows("block-gather", NO_BLOCKS, BLOCK_GATHERS),
 ]
 OTHER_FORMS = [

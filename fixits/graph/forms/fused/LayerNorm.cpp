@@ -24,7 +24,7 @@ Wires layerNormOf(const Site &node, const LayerNorm &norm) {
     Wires inputs = {norm.input, norm.scale};
     if (norm.shift)
       inputs.push_back(norm.shift);
-    const int64_t axis = static_cast<int64_t>(norm.firstAxis - norm.input.rank());
+    const auto axis = static_cast<int64_t>(norm.firstAxis - norm.input.rank());
     return {node.builder.emit(norm.centres ? "LayerNormalization" : "RMSNormalization", inputs,
                               {{"axis", axis}, {"epsilon", epsilon}}),
             Wire(), Wire()};

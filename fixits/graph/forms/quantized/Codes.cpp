@@ -24,15 +24,18 @@ Wire dequantized(Wire codes, Wire scale, Wire zero, size_t axis) {
   if (scale.rank() == 0 && (!zero || zero.rank() == 0))
     return builder.emit("DequantizeLinear", zero ? Wires{codes, scale, zero} : Wires{codes, scale});
   // Before opset 13, the operator has one scale for all.
-  if (builder.opset < 13) {
-    auto spread = [&](Wire parameter) { return parameter.along(axis, codes.rank()); };
-    const Wire steps = dequantized(codes, scale.literal(1), Wire());
-    return (zero ? steps - spread(zero.cast(DType::Float32)) : steps) * spread(scale);
-  }
+  if (builder.opset < 13)
+    return scaledAfterwards(codes, scale, zero, axis);
   Wires inputs = {codes, scale.expand({codes.dim(axis)})};
   if (zero)
     inputs.push_back(zero.expand({codes.dim(axis)}));
   return builder.emit("DequantizeLinear", inputs, {{"axis", axis}});
+}
+
+Wire scaledAfterwards(Wire codes, Wire scale, Wire zero, size_t axis) {
+  auto spread = [&](Wire parameter) { return parameter.along(axis, codes.rank()); };
+  const Wire steps = dequantized(codes, scale.literal(1), Wire());
+  return (zero ? steps - spread(zero.cast(scale.dtype())) : steps) * spread(scale);
 }
 
 Wire quantized(Wire reals, Wire scale, Wire zero, DType dtype) {

@@ -23,6 +23,8 @@ std::vector<Element> storedElements(const Site &node, Wire tensor) {
 
 /// A scale with several elements goes along `axis`. The zero point may be missing.
 Wire dequantized(Wire codes, Wire scale, Wire zero, size_t axis = 0);
+/// The same, with a DequantizeLinear whose one scale is 1.
+Wire scaledAfterwards(Wire codes, Wire scale, Wire zero, size_t axis);
 Wire quantized(Wire reals, Wire scale, Wire zero, DType dtype);
 
 /// What DynamicQuantizeLinear gives, with the codes and the zero point still in float32.
