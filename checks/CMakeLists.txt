@@ -8,6 +8,7 @@ add_library(TidyGraphChecks STATIC
   graph/ExceedsMemory.cpp
   graph/Explain.cpp
   graph/ExplainLimit.cpp
+  graph/FixTrial.cpp
   graph/InvalidModel.cpp
   graph/OfferFixes.cpp
   graph/SlowDType.cpp

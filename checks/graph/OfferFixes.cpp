@@ -1,8 +1,9 @@
 #include "checks/graph/OfferFixes.h"
 
-#include "checks/graph/Checks.h"
-#include "fixits/graph/Rewrite.h"
+#include "checks/graph/FixTrial.h"
 #include "fixits/graph/UnchangedNodes.h"
+#include "fixits/graph/tail/Planner.h"
+#include "passes/graph/WorkLimit.h"
 #include "passes/graph/operators/Registry.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -16,6 +17,8 @@ namespace {
 constexpr size_t maxTriedNodes = 5000;
 /// More is a survey. One rewrite for them all would have to obey limits that exclude each other.
 constexpr size_t maxTriedStacks = 8;
+constexpr llvm::StringRef untried =
+    "it would take `check` too long to try, so `fix` may leave this, and then says why";
 
 /// Each analysis of the trial would fold the constants and build the formulas again.
 bool isCostlyToAnalyse(const ShapeAnalysis &analysis) {
@@ -29,11 +32,12 @@ bool isCostlyToAnalyse(const ShapeAnalysis &analysis) {
   return followed > maxFollowed;
 }
 
+/// A small model may still grow to thousands of nodes, as a recurrent layer does when unrolled.
+size_t workForTrial(const ShapeAnalysis &analysis) { return (16 * analysis.nodes.size()) + 2500; }
+
 bool isTrialAffordable(const ShapeAnalysis &analysis) {
   return analysis.nodes.size() <= maxTriedNodes && !isCostlyToAnalyse(analysis);
 }
-
-bool isAboutTypes(const Finding &finding) { return finding.rule == "unsupported-dtype"; }
 
 /// Whether `--unsafe-fixes` has a narrower type for it.
 bool isAboutWideType(const Finding &finding) {
@@ -52,14 +56,6 @@ bool mayBeFixed(const Finding &finding) {
   return !llvm::is_contained({"baked-size", "exceeds-memory", "slow-dtype", "split-graph",
                               "unsupported-file", "wasted-tiles"},
                              finding.rule);
-}
-
-/// Equal for a finding and for what is left of it after a rewrite.
-std::string faultOf(const Finding &finding) {
-  if (isAboutTypes(finding))
-    return fmt::format("{} {} {}", finding.rule, finding.subject.empty() ? finding.op : "",
-                       llvm::StringRef(finding.message).rsplit(' ').second);
-  return finding.rule + " " + (finding.rule == "unsupported-op" ? finding.op : finding.dimension);
 }
 
 /// `fix` writes nothing that it cannot run.
@@ -94,143 +90,112 @@ std::string commandFor(const RewriteRequest &request, llvm::ArrayRef<std::string
   llvm::append_range(words, flags);
   if (request.allowsUnsafe)
     words.emplace_back("--unsafe-fixes");
-  words.push_back("-o " + shellWord(path.drop_back(llvm::sys::path::extension(path).size()).str() +
-                                    ".static.onnx"));
+  const std::string stem = path.drop_back(llvm::sys::path::extension(path).size()).str();
+  if (request.cutsHostTail)
+    words.push_back("--host-tail " + shellWord(stem + ".tail.onnx"));
+  words.push_back("-o " + shellWord(stem + ".static.onnx"));
   return llvm::join(words, " ");
 }
 
-/// Says what a request does about each finding.
-class Titles {
-public:
-  explicit Titles(const RewriteRequest &request) : isUnsafe(request.allowsUnsafe) {
-    for (const Pins::Pin &pin : request.pins.pins)
-      pinByName.try_emplace(pin.name, pin);
+bool isHeavyWork(ir::NodeOp node) {
+  const OperatorRule *rule = Registry::get().find(node.getQualifiedType());
+  return rule && rule->work.kind == CostModel::Matrix;
+}
+
+/// Whether these nodes can go to the host, while the chip keeps all the heavy work, and has some.
+bool haveLightTail(const ShapeAnalysis &analysis, llvm::ArrayRef<Target> targets,
+                   llvm::ArrayRef<Stranded> nodes) {
+  if (nodes.empty() || llvm::none_of(analysis.nodes, isHeavyWork))
+    return false;
+  TailPlanner planner(analysis, targets, /*keepsShapes=*/false);
+  return planner.send(nodes) && planner.summary().heavyNodes.empty();
+}
+
+/// Whether a NonMaxSuppression is at fault, and so late in the model that a tail is cheap.
+bool endsInSuppression(const ShapeAnalysis &analysis, llvm::ArrayRef<Target> targets,
+                       llvm::ArrayRef<const Finding *> open) {
+  return llvm::any_of(open,
+                      [](const Finding *finding) {
+                        return finding->op == "NonMaxSuppression" &&
+                               finding->severity != Severity::Note;
+                      }) &&
+         haveLightTail(analysis, targets,
+                       findSuppressions(analysis, targets, /*keepsShapes=*/false));
+}
+
+size_t countBlockersFixed(const FixTrial &trial, llvm::ArrayRef<const Finding *> open) {
+  return llvm::count_if(open, [&](const Finding *finding) {
+    return finding->severity != Severity::Note && trial.fixFor(*finding).isAutomatic();
+  });
+}
+
+/// With a tail for the host where that is light, and takes along what no rewrite removes.
+FixTrial trySafely(const ShapeAnalysis &analysis, const RewriteRequest &request,
+                   llvm::ArrayRef<const Finding *> open) {
+  RewriteRequest cutting = request;
+  cutting.cutsHostTail = true;
+  auto hasLightTail = [](const FixTrial &trial) {
+    return trial.result && trial.result->tail && trial.result->tail->heavyNodes.empty();
+  };
+  // A static form of it is slow to run and to try, so there the tail comes first.
+  if (endsInSuppression(analysis, request.targets, open)) {
+    FixTrial cut(cutting);
+    return hasLightTail(cut) ? std::move(cut) : FixTrial(request);
   }
+  FixTrial whole(request);
+  const size_t fixed = countBlockersFixed(whole, open);
+  if (std::cmp_equal(fixed, llvm::count_if(open, [](const Finding *finding) {
+                       return finding->severity != Severity::Note;
+                     })))
+    return whole;
+  const std::vector<Stranded> left =
+      whole.result ? findStranded(*whole.result->analysis, request.targets, whole.result->skipped)
+                   : std::vector<Stranded>{{whole.refusal->node, "", whole.refusal->reason}};
+  if (!haveLightTail(analysis, request.targets, left))
+    return whole;
+  FixTrial cut(cutting);
+  return hasLightTail(cut) && countBlockersFixed(cut, open) > fixed ? std::move(cut)
+                                                                    : std::move(whole);
+}
 
-  std::string of(const Finding &finding) const {
-    if (const auto pin = pinByName.find(finding.dimension); pin != pinByName.end())
-      return fmt::format(fmt::runtime(pin->second.kind == Pins::Pad ? "pad `{}` to {}, with masks"
-                                                                    : "set `{}` to {}"),
-                         pin->second.name, pin->second.value);
-    if (finding.rule == "unsupported-op")
-      return finding.op.empty() ? "convert the opset" : "write it in a form that the target has";
-    if (isAboutTypes(finding))
-      return isUnsafe ? "narrow it to 32 bits" : "compute it in a type that the target takes";
-    if (finding.rule == "constant-overflow")
-      return "use a constant that fits and gives the same result";
-    return finding.rule == "data-dependent-control-flow" ? "run every path, and select the result"
-                                                         : "give the result a fixed size";
-  }
-
-private:
-  bool isUnsafe;
-  llvm::StringMap<Pins::Pin> pinByName;
-};
-
-class Trial {
-public:
-  explicit Trial(RewriteRequest wanted) : request(std::move(wanted)) {
-    run();
-    // The suggested sizes miss a limit that has no formula.
-    if (refusal && refusal->largestSize > 1) {
-      for (Pins::Pin &pin : request.pins.pins)
-        if (int64_t size = 0; pin.kind == Pins::Pad && llvm::to_integer(pin.value, size))
-          pin.value = std::to_string(std::min(size, refusal->largestSize));
-      run();
-    }
-    titles.emplace(request);
-  }
-
-  Fix fixFor(const Finding &finding) const {
-    if (refusal)
-      return Fix::refused(refusal->text());
-    if (faultsLeft.contains(faultOf(finding))) {
-      for (const std::string &node : finding.nodes)
-        if (const auto found = skipped.find(node); found != skipped.end())
-          return Fix::refused(found->second);
-      return {};
-    }
-    if (!addedFault.empty())
-      return Fix::refused("once it is narrowed, " + addedFault);
-    return {request.allowsUnsafe ? Safety::Unsafe : Safety::Safe, titles->of(finding),
-            request.allowsUnsafe ? "values that need the wider type change"
-                                 : "it is tested against the original"};
-  }
-
-  /// Narrowing is no fix if it brings a type that the target lacks too.
-  void compareTypesWith(llvm::ArrayRef<Finding> before) {
-    llvm::StringSet<> faults;
-    for (const Finding &finding : before)
-      faults.insert(faultOf(finding));
-    for (const Finding &after : left.findings)
-      if (addedFault.empty() && isAboutTypes(after) && after.severity != Severity::Note &&
-          !faults.contains(faultOf(after)))
-        addedFault = after.message;
-  }
-
-  RewriteRequest request;
-  std::optional<Refusal> refusal;
-
-private:
-  void run() {
-    refusal.reset();
-    auto outcome = rewriteModel(request);
-    if (!outcome) {
-      refusal = Refusal{"", llvm::toString(outcome.takeError())};
-    } else if (auto *rewritten = std::get_if<Rewritten>(&*outcome)) {
-      for (const Refusal &each : rewritten->skipped)
-        skipped.try_emplace(each.node, each.reason);
-      Reporter reporter(request.targets, left);
-      checkGraph(*rewritten->analysis, reporter);
-      for (const Finding &finding : left.findings)
-        faultsLeft.insert(faultOf(finding));
-    } else {
-      refusal = std::get<Refusal>(*outcome);
-    }
-  }
-
-  std::optional<Titles> titles;
-  /// Why a node was left as it was.
-  llvm::StringMap<std::string> skipped;
-  /// What the result would still be reported for.
-  FileReport left;
-  llvm::StringSet<> faultsLeft;
-  std::string addedFault;
-};
-
-void offerTried(const RewriteRequest &request, llvm::ArrayRef<Finding *> open,
-                llvm::ArrayRef<std::string> flags, FileReport &file) {
-  const Trial safe(request);
+void offerTried(FixTrial trial, llvm::ArrayRef<Finding *> open, llvm::ArrayRef<std::string> flags,
+                FileReport &file) {
   std::vector<Finding *> typesLeft;
   for (Finding *finding : open) {
-    finding->fix = safe.fixFor(*finding);
+    finding->fix = trial.fixFor(*finding);
     if (!finding->fix.isAutomatic() && isAboutTypes(*finding))
       typesLeft.push_back(finding);
   }
-  if (safe.refusal)
+  if (trial.refusal)
     return;
-  file.fixCommands[Safety::Safe] = commandFor(safe.request, flags);
+  file.fixCommands[Safety::Safe] = commandFor(trial.request, flags);
   if (llvm::none_of(llvm::make_pointee_range(typesLeft), isAboutWideType))
     return;
-  RewriteRequest narrowing = safe.request;
-  narrowing.allowsUnsafe = true;
-  Trial unsafe(std::move(narrowing));
-  unsafe.compareTypesWith(file.findings);
-  for (Finding *finding : typesLeft)
-    if (const Fix fix = unsafe.fixFor(*finding); fix.isAutomatic() || isAboutWideType(*finding))
-      finding->fix = fix;
-  file.fixCommands[Safety::Unsafe] = commandFor(unsafe.request, flags);
+  try {
+    trial.allowUnsafe(file.findings);
+    for (Finding *finding : typesLeft)
+      if (const Fix fix = trial.fixFor(*finding); fix.isAutomatic() || isAboutWideType(*finding))
+        finding->fix = fix;
+  } catch (const WorkLimit::Exceeded &) {
+    const FixTitles titles(trial.request);
+    for (Finding *finding : typesLeft)
+      if (isAboutWideType(*finding))
+        finding->fix = {.safety = Safety::Unsafe,
+                        .title = titles.of(*finding),
+                        .reason = "values that need the wider type change; " + untried.str(),
+                        .isTried = false};
+  }
+  file.fixCommands[Safety::Unsafe] = commandFor(trial.request, flags);
 }
 
 void offerUntried(const RewriteRequest &request, llvm::ArrayRef<Finding *> open) {
-  const Titles titles(request);
+  const FixTitles titles(request);
   for (Finding *finding : open)
     // A wide type mostly stays, unless the fix is unsafe.
     if (!isAboutWideType(*finding))
       finding->fix = {.safety = Safety::Safe,
                       .title = titles.of(*finding),
-                      .reason = "`check` does not try a rewrite on a model of this size, so `fix` "
-                                "may leave this, and then says why",
+                      .reason = untried.str(),
                       .isTried = false};
 }
 
@@ -264,10 +229,16 @@ void countFixable(const ShapeAnalysis &analysis, const Pins &pins, const std::st
   const UnchangedNodes unchanged(analysis);
   llvm::erase_if(open, [&](const Candidates *each) { return each->areSureToStay(unchanged); });
   llvm::parallelForEach(open, [&](Candidates *each) {
-    const Trial trial(requestFor(analysis, pins, *each->target, path));
-    each->fixable = llvm::count_if(each->findings, [&](const Finding *finding) {
-      return trial.fixFor(*finding).isAutomatic();
-    });
+    try {
+      const WorkLimit limit(workForTrial(analysis));
+      const FixTrial trial =
+          trySafely(analysis, requestFor(analysis, pins, *each->target, path), each->findings);
+      each->fixable = llvm::count_if(each->findings, [&](const Finding *finding) {
+        return trial.fixFor(*finding).isAutomatic();
+      });
+    } catch (const WorkLimit::Exceeded &) {
+      each->fixable.reset();
+    }
   });
 }
 
@@ -289,9 +260,15 @@ void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<
       finding->fix = Fix::refused(refusal->text());
     return;
   }
-  const RewriteRequest request = requestFor(analysis, pins, targets, file.path);
-  if (!open.empty() && isTrialAffordable(analysis))
-    return offerTried(request, open, flags, file);
+  RewriteRequest request = requestFor(analysis, pins, targets, file.path);
+  if (!open.empty() && isTrialAffordable(analysis)) {
+    try {
+      const WorkLimit limit(workForTrial(analysis));
+      return offerTried(trySafely(analysis, request, open), open, flags, file);
+    } catch (const WorkLimit::Exceeded &) { // NOLINT(bugprone-empty-catch): it goes on untried.
+    }
+  }
+  request.cutsHostTail = endsInSuppression(analysis, targets, open);
   offerUntried(request, open);
   file.fixCommands[Safety::Safe] = commandFor(request, flags);
 }
@@ -309,7 +286,7 @@ std::vector<Blockers> countBlockers(const ShapeAnalysis &analysis, const Pins &p
                               target.name))
         continue;
       ++counted.count;
-      if (isNew && mayBeFixed(finding) && !isAboutWideType(finding))
+      if (isNew && mayBeFixed(finding))
         entry->second.findings.push_back(&finding);
     }
   }

@@ -34,11 +34,15 @@ struct Fix {
   std::vector<Edit> edits;
   /// For a model, in place of edits: the `tensor-tidy fix` command that applies it.
   std::string command;
-  /// False where a model is too large to find out whether the command removes the finding.
+  /// False where it takes too long to find out whether the command removes the finding.
   bool isTried = true;
 
   bool isAutomatic() const { return safety != Safety::Manual; }
-  std::string label() const { return (isTried ? nameOf(safety).str() : "untried") + " fix"; }
+  std::string label() const {
+    if (isTried)
+      return nameOf(safety).str() + " fix";
+    return safety == Safety::Safe ? "untried fix" : "untried unsafe fix";
+  }
   static Fix refused(std::string reason) { return {.reason = std::move(reason)}; }
 };
 

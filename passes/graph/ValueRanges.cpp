@@ -78,7 +78,8 @@ private:
   }
 
   ValueRange ofStored(ir::TensorAttr tensor, const Fact &fact) const {
-    constexpr int64_t maxRead = 1 << 20;
+    // A large tensor of bytes holds quantised weights, which fill their type's range.
+    const int64_t maxRead = bytesPerElement(fact.dtype) > 1 ? 1 << 20 : 1 << 12;
     if (!file || !isIntegral(fact.dtype) || fact.count().value_or(0) < 1 || fact.count() > maxRead)
       return {};
     const std::optional<TensorValues> values = llvm::expectedToOptional(file->read(tensor));

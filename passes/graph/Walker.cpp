@@ -3,6 +3,7 @@
 #include "passes/graph/Inliner.h"
 #include "passes/graph/KnownForms.h"
 #include "passes/graph/TypeRules.h"
+#include "passes/graph/WorkLimit.h"
 #include "passes/graph/operators/Demands.h"
 #include "passes/graph/operators/Registry.h"
 
@@ -141,6 +142,7 @@ void Walker::visit(ir::ConstantOp op) {
 
 void Walker::visit(ir::NodeOp op) {
   ++steps;
+  WorkLimit::countNode();
   llvm::SmallVector<const Fact *, 4> inputs;
   for (mlir::Value operand : op.getInputs()) {
     const Fact *fact = analysis.factOf(operand);

@@ -338,8 +338,10 @@ def test_blockers_and_fixes_agree_with_check_on_each_target(model):
         blockers = [each for each in alone["findings"] if each["severity"] != "note"]
         fixable = [each for each in blockers if each.get("fix", {}).get("safety") == "safe"]
         verdict = alone["files"][0]["verdicts"][row["target"]]
-        expected = verdict, len(blockers), len(fixable)
-        assert (row["verdict"], row["blockers"], row["fixable"]) == expected, row["target"]
+        # Where `check` gives its trial up, the count is not known.
+        is_known = all(each["fix"].get("tried", True) for each in fixable)
+        expected = verdict, len(blockers), len(fixable) if is_known else None
+        assert (row["verdict"], row["blockers"], row.get("fixable")) == expected, row["target"]
 
 
 OWN_PRICES = """

@@ -182,7 +182,7 @@ def sizes_in(words):
 
 
 def misnamed(model):
-    """Gives the inputs and dimensions names that would mislead. Returns the dimensions' old ones."""
+    """Gives inputs and dimensions misleading names. Returns the old name of each dimension."""
     words = ["batch", "past_len", "mask", "seq", "cache_time"]
     inputs = {
         value.name: f"{words[-index % 5]}_input{index}"
@@ -285,3 +285,73 @@ def test_each_command_is_printed_once(tmp_path):
     assert len(findings) == 6
     assert len(printed) == 4
     assert set(printed) == {finding["fix"]["command"] for finding in findings}
+
+
+# What follows `picked` is appended by each test.
+DETECTOR = """g (float[1, 16, 8] x) => (float[?, ?] y)
+    <int64[1] most = {5}, float[1] overlap = {0.5}, int64 column = {2}, int64[1] first = {0}> {
+    boxes = MatMul(x, w)
+    logits = MatMul(x, v)
+    scores = Transpose <perm = [0, 2, 1]> (logits)
+    kept = NonMaxSuppression(boxes, scores, most, overlap)
+    rows = Gather <axis = 1> (kept, column)
+    all = Squeeze(boxes, first)
+    picked = Gather(all, rows)
+"""
+DETECTOR_WEIGHTS = {"w": (8, 4), "v": (8, 1), "u": (4, 4)}
+UNBOUNDED = """g (float[4, 8] x, int64 n) => (float[?, 4] y) <int64 zero = {0}, int64 one = {1}> {
+    steps = Range(zero, n, one)
+    features = MatMul(x, w)
+    picked = Gather(features, steps)
+"""
+
+
+@pytest.mark.parametrize("start", [DETECTOR, UNBOUNDED], ids=["suppression", "unbounded"])
+def test_a_light_tail_is_offered(tmp_path, start):
+    model = model_of(start + "y = Relu(picked) }", DETECTOR_WEIGHTS)
+    words = next_words(tmp_path, model, "--target", "hexagon")
+    assert words[-4:] == ["--host-tail", "m.tail.onnx", "-o", "m.static.onnx"]
+    assert (
+        "safe fix: run it on the host" in tidy("check", "m.onnx", *words[2:4], cwd=tmp_path).stdout
+    )
+    done = tidy(*words, cwd=tmp_path)
+    assert done.code == 0, done.output
+    assert "MatMul" not in {node.op_type for node in onnx.load(tmp_path / "m.tail.onnx").graph.node}
+
+
+@pytest.mark.parametrize("start", [DETECTOR, UNBOUNDED], ids=["suppression", "unbounded"])
+def test_a_tail_with_heavy_work_is_not_offered(tmp_path, start):
+    model = model_of(start + "y = MatMul(picked, u) }", DETECTOR_WEIGHTS)
+    onnx.save(model, tmp_path / "m.onnx")
+    report = tidy("check", "m.onnx", "--target", "hexagon", cwd=tmp_path).stdout
+    assert "[data-dependent-shape]" in report
+    assert "m.tail.onnx" not in report
+
+
+def test_only_what_the_safe_fix_leaves_is_narrowed(tmp_path):
+    graph = "g (double[1, seq] x) => (double[1, ?] y) { y = Mul(x, x) }"
+    onnx.save(model_of(graph, {}), tmp_path / "m.onnx")
+    report = tidy("check", "m.onnx", "--target", "inferentia2", "--format=json", cwd=tmp_path)
+    fixes = {finding["rule"]: finding["fix"] for finding in report.json()["findings"]}
+    assert fixes["dynamic-shape"]["safety"] == "safe"
+    assert "--unsafe-fixes" not in fixes["dynamic-shape"]["command"]
+    assert fixes["unsupported-dtype"]["safety"] == "unsafe"
+    done = tidy(*shlex.split(fixes["unsupported-dtype"]["command"])[1:], cwd=tmp_path)
+    assert done.code == 0, done.output
+
+
+def test_a_trial_that_outgrows_the_model_is_given_up(tmp_path):
+    graph = """g (float[seq, 1, 4] x) => (float[1, 4] y) {
+        y, each = Scan <num_scan_inputs = 1, body = step (float[1, 4] sum, float[1, 4] row)
+            => (float[1, 4] next, float[1, 4] out) {
+            product = MatMul(sum, w)
+            both = Add(product, row)
+            next = Tanh(both)
+            out = Neg(next)
+        }> (start, x)
+    }"""
+    model = model_of(graph, {"w": (4, 4), "start": (1, 4)})
+    words = next_words(tmp_path, model, "--target", "hexagon")
+    assert (words[0], sizes_in(words)) == ("fix", "--pad seq=128")
+    assert "untried fix" in tidy("check", "m.onnx", "--target", "hexagon", cwd=tmp_path).stdout
+    assert "verified: equal" in tidy(*words, cwd=tmp_path).stdout
