@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from form_cases import assert_form, forms_in, rewrite_for
 from programs import reported_rules, write
-from rewriting import extreme_constants
+from rewriting import Rewrite, extreme_constants
 from rewriting_cases import BOOL, FLOAT, between, case, each_case, one_of
 
 HALF = '[[dtypes]]\nnames = ["float32"]\neffect = "advises"\ncost = "it is rounded"\n'
@@ -70,6 +70,17 @@ MASKS = [
 def test_softmax_is_the_same_with_small_numbers(case, tmp_path):
     rewrite = assert_form("finite-mask", case, tmp_path, HALF)
     rewrite.require(not extreme_constants(rewrite.model), "a huge constant is left")
+
+
+@pytest.mark.parametrize("target", ["apple-ane", "hexagon", "intel-npu"])
+def test_the_small_mask_needs_nothing_that_an_npu_lacks(target, tmp_path):
+    nodes = f"v = Sub($1.0, m); {ADDED}{SOFTMAX}"
+    ((_, made),) = case(
+        "", "float[1,2,8,8] s, float[1,1,1,8] m", nodes, options=("--target", target)
+    )
+    rewrite = Rewrite(made, tmp_path)
+    rewrite.assert_equal()
+    assert (forms_in(rewrite), rewrite.rules) == ({"finite-mask"}, set())
 
 
 @each_case([masked("kept", ADDED + SOFTMAX)])

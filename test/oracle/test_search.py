@@ -136,6 +136,14 @@ def test_a_quantised_model_stays_quantised(tmp_path):
     assert "no longer quantised, which `--unsafe-fixes` allows" in reasons(rewrite)
 
 
+def test_a_guard_against_nan_goes_only_on_request(tmp_path):
+    made = one(X, "s = MatMul(x, $rand[4,4]); p = Softmax(s); n = IsNaN(p); y = Where(n, $0.0, p)")
+    target = lacking("Equal IsNaN")
+    assert not forms_in(rewrite_for(made, tmp_path, target))
+    rewrite = assert_form("no-nan-guard", made, tmp_path, target, "--unsafe-fixes")
+    assert rewrite.report["outputs"][0]["changes"][0].startswith("unsafe: ")
+
+
 def test_the_user_may_give_quantisation_up(tmp_path):
     assert_form(
         "float-quantization",

@@ -72,7 +72,8 @@ void writeTailText(const FixedModel &model, llvm::raw_ostream &out) {
 }
 
 std::string summaryOf(const AppliedForm &form) {
-  return fmt::format("wrote {} {}, at {}", form.op, form.title, listed(form.nodes));
+  return fmt::format("{}wrote {} {}, at {}", form.isUnsafe ? "unsafe: " : "", form.op, form.title,
+                     listed(form.nodes));
 }
 
 void writeModelText(const FixedModel &model, llvm::raw_ostream &out) {

@@ -165,6 +165,7 @@ bool Adapter::search(llvm::function_ref<Judgement(ir::NodeOp)> judge) {
   analyse();
   for (const AppliedForm &form : found.applied)
     record(result.forms, form);
+  result.needsNumbers |= llvm::any_of(found.applied, std::mem_fn(&AppliedForm::isUnsafe));
   addSkipped(result.skipped, found.left);
   return !found.applied.empty();
 }

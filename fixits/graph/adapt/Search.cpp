@@ -24,6 +24,7 @@ constexpr size_t maxReadersAsked = 4;
 constexpr double priceOfByte = 8;
 constexpr double priceOfNode = 1e4;
 constexpr double priceOfDoubt = 1e12;
+constexpr double priceOfRisk = 1e18;
 
 double bytesOf(const ShapeAnalysis &analysis, mlir::Value value) {
   const Fact *fact = analysis.factOf(value);
@@ -59,8 +60,8 @@ struct Outcome {
   size_t forms = 1;
 
   double price() const {
-    return cost.operations + priceOfByte * cost.bytes + priceOfNode * cost.nodes +
-           priceOfDoubt * doubts + forms;
+    return (form->isUnsafe ? priceOfRisk : 0) + cost.operations + priceOfByte * cost.bytes +
+           priceOfNode * cost.nodes + priceOfDoubt * doubts + forms;
   }
 };
 
@@ -92,11 +93,12 @@ public:
       std::string obstacle;
       if (const std::optional<Outcome> outcome = rewrite(node, judgement, obstacle))
         record(result.applied, {node.getQualifiedType(),
-                                outcome->form->name.str(),
-                                outcome->form->title.str(),
+                                std::string(outcome->form->name),
+                                std::string(outcome->form->title),
                                 judgement.reason,
                                 {node.getLabel().str()},
-                                cost += outcome->cost});
+                                cost += outcome->cost,
+                                outcome->form->isUnsafe});
       else if (!obstacle.empty())
         left.emplace_back(node, obstacle);
     }
@@ -259,7 +261,8 @@ private:
     const Wires results = form.write(site);
     if (results.empty())
       return std::nullopt;
-    if (form.isUnsafe && !request.allowsUnsafe)
+    // The report names only the outermost form, so an unsafe one may not hide inside another.
+    if (form.isUnsafe && (!request.allowsUnsafe || path.size() > 1))
       throw Conflict{
           fmt::format("can be written only {}, which `--unsafe-fixes` allows", form.title)};
     const std::vector<ir::NodeOp> added(builder.made.begin() + first, builder.made.end());

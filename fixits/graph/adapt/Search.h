@@ -38,6 +38,7 @@ struct AppliedForm {
   std::string reason;
   std::vector<std::string> nodes;
   FormCost cost;
+  bool isUnsafe = false;
 };
 
 struct SearchRequest {

@@ -60,11 +60,11 @@ private:
 
 struct Form {
   /// In reports, as `cast-around`.
-  llvm::StringRef name;
+  std::string_view name;
   /// Separated by spaces, with their domains. Empty for a form that looks at every operator.
-  llvm::StringRef operators;
+  std::string_view operators;
   /// Completes "wrote Gather ...".
-  llvm::StringRef title;
+  std::string_view title;
   /// What stands for each result; a missing wire for one that nothing reads. It returns nothing for
   /// a node that it is not meant for, and calls `fail` where a user would want to know why not.
   Wires (*write)(Site &node) = nullptr;

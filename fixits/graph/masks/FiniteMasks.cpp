@@ -100,6 +100,14 @@ private:
     return true;
   }
 
+  /// 1 where `x` is above 0, and otherwise 0. Few accelerators that compute in float16 have
+  /// comparisons, so this is arithmetic; it is exact from 2^-24 on.
+  Wire isPositive(Wire x) const {
+    for (int step = 0; step < 2; ++step)
+      x = builder.emit("Clip", {x * 0x1p12, x.literal(0), x.literal(1)});
+    return x;
+  }
+
   /// In each row the elements of the lowest level count, and the others vanish.
   Wire withSmallNumbers(const Levelled &parts, const Shape &shape, const Integers &axes,
                         double margin) const {
@@ -111,32 +119,29 @@ private:
         sizes[axis] = shape[axis];
       return part.expand(sizes);
     };
-    // NaN if a row holds NaN or an infinity of the given sign, and otherwise 0.
-    auto spoilOf = [&](Wire part, bool isPositive) {
-      const Wire mean = part.reduce("ReduceMean", axes, true);
-      return (isPositive ? max(mean, 0) : min(mean, 0)) * 0;
-    };
     const Wire level = alongRows(parts.level);
     const Wire least = level.reduce("ReduceMin", axes, true);
-    const Wire counts = equal(level, least);
-    const double vanishing = *vanishingOffset(level).number() - margin;
-    Wire offset = where(counts, level.literal(0), vanishing);
-    if (!parts.isBinary) {
-      // A row whose best element is an infinity has no softmax.
-      const Wire isPossible = ~(least.apply("Abs") > std::min(parts.lastLevel(), largestHalf));
-      offset =
-          offset + (spoilOf(level, /*isPositive=*/false) + 0.0 / isPossible.cast(DType::Float32));
+    auto exceeds = [&](double limit) {
+      return isPositive(least - limit) + isPositive(least * -1 - limit);
+    };
+    Wire isHidden = parts.isBinary ? level - least : isPositive(level - least);
+    if (!parts.isBinary && parts.lastLevel() < largestHalf) {
+      // A row whose best element is an infinity has no softmax, so it gets 0 / 0.
+      const Wire isPossible = 1 - exceeds(parts.lastLevel());
+      isHidden = isHidden * (isPossible / isPossible);
     }
+    const double vanishing = *vanishingOffset(level).number() - margin;
     if (!parts.finite)
-      return offset.expand(shape);
+      return (isHidden * vanishing).expand(shape);
     const Wire finite = alongRows(parts.finite);
-    const Wire floor =
-        finite.reduce("ReduceMin", axes, true) + spoilOf(finite, /*isPositive=*/true);
-    const Wire keeps = parts.absorbs() ? counts & equal(least, 0) : counts;
-    // With two levels, a row in which no score is kept has one level throughout.
-    return (parts.isBinary ? where(keeps, finite, floor + vanishing)
-                           : where(keeps, finite, floor) + offset)
-        .expand(shape);
+    // With no upper limit, Clip turns an infinity into the largest float, which 0 can multiply.
+    const Wire spread = builder.emit(
+        "Clip", {finite.reduce("ReduceMax", axes, true) - finite.reduce("ReduceMin", axes, true),
+                 finite.literal(0)});
+    // The scores of a row that is masked throughout are lost in the mask.
+    const Wire scores =
+        parts.absorbs() ? finite * (1 - (parts.isBinary ? least : exceeds(0))) : finite;
+    return (scores + isHidden * (vanishing - spread)).expand(shape);
   }
 
   void rewriteComparison(ir::NodeOp node) {

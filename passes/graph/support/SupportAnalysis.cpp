@@ -115,11 +115,15 @@ void forEachDeviceTensor(const ShapeAnalysis &analysis, ir::NodeOp node,
 llvm::SmallVector<Objection, 1> objectionsTo(NodeSubject &subject, const Stack &stack,
                                              const ShapeAnalysis &analysis) {
   // In the program that the model stands for, arithmetic on sizes is plain Python.
-  if ((!stack.standsFor.empty() && !readsData(analysis, subject.node)) ||
-      (stack.foldsConstants && isConstantNode(analysis, subject.node)))
+  if (!stack.standsFor.empty() && !readsData(analysis, subject.node))
+    return {};
+  // Weights stay quantised, so the limits that name DequantizeLinear hold for them too.
+  const bool isFolded = stack.foldsConstants && isConstantNode(analysis, subject.node);
+  if (isFolded && !subject.node.is("DequantizeLinear"))
     return {};
   llvm::SmallVector<Objection, 1> objections;
-  if (std::optional<Objection> listed = objectionOfLists(subject, stack, analysis))
+  if (std::optional<Objection> listed =
+          isFolded ? std::nullopt : objectionOfLists(subject, stack, analysis))
     objections.push_back(std::move(*listed));
   // Limits say nothing of a version that is newer than they are; the opset has its own finding.
   if (stack.opsets && subject.schema && subject.schema->domain.empty() &&
@@ -132,7 +136,8 @@ llvm::SmallVector<Objection, 1> objectionsTo(NodeSubject &subject, const Stack &
 
   for (const Constraint *constraint : stack.constraintsOn(subject.type)) {
     // What a missing operator falls back to may refuse it too.
-    if (isMissing && constraint->effect != Effect::Refuses)
+    if ((isMissing && constraint->effect != Effect::Refuses) ||
+        (isFolded && constraint->ops.empty()))
       continue;
     if (const std::optional<Violation> violation =
             findViolation(*constraint, subject.version(), subject);
