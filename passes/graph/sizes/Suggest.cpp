@@ -279,7 +279,8 @@ void lookPastOpenShapes(ModelFile &file, const Pins &pins, ShapeAnalysis &analys
   size_t nodes = 0;
   // 0 stands for the size that is suggested so far.
   for (int64_t length : {0, 128, 256, 512, 1024, 64}) {
-    if ((nodes += analysis.nodes.size()) > maxNodesInAll)
+    nodes += analysis.nodes.size();
+    if (nodes > maxNodesInAll)
       return;
     Pins fixed = pins;
     std::vector<SuggestedSize> tried = analysis.suggestedSizes;
