@@ -355,3 +355,12 @@ def test_a_trial_that_outgrows_the_model_is_given_up(tmp_path):
     assert (words[0], sizes_in(words)) == ("fix", "--pad seq=128")
     assert "untried fix" in tidy("check", "m.onnx", "--target", "hexagon", cwd=tmp_path).stdout
     assert "verified: equal" in tidy(*words, cwd=tmp_path).stdout
+
+
+def test_a_long_chain_of_ties_is_followed(tmp_path):
+    """Work that grew with the cube of its length would not end in time."""
+    count = 6000
+    inputs = ", ".join(f"float[1, d{index}] x{index}" for index in range(count))
+    nodes = " ".join(f"y{index} = Add(x{index - 1}, x{index})" for index in range(count - 1, 0, -1))
+    words = next_words(tmp_path, model_of(f"g ({inputs}) => (float[1, ?] y1) {{ {nodes} }}", {}))
+    assert (words.count("--pad"), words.count("--dim")) == (1, count - 1)

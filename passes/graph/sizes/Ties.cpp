@@ -46,15 +46,22 @@ const Tie *SizeTies::of(SymbolId dimension) const {
   return found == ties.end() ? nullptr : &found->second;
 }
 
+SymbolId SizeTies::endOfChain(SymbolId dimension) const {
+  for (auto link = further.find(dimension); link != further.end(); link = further.find(dimension))
+    dimension = link->second = further.lookup_or(link->second, link->second);
+  return dimension;
+}
+
 void SizeTies::addRoots(Expr size, llvm::SmallVectorImpl<SymbolId> &roots) const {
   llvm::SmallVector<SymbolId, 4> reached(size.symbols());
   for (size_t next = 0; next < reached.size(); ++next) {
-    if (const Tie *tie = of(reached[next])) {
+    const SymbolId end = endOfChain(reached[next]);
+    if (const Tie *tie = of(end)) {
       for (SymbolId symbol : tie->size.symbols())
         if (!llvm::is_contained(reached, symbol))
           reached.push_back(symbol);
-    } else if (!llvm::is_contained(roots, reached[next])) {
-      roots.insert(llvm::lower_bound(roots, reached[next]), reached[next]);
+    } else if (!llvm::is_contained(roots, end)) {
+      roots.insert(llvm::lower_bound(roots, end), end);
     }
   }
 }
@@ -75,9 +82,10 @@ llvm::SmallVector<SymbolId, 4> SizeTies::rootsOf(const SizeCondition &condition)
 
 int64_t SizeTies::valueOf(SymbolId dimension,
                           llvm::function_ref<int64_t(SymbolId)> valueOfRoot) const {
-  const Tie *tie = of(dimension);
+  const SymbolId end = endOfChain(dimension);
+  const Tie *tie = of(end);
   if (!tie)
-    return valueOfRoot(dimension);
+    return valueOfRoot(end);
   return evaluate(tie->size, [&](SymbolId part) { return valueOf(part, valueOfRoot); })
       .value_or(-1);
 }
@@ -147,7 +155,9 @@ void SizeTies::tieBy(const SizeCondition &condition, size_t maxRoots, bool takes
       if (llvm::is_contained(parts, dimension) || !isLeastThatHolds(condition, dimension, size))
         continue;
       ties[dimension] = {size, condition.node};
-      if (!size.symbol() && side == SizeCondition::Always)
+      if (size.symbol())
+        further[dimension] = *size.symbol();
+      else if (side == SizeCondition::Always)
         side = condition.side;
       return;
     }

@@ -30,6 +30,8 @@ public:
   SizeCondition::Side side = SizeCondition::Always;
 
 private:
+  /// The last of a chain of ties to plain dimensions.
+  SymbolId endOfChain(SymbolId dimension) const;
   void addRoots(Expr size, llvm::SmallVectorImpl<SymbolId> &roots) const;
   /// Those of the roots that are not held at 1.
   template <typename Sizes>
@@ -46,6 +48,8 @@ private:
   llvm::SmallVector<Expr, 2> totals;
   llvm::DenseSet<SymbolId> ones;
   llvm::DenseMap<SymbolId, Tie> ties;
+  /// Shortcuts along those chains, which may be as long as there are dimensions.
+  mutable llvm::DenseMap<SymbolId, SymbolId> further;
 };
 
 } // namespace tidy
