@@ -269,6 +269,10 @@ private:
       return argument;
     if (kind == Term::Len)
       return Value::number(isList(argument) ? static_cast<double>(argument.items.size()) : 1);
+    if (kind == Term::Lower)
+      return argument.kind == Value::Text
+                 ? Value::string(llvm::StringRef(argument.text.lower()).copy(subject.arena))
+                 : Value::unknown();
     if (kind == Term::All)
       return Value::condition(truthOf(argument, ifAbsent));
     if (kind == Term::Abs || kind == Term::Floor)

@@ -117,7 +117,8 @@ struct Term {
     All,
     Any,
     Abs,
-    Floor
+    Floor,
+    Lower
   };
   Kind kind = Literal;
   llvm::ArrayRef<const Term *> operands;
@@ -127,8 +128,8 @@ struct Term {
   /// How `Ask` and `Dim` are written.
   llvm::StringRef spelling;
 };
-inline constexpr std::array<llvm::StringRef, 9> functionNames = {
-    "len", "sum", "prod", "min", "max", "all", "any", "abs", "floor"};
+inline constexpr std::array<llvm::StringRef, 10> functionNames = {
+    "len", "sum", "prod", "min", "max", "all", "any", "abs", "floor", "lower"};
 
 inline constexpr size_t maxExpressionLength = 2000;
 inline constexpr int maxExpressionNesting = 32;

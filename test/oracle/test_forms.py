@@ -60,6 +60,8 @@ TYPES = [
      case("to-bool", "float[9] x", f"y = Cast<to={BOOL}>(x)", values=ODD)),
     ("cast-through", limit("Cast", "", "dtype(in0) == 'int16' and dtype(out0) == 'float32'"),
      case("int16", "int16[6] x", f"y = Cast<to={FLOAT}>(x)")),
+    ("stored-cast", lacking("Cast"),
+     case("int8", "float[99] x", f"w = Cast<to={FLOAT}>($int8:rand[99]); y = Add(x, w)")),
     ("index-type", only("Gather GatherElements", "int32", operand="indices"),
      case("narrow", f"{X}, int64[2,3,2] i", "a = Gather<axis=2>(x,i); b = GatherElements(x,i)",
           values={"i": index_into(2)})),
@@ -111,6 +113,8 @@ ARITHMETIC = [
       for equation, operands in [
           ("bij,bjk->bki", "x,z"), ("bij,bji->b", "x,z"), ("aij,bjk", "x,z"), ("abc->ca", "x"),
           ("...ij,...jk", "x,z"), ("bij,bjk,bkl->il", "x,z,x"), ("aij,bkl->jk", "x,z")]),
+    ("einsum", limit("Einsum", "require = 'attr(equation) == lower(attr(equation))'"),
+     case("capitals", X, 'y = Einsum<equation="Bij,Bkj->Bik">(x, x)')),
     *(("other-reduction", lacking(op),
        case(op, X, f"a = {op}(x, $[1,-1]); b = {op}<keepdims=0>(x, $[1])"))
       for op in ("ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")),

@@ -103,8 +103,12 @@ private:
     auto file = llvm::expectedToOptional(ModelFile::open(path));
     auto analysis = file ? llvm::expectedToOptional(ShapeAnalysis::run(*file, none)) : std::nullopt;
     if (analysis)
-      for (const InputDimension &dimension : (*analysis)->dimensions)
-        freeSizes.try_emplace(dimension.id, dimension.isBatch() ? 1 : 128, relative(path));
+      for (const auto &[dimension, size] :
+           llvm::zip((*analysis)->dimensions, (*analysis)->suggestedSizes))
+        freeSizes.try_emplace(dimension.id,
+                              llvm::all_of(size.value, llvm::isDigit) ? size.value
+                                                                      : '"' + size.value + '"',
+                              relative(path));
   }
 
   std::string relative(llvm::StringRef path) const {
@@ -165,7 +169,7 @@ private:
   size_t pythonCount = 0;
   std::set<std::string> vendored;
   /// An example size, and the first model that has it.
-  std::map<std::string, std::pair<int, std::string>> freeSizes;
+  std::map<std::string, std::pair<std::string, std::string>> freeSizes;
 };
 
 } // namespace
