@@ -58,7 +58,7 @@ def main() -> None:
         folder = Path(name)
         original, static, small = minilm(folder), folder / "static.onnx", folder / "small.onnx"
         for title, (options, feed_of) in RECIPES.items():
-            command = [sys.argv[1], "fix", original, "--dim", "batch_size=1", *options]
+            command = [sys.argv[1], "fix", str(original), "--dim", "batch_size=1", *options]
             subprocess.run([*command, "-o", static], check=True, stdout=subprocess.DEVNULL)
             samples = Samples([feed_of(length) for length in CALIBRATION_LENGTHS])
             config = get_qnn_qdq_config(static, samples, activation_type=QuantType.QUInt16)

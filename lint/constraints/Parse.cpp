@@ -256,10 +256,11 @@ private:
 
   /// An operand's name, and the steps from it to those of other nodes.
   llvm::StringRef takePath() {
-    const llvm::StringRef first = takeName();
+    const llvm::StringRef start = rest.ltrim();
+    takeName();
     while (rest.consume_front("."))
       takeName();
-    return {first.data(), static_cast<size_t>(rest.data() - first.data())};
+    return start.drop_back(rest.size());
   }
 
   Term *ask(Query query, llvm::StringRef name, const char *start) {

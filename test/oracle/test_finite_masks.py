@@ -46,6 +46,10 @@ MASKS = [
     masked("infinite-scores", ADDED + SOFTMAX, s=one_of(-np.inf, 1, 2, 3), m=one_of(0, *[1] * 30)),
     masked("subtracted", "b = Mul(v, $1.0e30); t = Sub(s, b)" + SOFTMAX),
     masked("billion", "b = Mul(v, $-1.0e9); t = Add(s, b)" + SOFTMAX, s=between(-90, 90)),
+    masked("soft", "u = Mul(v, $0.999); w = Add(u, $0.001); b = Mul(w, $-1.0e9); t = Add(s, b)"
+           + SOFTMAX, s=between(-9, 9)),
+    masked("only-live-score-is-infinite", f"t = Where(k, s, {INFINITE})" + SOFTMAX,
+           s=one_of(-np.inf, 1, 2)),
     masked("filled-bias", f"b = Where(k, v, {LOWEST}); t = Add(b, s)" + SOFTMAX),
     masked("selected", f"t = Where(k, s, {LOWEST})" + SOFTMAX, s=with_special_values),
     masked("scaled-after", "u = Where(k, s, $-1.0e9); t = Div(u, $8.0)" + SOFTMAX),
@@ -92,6 +96,8 @@ def test_a_target_that_keeps_float32_keeps_the_mask(case, tmp_path):
     ("inputs", "nodes", "reason"),
     [
         (SCORES, f"b = Mul(v, {INFINITE}); t = Add(s, b)", "multiplies an infinity"),
+        (SCORES, "b = Mul(v, $-1.0e9); c = Mul(b, $1.0e-9); t = Add(s, c)", "scaled down"),
+        (SCORES, ADDED.replace("t =", "u =") + "; t = Sub(u, b)", "taken away again"),
         (SCORES, f"u = Where(k, s, $-1.0e9); b = Mul(v, {LOWEST}); t = Add(u, b)", "two different"),
         (SCORES + ", float[4] z", ADDED.replace("t =", "u =") + "; t = Add(u, z)", "may be a mask"),
     ],

@@ -134,6 +134,11 @@ ARITHMETIC = [
      case("activations", X,
           'y = LSTM<hidden_size=2, activations=["Sigmoid","Tanh","Tanh"]>'
           "(x, $rand[1,8,4], $rand[1,8,2])")),
+    ("log-of-exponentials", lacking("ReduceLogSumExp Softplus"),
+     case("large", X, "a = Softplus(x); b = ReduceLogSumExp<keepdims=0>(x, $[1])",
+          values={"x": one_of(-801, -800, -1, 0.5, 89, 800, 801)})),
+    ("normalization", lacking("MeanVarianceNormalization"),
+     case("far-from-zero", IMAGE, "z = Add(x, $300.0); y = MeanVarianceNormalization(z)")),
     ("definition", lacking("HardSwish"), case("hard-swish", X, "y = HardSwish(x)")),
     ("layer-norm", lacking("LayerNormalization"),
      case("far-from-zero", X,
@@ -270,6 +275,10 @@ INDEX = [
             values={"i": index_into(5)}))
       for op, inputs in (("ScatterND", ROWS), ("ScatterElements", ELEMENTS))
       for how in ("add", "mul", "max", "min")),
+    ("scatter-as-reduction", NO_SCATTERS,
+     case("large", "int64[5] x, int64[7] i, int64[7] z",
+          'y = ScatterElements<reduction="add">(x, i, z)',
+          values={"i": index_into(5), "z": one_of(1, 2**58 + 1)})),
     ("other-gather", lacking("Gather"),
      case("slices", X, "a = Gather<axis=1>(x, $-1); b = Gather<axis=2>(x, $[3,0])")),
     ("other-gather", lacking("Gather"),

@@ -77,6 +77,24 @@ def test_padding_may_add_a_node_on_the_cpu_but_none_that_stops_the_model(
     assert Rewrite(made, tmp_path).refused == is_refused
 
 
+@pytest.mark.parametrize(
+    ("op", "inputs", "nodes"),
+    [
+        ("GridSample", "float[1,2,4,4] x, float[1,3,3,2] g", "y = GridSample(x, g)"),
+        ("Resize", "float[1,2,4,4] x", 'y = Resize<mode="linear">(x, "", $[1.0,1.0,2.0,2.0])'),
+        (
+            "ScatterElements ScatterND",
+            "float[5] x, float[3] z",
+            'y = ScatterElements<reduction="max">(x, $[0,0,3], z)',
+        ),
+    ],
+)
+def test_what_a_kernel_makes_of_nan_does_not_fail_verification(op, inputs, nodes, tmp_path):
+    rewrite = rewrite_for(one(inputs, nodes), tmp_path, lacking(op))
+    verified = call([word for word in rewrite.command if word != "--no-verify"])
+    assert (verified.code, verified.json()["outputs"][0]["verified"]) == (0, True)
+
+
 def test_forms_that_lead_to_each_other_end(tmp_path):
     rewrite = rewrite_for(one(X, "y = Tanh(x)"), tmp_path, lacking("Sigmoid Tanh"))
     assert "Tanh would need Sigmoid" in reasons(rewrite)

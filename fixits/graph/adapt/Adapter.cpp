@@ -11,7 +11,7 @@ namespace {
 /// A rewrite may give a neighbour a form that is refused, or bring a branch out of a loop.
 constexpr int maxRounds = 6;
 
-const StaticOptions asItIs{.keepsShapes = true, .keepsBranches = true, .keepsLoops = true};
+StaticOptions asItIs() { return {.keepsShapes = true, .keepsBranches = true, .keepsLoops = true}; }
 
 /// A later reason for a node takes the place of an earlier one.
 void addSkipped(std::vector<Refusal> &skipped, llvm::ArrayRef<Refusal> more) {
@@ -171,7 +171,7 @@ bool Adapter::search(llvm::function_ref<Judgement(ir::NodeOp)> judge) {
 }
 
 bool Adapter::selectRefusedBranches() {
-  StaticOptions options = asItIs;
+  StaticOptions options = asItIs();
   std::vector<AppliedForm> selections;
   for (ir::NodeOp node : analysis->nodes) {
     const std::string reason = node.is("If") ? fit().judge(node).reason : "";
@@ -232,7 +232,7 @@ void Adapter::narrow(DType wide, DType to, llvm::StringRef risk) {
 }
 
 void Adapter::tidyUp() {
-  makeStatic(file, *analysis, opset, asItIs);
+  makeStatic(file, *analysis, opset, asItIs());
   analyse();
 }
 

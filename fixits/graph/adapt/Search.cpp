@@ -142,7 +142,7 @@ private:
 
   /// A Reshape that is unwanted goes once its readers look through it, so it counts against them.
   Judgement judgeWithView(ir::NodeOp node) const {
-    const Judgement own = request.judge(node);
+    Judgement own = request.judge(node);
     auto view = isView(node) ? node.getOperand(0).getDefiningOp<ir::NodeOp>() : nullptr;
     if (!own.reason.empty() || !view || !isView(view))
       return own;

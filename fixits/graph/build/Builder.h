@@ -11,6 +11,7 @@
 
 namespace tidy {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): std::variant's move reads what it has just stored.
 struct Attribute {
   Attribute(llvm::StringRef name, std::integral auto number)
       : name(name), value(static_cast<int64_t>(number)) {}

@@ -73,6 +73,16 @@ Wires Site::copy(llvm::ArrayRef<Wire> leading, llvm::ArrayRef<Attribute> changes
   return builder.copy(source, inputs, changes);
 }
 
+Wire Site::combineHalves(Wire x, size_t axis, llvm::StringRef combine) const {
+  for (int64_t length = number(x.dim(axis)); length > 1; length -= length / 2) {
+    const int64_t half = length / 2;
+    const Wire combined =
+        builder.emit(combine, {x.slice(axis, 0, half), x.slice(axis, half, half)});
+    x = length % 2 == 0 ? combined : concatenate({combined, x.slice(axis, length - 1, 1)}, axis);
+  }
+  return x;
+}
+
 int64_t Site::number(Expr size) const {
   if (!size.isConstant())
     fail("has a size that is not a number; pin or pad the model's inputs");

@@ -40,6 +40,9 @@ public:
   /// This node on other inputs. Those past the end of the list stay.
   Wires copy(llvm::ArrayRef<Wire> leading, llvm::ArrayRef<Attribute> changes = {}) const;
 
+  /// Reduces an axis to one element, with an operator of two inputs.
+  Wire combineHalves(Wire x, size_t axis, llvm::StringRef combine) const;
+
   /// These fail unless the form's precondition holds.
   int64_t number(Expr size) const;
   Integers numbers(llvm::ArrayRef<Expr> sizes) const;

@@ -141,7 +141,9 @@ private:
     // The scores of a row that is masked throughout are lost in the mask.
     const Wire scores =
         parts.absorbs() ? finite * (1 - (parts.isBinary ? least : exceeds(0))) : finite;
-    return (scores + isHidden * (vanishing - spread)).expand(shape);
+    const Wire drop = isHidden * (vanishing - spread);
+    // Twice the largest float is -inf again, so no masked element outweighs a score of -inf.
+    return (scores + (parts.hasInfinity ? drop + drop : drop)).expand(shape);
   }
 
   void rewriteComparison(ir::NodeOp node) {

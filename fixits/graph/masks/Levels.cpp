@@ -25,6 +25,22 @@ Levelled joined(const Levelled &a, const Levelled &b) {
           .products = std::max(a.products, b.products)};
 }
 
+/// Beside a mask such as 1e9, float32 keeps only some digits of a score. The same digits are lost
+/// where both are scaled down by a power of two.
+Wire roundedBesideMask(const Levelled &tensor) {
+  constexpr double step = 1024;
+  Wire finite = tensor.finite;
+  double unit = tensor.unit;
+  int steps = 0;
+  for (; unit > 16 * step; unit /= step, ++steps)
+    finite = finite / step;
+  const Wire mask = tensor.level * unit;
+  finite = (finite - mask) + mask;
+  for (; steps > 0; --steps)
+    finite = finite * step;
+  return finite;
+}
+
 } // namespace
 
 double LevelFinder::commonUnit(const Levelled &a, const Levelled &b) {
@@ -125,16 +141,14 @@ Levelled LevelFinder::sum(const Levelled &a, const Levelled &b, bool subtracts) 
   result.products = a.products + b.products;
   if (!a.level && !b.level)
     return result;
+  if (subtracts && a.level && b.level)
+    throw Conflict{"has a mask that is taken away again"};
   auto combine = [&](Wire x, Wire y) { return !y ? x : subtracts ? orZero(x) - y : x ? x + y : y; };
   result.finite = combine(a.finite, b.finite);
   result.level = combine(a.level, b.level);
   result.isBinary &= !b.level || (!a.level && !subtracts);
-  // Beside a unit such as 1e9, float32 keeps a term only in steps.
-  if (!result.absorbs() && ((a.level && b.finite) || (b.level && a.finite))) {
-    const double step = std::ldexp(1, std::ilogb(result.unit) - (FLT_MANT_DIG - 1));
-    result.finite =
-        where(equal(result.level, 0), result.finite, (result.finite / step).apply("Round") * step);
-  }
+  if (!result.absorbs() && ((a.level && b.finite) || (b.level && a.finite)))
+    result.finite = where(equal(result.level, 0), result.finite, roundedBesideMask(result));
   return result;
 }
 
@@ -142,6 +156,9 @@ Levelled LevelFinder::scaled(Levelled tensor, Wire factor, bool divides) {
   if (tensor.hasInfinity && !(factor.number() > 0.0))
     throw Conflict{"has a mask that multiplies an infinity, which gives NaN where the factor is 0; "
                    "write it with `torch.where`"};
+  if (const std::optional<double> number = factor.number();
+      number && !tensor.hasInfinity && std::abs(divides ? 1 / *number : *number) < 1.0 / 1024)
+    throw Conflict{"has a mask that is scaled down until it may hide nothing"};
   auto scale = [&](Wire part) { return divides ? part / factor : part * factor; };
   tensor.finite = tensor.finite ? scale(tensor.finite) : Wire();
   if (tensor.hasInfinity)

@@ -23,7 +23,7 @@ struct Levelled {
   int products = 0;
 
   /// Whether no finite part, however large, shows beside the unit.
-  bool absorbs() const { return unit >= 1e18; }
+  bool absorbs() const { return unit >= 1e13; }
   /// The last level before an infinity.
   double lastLevel() const { return FLT_MAX / unit; }
 };

@@ -23,9 +23,18 @@ std::vector<mlir::Value> tensorsInFile(const ShapeAnalysis &analysis) {
 /// Looks at the node, and at what leads to it from the last tensors that could be compared.
 bool isOpenOnNaN(ir::NodeOp start, const llvm::StringSet<> &compared, const Arrays &values) {
   constexpr llvm::StringRef openOperators =
-      "Cast Clip DynamicQuantizeLinear DynamicQuantizeMatMul GlobalMaxPool GroupQueryAttention "
-      "GRU Hardmax LayerNormalization LSTM Max MaxPool Min QuantizeLinear ReduceMax ReduceMin Relu "
-      "RNN Sigmoid Sign SkipLayerNormalization Tanh";
+      "Cast Clip DeformConv DynamicQuantizeLinear DynamicQuantizeMatMul GlobalMaxPool GridSample "
+      "GroupQueryAttention GRU Hardmax LayerNormalization LSTM Max MaxPool Min QuantizeLinear "
+      "ReduceLogSumExp ReduceMax ReduceMin Relu Resize RNN Sigmoid Sign SkipLayerNormalization "
+      "Tanh";
+  // A scatter is open only where it takes the greater or the lesser.
+  auto isOpen = [&](ir::NodeOp node) {
+    const ir::NodeAttr reduction = node.findAttr("reduction");
+    const auto how =
+        reduction ? dyn_cast_if_present<mlir::StringAttr>(reduction.getValue()) : nullptr;
+    return (how && (how == "max" || how == "min")) ||
+           llvm::is_contained(llvm::split(openOperators, ' '), node.getOpType());
+  };
   auto mayBeNonFinite = [&](mlir::Value input) {
     if (input.getDefiningOp<ir::ConstantOp>() || ir::isAbsent(input))
       return false;
@@ -36,8 +45,7 @@ bool isOpenOnNaN(ir::NodeOp start, const llvm::StringSet<> &compared, const Arra
   suspects.insert(start);
   for (size_t next = 0; next < suspects.size(); ++next) {
     auto node = cast<ir::NodeOp>(suspects[next]);
-    if (llvm::is_contained(llvm::split(openOperators, ' '), node.getOpType()) &&
-        llvm::any_of(node.getInputs(), mayBeNonFinite))
+    if (isOpen(node) && llvm::any_of(node.getInputs(), mayBeNonFinite))
       return true;
     node.walk([&](ir::NodeOp inner) { suspects.insert(inner); });
     for (mlir::Value input : node.getInputs())

@@ -35,10 +35,11 @@ Wires inlineDefinition(Builder &builder, ir::GraphOp body, DefinedValues &values
 }
 
 Wires byDefinition(Site &node) {
-  // These have forms of their own. ONNX masks attention with -inf, and takes the variance of a norm
-  // as a difference of squares, which cancels its digits.
+  // These have forms of their own. ONNX masks attention with -inf, takes a variance as a difference
+  // of squares, which cancels its digits, and lets an exponential overflow before its logarithm.
   if (!node.source.getCanonicalDomain().empty() ||
-      node.isAmong("Attention GroupNormalization LayerNormalization"))
+      node.isAmong("Attention GroupNormalization LayerNormalization MeanVarianceNormalization "
+                   "ReduceLogSumExp Softplus"))
     return {};
   auto types = llvm::map_to_vector(node.operands, [&](Wire input) {
     return typeOf(input ? input.fact() : Fact(), node.builder.analysis());

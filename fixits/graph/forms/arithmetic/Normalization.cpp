@@ -5,6 +5,8 @@
 namespace tidy {
 namespace {
 
+constexpr std::array<int64_t, 3> usualAxes = {0, 2, 3};
+
 Wires normalizeByFormula(Site &node) {
   const Wire x = node.operand(0);
   if (node.type() == "LpNormalization") {
@@ -13,6 +15,12 @@ Wires normalizeByFormula(Site &node) {
                           ? x.apply("Abs").reduce("ReduceSum", axis, true)
                           : (x * x).reduce("ReduceSum", axis, true).apply("Sqrt");
     return {x / where(equal(norm, 0), 1, norm)};
+  }
+  if (node.type() == "MeanVarianceNormalization") {
+    const Integers axes =
+        node.axesIn(node.intsAttr("axes").value_or(llvm::ArrayRef(usualAxes)), x.rank());
+    const Wire centred = x - x.reduce("ReduceMean", axes, true);
+    return {centred / ((centred * centred).reduce("ReduceMean", axes, true).apply("Sqrt") + 1e-9)};
   }
   auto ofChannel = [&](size_t input) {
     return node.operand(input).cast(x.dtype()).along(1, x.rank());
@@ -41,9 +49,11 @@ Wires normalizeByFormula(Site &node) {
   return {normal.reshape(x.shape()) * ofChannel(1) + ofChannel(2)};
 }
 
-const Listed normalization(
-    {"normalization", "BatchNormalization GroupNormalization InstanceNormalization LpNormalization",
-     "as its formula", normalizeByFormula});
+const Listed
+    normalization({"normalization",
+                   "BatchNormalization GroupNormalization InstanceNormalization LpNormalization "
+                   "MeanVarianceNormalization",
+                   "as its formula", normalizeByFormula});
 
 } // namespace
 } // namespace tidy

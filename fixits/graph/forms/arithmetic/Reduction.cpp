@@ -5,16 +5,6 @@
 namespace tidy {
 namespace {
 
-Wire byHalves(Site &node, Wire x, size_t axis, llvm::StringRef combine) {
-  for (int64_t length = node.number(x.dim(axis)); length > 1; length -= length / 2) {
-    const int64_t half = length / 2;
-    const Wire combined =
-        node.builder.emit(combine, {x.slice(axis, 0, half), x.slice(axis, half, half)});
-    x = length % 2 == 0 ? combined : concatenate({combined, x.slice(axis, length - 1, 1)}, axis);
-  }
-  return x;
-}
-
 Wires reduceOtherwise(Site &node) {
   Wire x = node.operand(0);
   const llvm::StringRef type = node.type();
@@ -34,7 +24,7 @@ Wires reduceOtherwise(Site &node) {
                                     : type == "ReduceProd" ? "Mul"
                                                            : type.take_back(3);
     for (int64_t axis : axes)
-      x = byHalves(node, x, axis, combine);
+      x = node.combineHalves(x, axis, combine);
   } else if (!isReal(x.dtype()) || type == "ReduceProd") {
     return {};
   } else if (type == "ReduceMean") {

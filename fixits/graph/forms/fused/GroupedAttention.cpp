@@ -175,9 +175,11 @@ private:
   Wire places;
 };
 
+Wires expandGroupedAttention(Site &node) { return GroupedAttention(node).write(); }
+
 const Listed groupedAttention({"grouped-attention", "com.microsoft.GroupQueryAttention",
                                "as a write to the cache, products and a softmax",
-                               [](Site &node) { return GroupedAttention(node).write(); }});
+                               expandGroupedAttention});
 
 } // namespace
 } // namespace tidy

@@ -32,12 +32,15 @@ Wires reduceUpdates(Site &node) {
   }
   const Wire goesThere =
       equal(node.builder.iota(data.dim(1)).reshape({1, data.dim(1), 1, 1}), places);
-  if (reduction == "add")
-    return {(data + where(goesThere, updates, 0).reduce("ReduceSum", 2, true))
-                .reshape(node.resultShape())};
-  if (reduction == "mul")
-    return {(data * where(goesThere, updates, 1).reduce("ReduceProd", 2, true))
-                .reshape(node.resultShape())};
+  if (reduction == "add" || reduction == "mul") {
+    const bool adds = reduction == "add";
+    const Wire terms = where(goesThere, updates, adds ? 0 : 1);
+    // ONNX Runtime reduces integers in float64, which rounds large ones.
+    const Wire all = isIntegral(terms.dtype())
+                         ? node.combineHalves(terms, 2, adds ? "Add" : "Mul")
+                         : terms.reduce(adds ? "ReduceSum" : "ReduceProd", 2, true);
+    return {(adds ? data + all : data * all).reshape(node.resultShape())};
+  }
   const Wire met = where(goesThere, updates, data)
                        .reduce(reduction == "max" ? "ReduceMax" : "ReduceMin", 2, true);
   return {(reduction == "max" ? max(data, met) : min(data, met)).reshape(node.resultShape())};

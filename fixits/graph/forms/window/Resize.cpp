@@ -23,6 +23,9 @@ float nearestTo(Site &node, float source) {
   const llvm::StringRef mode = node.textAttr("nearest_mode", "round_prefer_floor");
   if (mode == "floor" || mode == "ceil")
     return mode == "floor" ? std::floor(source) : std::ceil(source);
+  if (const float distance = std::abs(source - std::floor(source) - 0.5F);
+      distance > 0 && distance < 1e-4F)
+    node.fail("reads between two pixels so near the middle that rounding decides which it takes");
   return mode == "round_prefer_floor" && source == std::floor(source) + 0.5F ? std::floor(source)
                                                                              : std::round(source);
 }
@@ -38,7 +41,8 @@ Wire resizeAxis(Site &node, Wire x, size_t axis, int64_t to, float scale) {
     source = std::clamp<float>(isNearest ? nearestTo(node, source) : source, 0, from - 1);
     lower.push_back(static_cast<int64_t>(source));
     upper.push_back(std::min(lower.back() + 1, from - 1));
-    shares.push_back(source - lower.back());
+    // At the end both are one element, and a weight of 0 would turn an infinity into NaN.
+    shares.push_back(upper.back() == lower.back() ? 0.5 : source - lower.back());
   }
   auto at = [&](const std::vector<int64_t> &places) {
     return x.gather(axis, node.builder.constant(DType::Int32, to, places));
@@ -52,10 +56,12 @@ Wire resizeAxis(Site &node, Wire x, size_t axis, int64_t to, float scale) {
 Wires resizeByGathers(Site &node) {
   Wire x = node.operand(0);
   const llvm::StringRef mode = node.textAttr("mode", "nearest");
-  if (mode == "cubic" || node.intAttr("antialias", 0) != 0 ||
-      (mode == "linear" && !isReal(x.dtype())) ||
-      node.textAttr("keep_aspect_ratio_policy", "stretch") != "stretch")
-    node.fail("is cubic, blends integers, antialiases or keeps its aspect ratio");
+  if (mode == "cubic" || node.intAttr("antialias", 0) != 0)
+    node.fail("{}, for which there is no form", mode == "cubic" ? "is cubic" : "antialiases");
+  if (mode == "linear" && !isReal(x.dtype()))
+    node.fail("blends integers; cast them to float32 before it");
+  if (node.textAttr("keep_aspect_ratio_policy", "stretch") != "stretch")
+    node.fail("keeps its aspect ratio; give it the very sizes instead");
   const Integers axes =
       node.hasAttr("axes") ? node.axesIn(*node.intsAttr("axes"), x.rank()) : axesFrom(0, x.rank());
   const bool hasScales = node.has(2) && node.in(2).count() != 0;
@@ -66,6 +72,8 @@ Wires resizeByGathers(Site &node) {
         hasScales ? node.in(2).at(entry).number() : static_cast<float>(to) / from;
     if (!scale || from < 1 || to > 1 << 24)
       node.fail("has scales that are not constant, or an axis that is empty or very long");
+    if (*scale != 1 && node.shape(0) == node.resultShape())
+      node.fail("has a scale that changes no size, on which runtimes differ");
     if (*scale != 1)
       x = resizeAxis(node, x, axis, to, static_cast<float>(*scale));
   }
