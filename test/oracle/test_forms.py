@@ -346,6 +346,11 @@ WINDOW = [
       for aligns in (0, 1)),
     ("gathered-grid", lacking("GridSample"),
      case("volume", "float[1,2,3,4,5] x, float[1,2,2,3,3] g", "y = GridSample(x, g)", 20)),
+    *(("stored-grid", lacking("AffineGrid"),
+       case(f"{sizes}-{aligns}", f"float{theta} x",
+            f"y = AffineGrid<align_corners={aligns}>(x, ${sizes})", 20))
+      for theta, sizes in [("[1,2,3]", "[1,1,4,3]"), ("[2,3,4]", "[2,1,2,3,5]")]
+      for aligns in (0, 1)),
     ("sampled-taps", lacking("DeformConv"),
      case("groups", f"{IMAGE}, float[2,24,3,4] o, float[2,12,3,4] w",
           "y = DeformConv<group=2, offset_group=2, strides=[2,1], dilations=[1,2], pads=[1,0,1,0]>"

@@ -32,9 +32,11 @@ Wire roundedBesideMask(const Levelled &tensor) {
   Wire finite = tensor.finite;
   double unit = tensor.unit;
   int steps = 0;
-  for (; unit > 16 * step; unit /= step, ++steps)
+  for (; unit > 8 * step; unit /= step, ++steps)
     finite = finite / step;
-  const Wire mask = tensor.level * unit;
+  // An infinite level must not meet its own negation.
+  const Wire mask =
+      finite.builder->emit("Clip", {tensor.level, finite.literal(-4), finite.literal(4)}) * unit;
   finite = (finite - mask) + mask;
   for (; steps > 0; --steps)
     finite = finite * step;
