@@ -41,10 +41,12 @@ def pinned(length: int) -> Feed:
     return sentence(length, TOKENS)
 
 
+PIN, PAD = (f"{flag}=sequence_length={TOKENS}" for flag in ("--dim", "--pad"))
 RECIPES = {
-    "pinned alone": ([f"--dim=sequence_length={TOKENS}"], pinned),
-    "pinned, for hexagon": ([f"--dim=sequence_length={TOKENS}", "--target=hexagon"], pinned),
-    "padded, for hexagon": ([f"--pad=sequence_length={TOKENS}", "--target=hexagon"], padded),
+    "pinned alone": ([PIN], pinned, QuantType.QUInt8),
+    "pinned, for hexagon": ([PIN, "--target=hexagon"], pinned, QuantType.QUInt8),
+    "padded, for hexagon": ([PAD, "--target=hexagon"], padded, QuantType.QUInt8),
+    "the same, 16-bit weights": ([PAD, "--target=hexagon"], padded, QuantType.QUInt16),
 }
 
 
@@ -53,22 +55,43 @@ def embedding(model: Path, feed: Feed, length: int) -> Any:
     return mean / np.linalg.norm(mean)
 
 
+def cosines(
+    original: Path,
+    folder: Path,
+    options: list[str],
+    calibration: list[Feed],
+    tests: dict[int, Feed],
+    weights: Any = QuantType.QUInt8,
+) -> list[str]:
+    """Of the quantised model's embeddings with the original's, at each length in `tests`."""
+    static, small = folder / "static.onnx", folder / "small.onnx"
+    command = [sys.argv[1], "fix", str(original), "--dim", "batch_size=1", *options]
+    subprocess.run([*command, "-o", str(static)], check=True, stdout=subprocess.DEVNULL)
+    config = get_qnn_qdq_config(
+        static, Samples(calibration), activation_type=QuantType.QUInt16, weight_type=weights
+    )
+    quantize(static, small, config)
+    return [
+        f"{embedding(original, sentence(n, n), n) @ embedding(small, feed, n):.3f}"
+        for n, feed in tests.items()
+    ]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        original, static, small = minilm(folder), folder / "static.onnx", folder / "small.onnx"
-        for title, (options, feed_of) in RECIPES.items():
-            command = [sys.argv[1], "fix", str(original), "--dim", "batch_size=1", *options]
-            subprocess.run([*command, "-o", static], check=True, stdout=subprocess.DEVNULL)
-            samples = Samples([feed_of(length) for length in CALIBRATION_LENGTHS])
-            config = get_qnn_qdq_config(static, samples, activation_type=QuantType.QUInt16)
-            quantize(static, small, config)
-            cosines = [
-                embedding(original, sentence(length, length), length)
-                @ embedding(small, feed_of(length), length)
-                for length in TEST_LENGTHS
-            ]
-            print(f"{title}: cosines", *(f"{cosine:.3f}" for cosine in cosines), "at", TEST_LENGTHS)
+        original = minilm(folder)
+        print("Cosines at", TEST_LENGTHS, "tokens")
+        for title, (options, feed_of, weights) in RECIPES.items():
+            calibration = [feed_of(length) for length in CALIBRATION_LENGTHS]
+            tests = {length: feed_of(length) for length in TEST_LENGTHS}
+            print(f"{title}:", *cosines(original, folder, options, calibration, tests, weights))
+        # What the rounding of the weights alone leaves: a model for each length masks nothing.
+        best = []
+        for n in TEST_LENGTHS:
+            whole = sentence(n, n)
+            best += cosines(original, folder, [f"--dim=sequence_length={n}"], [whole], {n: whole})
+        print("no masked token:", *best)
 
 
 if __name__ == "__main__":

@@ -63,11 +63,8 @@ void Adapter::adaptToTargets() {
   shrinkMasks();
   searchUntilStable(wanted);
   // A fused operator may have hidden a softmax.
-  if (const size_t forms = result.forms.size(); forms > 0) {
-    shrinkMasks();
-    if (result.forms.size() > forms)
-      searchUntilStable(wanted);
-  }
+  if (!result.forms.empty() && shrinkMasks())
+    searchUntilStable(wanted);
   if (lowers && tryToConvert(wanted)) {
     tidyUp();
     lowerIrVersion(file.model(), opset);
@@ -79,26 +76,27 @@ void Adapter::adaptToTargets() {
   narrowProvedIntegers();
 }
 
-void Adapter::shrinkMasks() {
+bool Adapter::shrinkMasks() {
   const auto *narrowing = llvm::find_if(targets, [&](const Target &target) {
     return TargetFit{*analysis, target}.computedTypes().contains(DType::Float32);
   });
   if (narrowing == targets.end() || opset < oldestWorkingOpset)
-    return;
+    return false;
   FormCost cost = -totalCost(*analysis);
   const FiniteMasks masks = makeMasksFinite(file, *analysis, opset);
   if (!masks.hasChanged)
-    return;
+    return false;
   analyse();
   addSkipped(result.skipped, masks.left);
   if (masks.nodes.empty())
-    return;
+    return false;
   tidyUp();
   record(result.forms,
          {"Softmax", "finite-mask", "with a mask of small numbers that gives the same result",
           fmt::format("{} computes float32 as {}, and a huge mask spoils a calibration too",
                       narrowing->name, nameOf(fit().computedTypes().at(DType::Float32))),
           masks.nodes, cost += totalCost(*analysis)});
+  return true;
 }
 
 void Adapter::narrowProvedIntegers() {

@@ -31,9 +31,9 @@ private:
   /// These return whether they changed anything.
   bool search(llvm::function_ref<Judgement(ir::NodeOp)> judge);
   bool selectRefusedBranches();
+  bool shrinkMasks();
   bool tryToConvert(int64_t to);
 
-  void shrinkMasks();
   void searchUntilStable(int64_t wantedOpset);
   void narrow(DType wide, DType to, llvm::StringRef risk);
   void narrowProvedIntegers();
