@@ -13,6 +13,19 @@ Wire withHeads(const Site &node, size_t input, llvm::StringRef headCount) {
   return tensor.rank() == 4 ? tensor : headsFirst(tensor, node.positiveAttr(headCount));
 }
 
+/// Before opset 25 ONNX Runtime has a kernel, which departs from the definition that it runs later.
+bool hasKernel(const NodeView &node) { return node.opset() < 25; }
+
+/// The place of the first query among the keys. The kernel shows a lone query with a past every
+/// key, as if it came after the new ones.
+Expr placeAfterPast(const NodeView &node, Expr queries, Expr keys) {
+  const Expr past = node.dim(PastKey, 2);
+  const Expr added = keys - past;
+  if (!hasKernel(node) || provablyAtMost(added, queries))
+    return past;
+  return past + max(2 - queries, 0) * min(past, 1) * added;
+}
+
 /// Which keys a query may see by their positions alone; missing if it sees all.
 Wire reachOfQueries(const NodeView &node, llvm::ArrayRef<Wire> inputs, Expr queries, Expr keys) {
   Builder &builder = *inputs[Query].builder;
@@ -20,7 +33,7 @@ Wire reachOfQueries(const NodeView &node, llvm::ArrayRef<Wire> inputs, Expr quer
   Wire queryPlaces = builder.iota(queries).along(0, 2);
   Wire isSeen;
   if (node.has(PastKey)) {
-    queryPlaces = queryPlaces + node.dim(PastKey, 2);
+    queryPlaces = queryPlaces + placeAfterPast(node, queries, keys);
   } else if (node.has(KeyCounts)) {
     const Wire counts = inputs[KeyCounts].along(0, 4);
     queryPlaces = queryPlaces + (counts - queries);
@@ -35,27 +48,32 @@ Wire reachOfQueries(const NodeView &node, llvm::ArrayRef<Wire> inputs, Expr quer
   return isSeen;
 }
 
-/// Before opset 25, ONNX Runtime takes the lowest float to hide a key as -inf does.
+/// The kernel takes the lowest float to hide a key as -inf does.
 Wire isShownBy(Wire mask, const NodeView &node) {
   if (mask.dtype() == DType::Bool)
     return mask;
   const Wire isInfinite = mask < mask.lowest();
-  return ~(node.opset() < 25 ? isInfinite | equal(mask, mask.lowest()) : isInfinite);
+  return ~(hasKernel(node) ? isInfinite | equal(mask, mask.lowest()) : isInfinite);
 }
 
 /// A softmax over the keys that are seen, and zeros for a query that sees none. With
-/// `hidesFinitely`, as in ONNX Runtime before opset 25, a hidden key outweighs a score of -inf.
-Wire weightsOf(Wire scores, Wire isSeen, bool hidesFinitely) {
+/// `hidesFinitely`, as in the kernel, a hidden key outweighs a score of -inf, unless `isGone` says
+/// that -inf hides it.
+Wire weightsOf(Wire scores, Wire isSeen, bool hidesFinitely, Wire isGone) {
   if (!isSeen)
     return softmaxOverKeys(scores);
   const Wire least = scores.reduce("ReduceMin", 3, true);
   const Wire top = where(isSeen, scores, least).reduce("ReduceMax", 3, true);
-  const Wire shifted = scores - (hidesFinitely ? where(top.isFinite(), top, 0) : top);
+  const Wire shift = hidesFinitely ? where(top.isFinite(), top, 0) : top;
+  Wire offset = vanishingOffset(scores);
+  // The difference is 0, or -inf in a row that sees nothing greater.
+  if (isGone)
+    offset = where(isGone, offset + (top - shift), offset);
   // A hidden score that is NaN or +inf spoils its row all the same.
-  const Wire hidden = where(scores.isFinite(), vanishingOffset(scores), scores);
+  const Wire hidden = where(scores.isFinite(), offset, scores);
   const int64_t last = isSeen.rank() - 1;
   const Wire seesAny = isSeen.cast(DType::Float32).reduce("ReduceMax", last, true) > 0;
-  return where(seesAny, softmaxOverKeys(where(isSeen, shifted, hidden)), 0);
+  return where(seesAny, softmaxOverKeys(where(isSeen, scores - shift, hidden)), 0);
 }
 
 Wires expandAttention(Site &node) {
@@ -73,24 +91,34 @@ Wires expandAttention(Site &node) {
       scoresOf(node, query, key,
                node.hasAttr("scale") ? std::optional(node.floatAttr("scale", 1)) : std::nullopt);
 
-  Wire isSeen = reachOfQueries(node, inputs, query.dim(2), key.dim(2));
-  if (node.has(Mask)) {
+  const Wire isInReach = reachOfQueries(node, inputs, query.dim(2), key.dim(2));
+  // Out of a query's reach the kernel overwrites the mask, and with counts of keys the scores too,
+  // so that NaN there does no harm.
+  const bool overwrites = hasKernel(node) && isInReach;
+  if (overwrites && node.has(KeyCounts))
+    scores = where(isInReach, scores, 0);
+  Wire isSeen = isInReach;
+  Wire isGone;
+  if (const Wire mask = node.operand(Mask)) {
     // A mask may be shorter than the keys, and then hides the rest.
-    auto fitted = [&](Wire mask) {
-      const bool mayBeShort = node.opset() > 23 && mask.rank() > 0 && node.has(KeyCounts);
-      return mayBeShort ? mask.resize(mask.rank() - 1, key.dim(2)) : mask;
+    auto fitted = [&](Wire part) {
+      const bool mayBeShort = node.opset() > 23 && part.rank() > 0 && node.has(KeyCounts);
+      return mayBeShort ? part.resize(part.rank() - 1, key.dim(2)) : part;
     };
-    const Wire isShown = isShownBy(inputs[Mask], node);
-    if (inputs[Mask].dtype() != DType::Bool)
-      scores = scores + fitted(where(isShown, inputs[Mask], 0)).cast(scores.dtype());
+    const Wire isShown = isShownBy(mask, node);
     isSeen = isSeen & fitted(isShown);
+    if (mask.dtype() != DType::Bool) {
+      scores = scores +
+               where(overwrites ? isSeen : fitted(isShown), fitted(mask), 0).cast(scores.dtype());
+      if (hasKernel(node))
+        isGone = isInReach & fitted(mask < mask.lowest());
+    }
   }
 
   const DType precision =
       dtypeFromCode(node.intAttr("softmax_precision", static_cast<int64_t>(scores.dtype())));
-  const bool hidesFinitely =
-      node.opset() < 25 && (!node.has(Mask) || inputs[Mask].dtype() == DType::Bool);
-  const Wire weights = weightsOf(scores.cast(precision), isSeen, hidesFinitely).cast(value.dtype());
+  const Wire weights =
+      weightsOf(scores.cast(precision), isSeen, hasKernel(node), isGone).cast(value.dtype());
   Wire result = weightedValues(weights, value);
   if (inputs[Query].rank() == 3)
     result = result.transpose({0, 2, 1, 3}).reshape(node.resultShape());
