@@ -59,6 +59,31 @@ std::vector<std::string> targetFlags(const Options &options) {
   return flags;
 }
 
+std::string fixCommandWithTail(const Options &options) {
+  auto pathWord = [](llvm::StringRef path) {
+    return shellWord(path.starts_with("-") ? "./" + path.str() : path.str());
+  };
+  std::vector<std::string> words = {"tensor-tidy fix", pathWord(options.paths.front())};
+  for (const Pins::Pin &pin : options.pins.pins)
+    words.push_back(pin.spelling());
+  for (const std::string &bound : options.bounds)
+    words.push_back("--bound " + shellWord(bound));
+  llvm::append_range(words, targetFlags(options));
+  if (options.allowsUnsafeFixes)
+    words.emplace_back("--unsafe-fixes");
+  if (!options.sample.empty())
+    words.push_back("--sample " + pathWord(options.sample));
+  if (!options.tolerance.empty())
+    words.push_back("--tolerance " + shellWord(options.tolerance));
+  if (options.skipsVerification)
+    words.emplace_back("--no-verify");
+  llvm::StringRef stem = options.output;
+  stem.consume_back_insensitive(".onnx");
+  words.push_back("--host-tail " + pathWord(stem.str() + ".tail.onnx"));
+  words.push_back("-o " + pathWord(options.output));
+  return llvm::join(words, " ");
+}
+
 std::string nextCommand(const Report &report, const Options &options) {
   const FileReport *worstFile = nullptr;
   const Finding *worst = nullptr;

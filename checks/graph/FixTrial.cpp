@@ -30,7 +30,10 @@ std::string FixTitles::of(const Finding &finding) const {
                        pin->second.name, pin->second.value);
   if (!isUnsafe &&
       llvm::any_of(finding.nodes, [&](const std::string &node) { return tail.contains(node); }))
-    return "run it on the host, in a second model that has none of the heavy work";
+    return heavyShare ? fmt::format("run it on the host, in a second model that also has the heavy "
+                                    "work after it, and {:.0f}% of the operations",
+                                    std::ceil(100 * *heavyShare))
+                      : "run it on the host, in a second model that has none of the heavy work";
   if (finding.rule == "unsupported-op")
     return finding.op.empty() ? "convert the opset" : "write it in a form that the target has";
   if (isAboutTypes(finding))
@@ -67,8 +70,11 @@ void FixTrial::rewrite() {
 
 std::vector<Finding> FixTrial::review() {
   titles.emplace(request);
-  if (result->tail)
-    titles->tail.insert_range(result->tail->nodes);
+  if (const std::optional<HostTail> &tail = result->tail) {
+    titles->tail.insert_range(tail->nodes);
+    if (!tail->heavyNodes.empty())
+      titles->heavyShare = tail->share;
+  }
   for (const Refusal &each : result->skipped)
     skipped.try_emplace(each.node, each.reason);
   FileReport left;

@@ -19,6 +19,8 @@ public:
 
   /// The labels of the nodes that go to the host.
   llvm::StringSet<> tail;
+  /// Their share of the operations, if heavy work is among them.
+  std::optional<double> heavyShare;
 
 private:
   bool isUnsafe;

@@ -17,6 +17,8 @@ namespace {
 constexpr size_t maxTriedNodes = 5000;
 /// More is a survey. One rewrite for them all would have to obey limits that exclude each other.
 constexpr size_t maxTriedStacks = 8;
+/// In nodes. `fix` may take longer than a check.
+constexpr size_t maxWorkAfterFix = 100'000;
 constexpr llvm::StringRef untried =
     "it would take `check` too long to try, so `fix` may leave this, and then says why";
 
@@ -102,25 +104,38 @@ bool isHeavyWork(ir::NodeOp node) {
   return rule && rule->work.kind == CostModel::Matrix;
 }
 
-/// Whether these nodes can go to the host, while the chip keeps all the heavy work, and has some.
-bool haveLightTail(const ShapeAnalysis &analysis, llvm::ArrayRef<Target> targets,
-                   llvm::ArrayRef<Stranded> nodes) {
+/// The tail that these nodes would need, if the model has heavy work and something stays.
+std::optional<TailSummary> planTail(const ShapeAnalysis &analysis, llvm::ArrayRef<Target> targets,
+                                    llvm::ArrayRef<Stranded> nodes) {
   if (nodes.empty() || llvm::none_of(analysis.nodes, isHeavyWork))
-    return false;
+    return std::nullopt;
   TailPlanner planner(analysis, targets, /*keepsShapes=*/false);
-  return planner.send(nodes) && planner.summary().heavyNodes.empty();
+  return planner.send(nodes) ? std::optional(planner.summary()) : std::nullopt;
+}
+
+/// With heavy work, a tail is worth offering only if the chip keeps most of the operations.
+bool isTooHeavy(const TailSummary &tail) {
+  return !tail.heavyNodes.empty() && tail.isShareExact && tail.share >= 0.5;
+}
+
+bool hasWorthwhileTail(const FixTrial &trial) {
+  if (!trial.result || !trial.result->tail)
+    return false;
+  const TailSummary &tail = *trial.result->tail;
+  return (tail.heavyNodes.empty() || tail.isShareExact) && !isTooHeavy(tail) &&
+         llvm::any_of(trial.result->analysis->nodes, isHeavyWork);
 }
 
 /// Whether a NonMaxSuppression is at fault, and so late in the model that a tail is cheap.
 bool endsInSuppression(const ShapeAnalysis &analysis, llvm::ArrayRef<Target> targets,
                        llvm::ArrayRef<const Finding *> open) {
-  return llvm::any_of(open,
-                      [](const Finding *finding) {
-                        return finding->op == "NonMaxSuppression" &&
-                               finding->severity != Severity::Note;
-                      }) &&
-         haveLightTail(analysis, targets,
-                       findSuppressions(analysis, targets, /*keepsShapes=*/false));
+  if (llvm::none_of(open, [](const Finding *finding) {
+        return finding->op == "NonMaxSuppression" && finding->severity != Severity::Note;
+      }))
+    return false;
+  const std::optional<TailSummary> tail =
+      planTail(analysis, targets, findSuppressions(analysis, targets, /*keepsShapes=*/false));
+  return tail && tail->heavyNodes.empty();
 }
 
 size_t countBlockersFixed(const FixTrial &trial, llvm::ArrayRef<const Finding *> open) {
@@ -129,18 +144,17 @@ size_t countBlockersFixed(const FixTrial &trial, llvm::ArrayRef<const Finding *>
   });
 }
 
-/// With a tail for the host where that is light, and takes along what no rewrite removes.
+/// With a tail for the host where that is worthwhile, and takes along what no rewrite removes.
 FixTrial trySafely(const ShapeAnalysis &analysis, const RewriteRequest &request,
                    llvm::ArrayRef<const Finding *> open) {
   RewriteRequest cutting = request;
   cutting.cutsHostTail = true;
-  auto hasLightTail = [](const FixTrial &trial) {
-    return trial.result && trial.result->tail && trial.result->tail->heavyNodes.empty();
-  };
+  std::optional<FixTrial> cut;
   // A static form of it is slow to run and to try, so there the tail comes first.
   if (endsInSuppression(analysis, request.targets, open)) {
-    FixTrial cut(cutting);
-    return hasLightTail(cut) ? std::move(cut) : FixTrial(request);
+    cut.emplace(cutting);
+    if (cut->result && cut->result->tail && cut->result->tail->heavyNodes.empty())
+      return std::move(*cut);
   }
   FixTrial whole(request);
   const size_t fixed = countBlockersFixed(whole, open);
@@ -148,14 +162,17 @@ FixTrial trySafely(const ShapeAnalysis &analysis, const RewriteRequest &request,
                        return finding->severity != Severity::Note;
                      })))
     return whole;
-  const std::vector<Stranded> left =
-      whole.result ? findStranded(*whole.result->analysis, request.targets, whole.result->skipped)
-                   : std::vector<Stranded>{{whole.refusal->node, "", whole.refusal->reason}};
-  if (!haveLightTail(analysis, request.targets, left))
-    return whole;
-  FixTrial cut(cutting);
-  return hasLightTail(cut) && countBlockersFixed(cut, open) > fixed ? std::move(cut)
-                                                                    : std::move(whole);
+  if (!cut) {
+    const std::vector<Stranded> left =
+        whole.result ? findStranded(*whole.result->analysis, request.targets, whole.result->skipped)
+                     : std::vector<Stranded>{{whole.refusal->node, "", whole.refusal->reason}};
+    const std::optional<TailSummary> tail = planTail(analysis, request.targets, left);
+    if (!tail || isTooHeavy(*tail))
+      return whole;
+    cut.emplace(cutting);
+  }
+  return hasWorthwhileTail(*cut) && countBlockersFixed(*cut, open) > fixed ? std::move(*cut)
+                                                                           : std::move(whole);
 }
 
 void offerTried(FixTrial trial, llvm::ArrayRef<Finding *> open, llvm::ArrayRef<std::string> flags,
@@ -271,6 +288,31 @@ void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<
   request.cutsHostTail = endsInSuppression(analysis, targets, open);
   offerUntried(request, open);
   file.fixCommands[Safety::Safe] = commandFor(request, flags);
+}
+
+bool wouldTailHelp(RewriteRequest request, const Rewritten *whole) {
+  auto findLeft = [&](const Rewritten &result) {
+    return findStranded(*result.analysis, request.targets, result.skipped);
+  };
+  std::vector<Stranded> left;
+  if (whole) {
+    left = findLeft(*whole);
+    const std::optional<TailSummary> tail = planTail(*whole->analysis, request.targets, left);
+    if (!tail || isTooHeavy(*tail))
+      return false;
+  }
+  request.cutsHostTail = true;
+  try {
+    const WorkLimit limit(maxWorkAfterFix);
+    const FixTrial cut(request);
+    // The trial may have gone on to smaller sizes than were asked for.
+    return hasWorthwhileTail(cut) &&
+           llvm::equal(cut.request.pins.pins, request.pins.pins,
+                       [](const Pins::Pin &a, const Pins::Pin &b) { return a.value == b.value; }) &&
+           (!whole || findLeft(*cut.result).size() < left.size());
+  } catch (const WorkLimit::Exceeded &) {
+    return false;
+  }
 }
 
 std::vector<Blockers> countBlockers(const ShapeAnalysis &analysis, const Pins &pins,

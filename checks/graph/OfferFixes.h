@@ -6,11 +6,18 @@
 
 namespace tidy {
 
+struct RewriteRequest;
+struct Rewritten;
+
 /// `pins` are those of the run. `flags` are the words that choose the same targets again.
 /// The commands are left in `file`, for `handOutFixCommands`. A model that is too large for
 /// the trial gets the command all the same, and fixes that say so.
 void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
                 llvm::ArrayRef<std::string> flags, FileReport &file);
+
+/// Whether `--host-tail` would take along nodes that are left at fault in `whole`, the result of
+/// `request`, and is worth offering. `whole` is null if the request was refused.
+bool wouldTailHelp(RewriteRequest request, const Rewritten *whole);
 
 /// For each target: its errors and warnings, and how many of them would have a safe fix if it were
 /// checked alone.

@@ -214,6 +214,15 @@ def test_heavy_work_in_the_tail_is_called_so():
     assert "why: at `a`, Atan has no form for the chip" in text
 
 
+def test_no_share_is_given_for_sizes_without_a_bound():
+    nodes = "p = Conv(x, $rand[2,2,3]); y = Atan(p)"
+    pair = Pair("float[1,2,batch] x", nodes, least={"batch": 3}).cut()
+    assert (pair.summary["operations_share"], pair.summary["exact"]) == (None, False)
+    assert "it holds 1 node, and gives `y`" in fix("--target=chip.toml").stdout
+    # Each of 16 results takes 6 products and 6 sums, and then one arc tangent.
+    assert "with 7.7% of the operations" in fix("--target=chip.toml", "--dim=batch=10").stdout
+
+
 def test_nothing_is_cut_if_nothing_would_be_left():
     pair = Pair(X, "a = Atan(x); y = MatMul(a, $rand[4,4])").cut()
     assert (pair.code, pair.summary) == (1, None)

@@ -6,7 +6,8 @@ import shlex
 import numpy as np
 import onnx
 import pytest
-from programs import tidy
+from programs import BIN, tidy
+from rewriting import call
 
 HEADER = '<ir_version: 10, opset_import: ["": 18, "com.microsoft": 1]>\n'
 
@@ -320,12 +321,50 @@ def test_a_light_tail_is_offered(tmp_path, start):
 
 
 @pytest.mark.parametrize("start", [DETECTOR, UNBOUNDED], ids=["suppression", "unbounded"])
-def test_a_tail_with_heavy_work_is_not_offered(tmp_path, start):
-    model = model_of(start + "y = MatMul(picked, u) }", DETECTOR_WEIGHTS)
+def test_a_tail_with_most_of_the_work_is_not_offered(tmp_path, start):
+    model = model_of(start + "y = MatMul(picked, u) }", DETECTOR_WEIGHTS | {"u": (4, 400)})
     onnx.save(model, tmp_path / "m.onnx")
     report = tidy("check", "m.onnx", "--target", "hexagon", cwd=tmp_path).stdout
     assert "[data-dependent-shape]" in report
     assert "m.tail.onnx" not in report
+    done = tidy("fix", "m.onnx", "--target", "hexagon", "-o", "o.onnx", cwd=tmp_path)
+    assert "tail.onnx" not in done.output
+
+
+TWO_STAGES = DETECTOR + "y = MatMul(picked, u) }"
+
+
+def test_a_tail_with_a_small_second_stage_is_offered(tmp_path):
+    words = next_words(tmp_path, model_of(TWO_STAGES, DETECTOR_WEIGHTS), "--target", "hexagon")
+    assert words[-4:] == ["--host-tail", "m.tail.onnx", "-o", "m.static.onnx"]
+    report = " ".join(tidy("check", "m.onnx", *words[2:4], cwd=tmp_path).stdout.split())
+    assert re.search(r"also has the heavy work after it, and \d+% of the operations", report)
+    done = tidy(*words, cwd=tmp_path)
+    assert done.code == 0, done.output
+    assert "heavy work is in the tail" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("size", "output", "code"), [("--dim=n=16", "o.onnx", 1), ("--pad=n=16,32", "o {n}.onnx", 3)]
+)
+def test_fix_offers_the_tail_that_it_was_not_asked_for(tmp_path, monkeypatch, size, output, code):
+    model = model_of(TWO_STAGES.replace("[1, 16, 8]", "[1, n, 8]"), DETECTOR_WEIGHTS)
+    onnx.save(model, tmp_path / "m.onnx")
+    monkeypatch.chdir(tmp_path)
+    options = [size, "--target=hexagon", "--tolerance=0.01", "-o", output]
+    first = call([str(BIN / "tensor-tidy"), "fix", "m.onnx", *options])
+    assert first.code == code, first.output
+    words = shlex.split(first.stdout.splitlines()[-1].partition("Next: tensor-tidy ")[2])
+    tail = output.replace(".onnx", ".tail.onnx")
+    assert words[-6:] == ["--tolerance", "0.01", "--host-tail", tail, "-o", output]
+    done = tidy(*words, cwd=tmp_path)
+    assert done.code == 0, done.output
+    assert "Next:" not in done.stdout
+
+
+def test_the_help_on_tolerance_is_about_each_element():
+    text = " ".join(tidy("fix", "--help").stdout.split())
+    assert "a share of each element's size plus its output's typical size" in text
 
 
 def test_only_what_the_safe_fix_leaves_is_narrowed(tmp_path):

@@ -1,5 +1,7 @@
 #include "checks/graph/Checks.h"
+#include "checks/graph/OfferFixes.h"
 #include "driver/Console.h"
+#include "driver/NextCommand.h"
 #include "driver/Progress.h"
 #include "driver/graph/Buckets.h"
 #include "driver/graph/ModelRun.h"
@@ -59,6 +61,7 @@ public:
         return error;
       report.manifestPath = plan->manifestPath;
     }
+    report.findings.nextCommand = report.tailCommand;
     return PendingFile::commit(stagings);
   }
 
@@ -134,20 +137,32 @@ private:
     return llvm::Error::success();
   }
 
+  void tryTail(const RewriteRequest &request, const Rewritten *whole) {
+    if (options.hostTail || !report.tailCommand.empty())
+      return;
+    progress.start("trying a tail on the host");
+    if (wouldTailHelp(request, whole))
+      report.tailCommand = fixCommandWithTail(options);
+  }
+
   llvm::Error fix(const Bucket &bucket) {
     progress.start("rewriting " + input);
     const Pins pins = pinsFor(*configuration, bucket.pins);
-    auto outcome = rewriteModel({.path = input,
+    const RewriteRequest request{.path = input,
                                  .pins = pins,
                                  .bounds = bounds,
                                  .targets = configuration->targets,
                                  .allowsUnsafe = options.allowsUnsafeFixes,
                                  .typical = bucket.typical,
-                                 .cutsHostTail = options.hostTail.has_value()});
+                                 .cutsHostTail = options.hostTail.has_value()};
+    auto outcome = rewriteModel(request);
     if (!outcome)
       return inInput(outcome.takeError());
     if (const auto *refusal = std::get_if<Refusal>(&*outcome)) {
       report.refusal = *refusal;
+      report.tailCommand.clear();
+      if (!refusal->node.empty())
+        tryTail(request, nullptr);
       return llvm::Error::success();
     }
     const auto &rewritten = std::get<Rewritten>(*outcome);
@@ -181,6 +196,9 @@ private:
     const bool isMeasured = model.verification && model.verification->magnitudes;
     reviewModel(*result->analysis, *configuration, report.findings.files.emplace_back(bucket.path),
                 isMeasured ? &*model.verification->magnitudes : nullptr);
+    auto isBlocker = [](const Finding &finding) { return finding.severity != Severity::Note; };
+    if (!report.refusal && llvm::any_of(report.findings.files.back().findings, isBlocker))
+      tryTail(request, &rewritten);
     return llvm::Error::success();
   }
 

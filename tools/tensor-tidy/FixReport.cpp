@@ -31,11 +31,18 @@ std::string signedAmount(double amount, llvm::StringRef unit) {
                      : fmt::format("{:+.3g}{} {}", amount + 0.0, prefixes[prefix], unit);
 }
 
+/// Never rounds to none or to all.
+std::string percentage(double share) {
+  if (share > 0.999 && share < 1)
+    return "over 99.9%";
+  return share < 0.001 ? "under 0.1%" : fmt::format("{:.1f}%", 100 * share);
+}
+
 std::string tailCost(const TailSummary &tail) {
-  const double percent = 100 * tail.share;
-  return fmt::format("{}, with {} of the operations{}", counted(tail.nodes.size(), "node"),
-                     percent < 0.1 ? "under 0.1%" : fmt::format("{:.1f}%", percent),
-                     tail.isShareExact ? "" : " if each size that has no bound is 1");
+  const std::string nodes = counted(tail.nodes.size(), "node");
+  return tail.isShareExact
+             ? fmt::format("{}, with {} of the operations", nodes, percentage(tail.share))
+             : nodes;
 }
 
 void writeTailText(const FixedModel &model, llvm::raw_ostream &out) {
@@ -139,7 +146,7 @@ void writeTailJson(const std::string &path, const TailSummary &tail, llvm::json:
       });
   });
   json.attribute("crossing_bytes", tail.crossingBytes());
-  json.attribute("operations_share", tail.share);
+  json.attribute("operations_share", tail.isShareExact ? llvm::json::Value(tail.share) : nullptr);
   json.attribute("exact", tail.isShareExact && tail.areBytesExact);
 }
 
@@ -184,8 +191,12 @@ void writeFixText(const FixReport &report, llvm::raw_ostream &out) {
   if (report.refusal) {
     writeLine(out, Colours::RED, report.failedVerification ? "not shown to be equal" : "refused",
               report.input + ": " + report.refusal->text());
-    out << "Nothing was written."
-        << (report.isUntestable ? " `--no-verify` writes the model without this test.\n" : "\n");
+    out << "Nothing was written.";
+    if (report.isUntestable)
+      out << " `--no-verify` writes the model without this test.";
+    else if (!report.failedVerification && !report.tailCommand.empty())
+      out << " Next: " << printable(report.tailCommand);
+    out << '\n';
     return;
   }
   for (const FixedModel &model : report.outputs)

@@ -34,6 +34,8 @@ struct FixReport {
   /// Whether that says nothing against the result: the original could not be run.
   bool isUntestable = false;
   std::vector<Refusal> skipped;
+  /// The same call with `--host-tail`, if that would remove the refusal or some findings.
+  std::string tailCommand;
   /// Of the outputs.
   Report findings;
 };

@@ -188,7 +188,8 @@ private:
                    "Real inputs for the test, and for finding what overflows float16")
         ->type_name("FILE.npz");
     fix.add_option("--tolerance", options.tolerance,
-                   "The error that the test allows, as a share of an output's largest value")
+                   "The error that the test allows, as a share of each element's size plus "
+                   "its output's typical size")
         ->type_name("SHARE");
     fix.add_flag("--no-verify", options.skipsVerification, "Write the model without running it");
   }

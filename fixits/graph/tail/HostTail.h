@@ -27,7 +27,7 @@ struct TailSummary {
   std::vector<std::string> outputs;
   /// Of the original's operations, from 0 to 1, with each size at its bound.
   double share = 0;
-  /// False if a size has no bound, and was counted as 1.
+  /// False if a size is unknown or has no bound, and `share` then means nothing.
   bool isShareExact = true;
   bool areBytesExact = true;
 

@@ -322,6 +322,9 @@ TailSummary TailPlanner::summary() const {
     if (const std::optional<size_t> step = stepOf(node)) {
       const double operations = countOperations(analysis, node, sizeOf);
       total += operations;
+      for (mlir::Value result : node.getOutputs())
+        if (const Fact *fact = analysis.factOf(result); fact && !result.use_empty())
+          summary.isShareExact &= fact->kind != Fact::Tensor || fact->shape.has_value();
       summary.share += inTail[*step] ? operations : 0;
     }
   }
