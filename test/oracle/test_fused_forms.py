@@ -231,6 +231,36 @@ SCALED_PRODUCTS = [
     fused("given", "uint8[2,n,4] x",
           "y = ms.MatMulIntegerToFloat(x, $uint8:rand[4,3], $0.1, $0.02, $uint8:3, $uint8:99)"),
 ]  # fmt: skip
+TWO_SCALES = "real = Cast<to=1>(sums); both = Mul(scale, {}); y = Mul(real, both)"
+SCALED_FACTORS = [
+    *INTEGER_PRODUCTS[:2],
+    fused("columns", "float[n,5] x", f"""{DYNAMIC}
+          sums = MatMulInteger(codes, $int8:rand[5,3], zero, $int8:[1,-2,3]);
+          {TWO_SCALES.format("$[0.02,0.03,0.05]")}""", 11, 18),
+    fused("channels", "float[1,2,n] x", f"""{DYNAMIC}
+          sums = ConvInteger<strides=[2]>(codes, $uint8:rand[3,2,3], zero, $uint8:120);
+          {TWO_SCALES.format("$[[0.02],[0.03],[0.05]]")}"""),
+    fused("no-zero", "float[n,5] x", f"""{DYNAMIC} sums = MatMulInteger(codes, $int8:rand[5,3]);
+          {TWO_SCALES.format("$0.02")}"""),
+]  # fmt: skip
+NO_RESCALING = limit(
+    "Cast Expand Mul Reshape",
+    "",
+    "producer(in0) == 'Cast' and producer(in0.in0) in ['ConvInteger', 'MatMulInteger']",
+)
+PICKS = {
+    "Concat": "picked = Concat<axis=1>(codes, codes)",
+    "MaxPool": "picked = MaxPool<kernel_shape=[2,2], pads=[1,0,0,1]>(codes)",
+    "Pad": "some = Pad(codes, $[0,0,1,0,0,0,0,2]); picked = Pad(some, $[0,1,0,0,0,0,0,0], $uint8:9)",
+    "Reshape": "picked = Reshape(codes, $[4,-1])",
+    "Resize": 'picked = Resize(codes, "", $[1.0,1.0,2.0,1.5])',
+    "Split": "picked, rest = Split<axis=3>(codes, $[1,3])",
+}
+PICKED_CODES = [
+    fused(op, "float[1,2,n,4] x", f"codes = QuantizeLinear(x, {OUT}); {nodes}")
+    for op, nodes in PICKS.items()
+] + [fused("read", "uint8[n,4] x", f"some = Transpose(x); y = DequantizeLinear(some, {IN})")]
+NO_CODES = limit(" ".join([*PICKS, "Transpose"]), "", "dtype(in0) == 'uint8'")
 NO_SCALED = "ms.DynamicQuantizeMatMul ms.MatMulIntegerToFloat"
 
 
@@ -293,6 +323,7 @@ NO_INTEGERS = without("ConvInteger DynamicQuantizeLinear MatMulInteger")
 QUANTIZED_FORMS = [
     *rows("quantizer-pairs", NO_LINEAR, PAIRS),
     *rows("integer-product", NO_INTEGERS, INTEGER_PRODUCTS),
+    *rows("scaled-factors", NO_RESCALING, SCALED_FACTORS),
     *rows("scaled-product", without(NO_SCALED), SCALED_PRODUCTS),
     *rows("scaled-product", without(NO_SCALED) + NO_INTEGERS, SCALED_PRODUCTS),
     *rows("block-product", NO_BLOCKS, BLOCK_PRODUCTS),
@@ -303,6 +334,7 @@ QUANTIZED_FORMS = [
     *rows("block-gather", NO_BLOCKS, BLOCK_GATHERS),
 ]
 OTHER_FORMS = [
+    *rows("moved-reals", NO_CODES + without("Cast Expand Gather GatherElements GatherND Slice Tile"), PICKED_CODES),
     *rows("skip-norm", NO_SKIPS, SKIP_NORMS),
     *rows("rms-norm", without("SimplifiedLayerNormalization"), RMS_NORMS),
     *rows("unfuse", without("ms.FusedConv ms.FusedGemm ms.FusedMatMul"), UNFUSED),
@@ -403,6 +435,9 @@ LEFT = [
            values={"last": one_of(4), "count": one_of(5)})),
     ("read as integers", NO_INTEGERS,
      fused("", "uint8[2,300] x", "y = MatMulInteger(x, $int8:rand[300,3])")),
+    ("do not follow the weights' channels", NO_RESCALING,
+     fused("", "float[3,5] x", f"""{DYNAMIC} sums = MatMulInteger(codes, $int8:rand[5,3], zero);
+           {TWO_SCALES.format("$[[0.02],[0.03],[0.05]]")}""")),
     ("overflow the 16 bits", NO_INTEGERS + HALF, INTEGER_PRODUCTS[2]),
 ]  # fmt: skip
 

@@ -41,6 +41,73 @@ Wires integerProductInFloats(Site &node) {
               .cast(DType::Int32)};
 }
 
+/// The node that gives a wire, if it is of this operator.
+ir::NodeOp madeBy(Wire wire, llvm::StringRef type) {
+  auto source = wire ? wire.value.getDefiningOp<ir::NodeOp>() : nullptr;
+  return source && source.is(type) ? source : nullptr;
+}
+
+Wire operandOf(Builder &builder, ir::NodeOp node, size_t input) {
+  return input < node.getNumOperands() ? builder.wire(node.getOperand(input)) : Wire();
+}
+
+/// What `factor` is a multiple of `scale` by, if that is a constant.
+Wire constantRatio(Wire factor, mlir::Value scale) {
+  if (factor.value == scale)
+    return factor.literal(1);
+  if (ir::NodeOp both = madeBy(factor, "Mul"))
+    for (size_t side = 0; side < 2; ++side)
+      if (const Wire other = factor.builder->wire(both.getOperand(1 - side));
+          both.getOperand(side) == scale && other.fact().dependence.isConstant())
+        return other;
+  return {};
+}
+
+/// The Mul that ends dynamic quantisation's pattern. With the scales on the two factors, no sum is
+/// larger than the real result, so 16 bits hold it.
+Wires scaleFactorsFirst(Site &node) {
+  Builder &builder = node.builder;
+  ir::NodeOp cast = node.producer(0, "Cast");
+  if (!cast || node.in(0).dtype != DType::Float32)
+    return {};
+  const Wire sums = operandOf(builder, cast, 0);
+  const bool isConv = madeBy(sums, "ConvInteger") != nullptr;
+  ir::NodeOp integers = madeBy(sums, isConv ? "ConvInteger" : "MatMulInteger");
+  if (!integers)
+    return {};
+  const Wire codes = operandOf(builder, integers, 0);
+  ir::NodeOp quantizer = madeBy(codes, "DynamicQuantizeLinear");
+  if (!quantizer || quantizer.getNumResults() != 3)
+    return {};
+  const Wire weights = operandOf(builder, integers, 1);
+  const Wire zero = operandOf(builder, integers, 2);
+  Wire weightScale = constantRatio(node.operand(1), quantizer.getResult(1));
+  if (!weightScale || (zero && zero.fact().count() != 1))
+    node.fail(
+        "rescales an integer product by more than its two scales, for which there is no form");
+  if (weightScale.fact().count() != 1) {
+    const size_t fromEnd = isConv ? sums.rank() - 1 : 1;
+    if (weights.rank() < 2 || weightScale.rank() < fromEnd ||
+        weightScale.dim(weightScale.rank() - fromEnd) != product(weightScale.shape()))
+      node.fail("has scales that do not follow the weights' channels, for which there is no form");
+    weightScale = weightScale.reshape({product(weightScale.shape())});
+  }
+
+  const RunTimeCodes made = quantizeAtRunTime(operandOf(builder, quantizer, 0));
+  Wire steps = made.codes;
+  if (zero)
+    steps = steps - (zero.value == quantizer.getResult(2) ? made.zero
+                                                          : zero.reshape({}).cast(DType::Float32));
+  const Wires factors = {steps * made.scale,
+                         dequantized(weights, weightScale, operandOf(builder, integers, 3),
+                                     isConv ? 0 : weights.rank() - 1)};
+  const ComputedTypes unchanged;
+  const Site window(builder, integers, 0, unchanged);
+  return {
+      builder.emit(isConv ? "Conv" : "MatMul", factors, attributesNamed(window, attributesOfConv))
+          .reshape(node.resultShape())};
+}
+
 enum ScaledProduct : uint8_t { InIntegers, InFloats };
 
 Wires expandScaledProduct(Site &node) {
@@ -76,6 +143,12 @@ const Listed runTimeQuantizer({"run-time-quantizer", "DynamicQuantizeLinear",
 const Listed integerProduct({"integer-product", "ConvInteger MatMulInteger",
                              "in floats, with its weights behind DequantizeLinear",
                              integerProductInFloats});
+const Listed
+    scaledFactors({.name = "scaled-factors",
+                   .operators = "Mul",
+                   .title = "and the integer product before it as a product of scaled factors",
+                   .write = scaleFactorsFirst,
+                   .keepsOperator = true});
 const Listed scaledProduct(
     {.name = "scaled-product",
      .operators = "com.microsoft.DynamicQuantizeMatMul com.microsoft.MatMulIntegerToFloat",
