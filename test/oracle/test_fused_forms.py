@@ -251,7 +251,7 @@ NO_RESCALING = limit(
 PICKS = {
     "Concat": "picked = Concat<axis=1>(codes, codes)",
     "MaxPool": "picked = MaxPool<kernel_shape=[2,2], pads=[1,0,0,1]>(codes)",
-    "Pad": "some = Pad(codes, $[0,0,1,0,0,0,0,2]); picked = Pad(some, $[0,1,0,0,0,0,0,0], $uint8:9)",
+    "Pad": "a = Pad(codes, $[0,0,1,0,0,0,0,2]); picked = Pad(a, $[0,1,0,0,0,0,0,0], $uint8:9)",
     "Reshape": "picked = Reshape(codes, $[4,-1])",
     "Resize": 'picked = Resize(codes, "", $[1.0,1.0,2.0,1.5])',
     "Split": "picked, rest = Split<axis=3>(codes, $[1,3])",
@@ -261,6 +261,7 @@ PICKED_CODES = [
     for op, nodes in PICKS.items()
 ] + [fused("read", "uint8[n,4] x", f"some = Transpose(x); y = DequantizeLinear(some, {IN})")]
 NO_CODES = limit(" ".join([*PICKS, "Transpose"]), "", "dtype(in0) == 'uint8'")
+NO_CODES += without("Cast Expand Gather GatherElements GatherND Slice Tile")
 NO_SCALED = "ms.DynamicQuantizeMatMul ms.MatMulIntegerToFloat"
 
 
@@ -334,7 +335,7 @@ QUANTIZED_FORMS = [
     *rows("block-gather", NO_BLOCKS, BLOCK_GATHERS),
 ]
 OTHER_FORMS = [
-    *rows("moved-reals", NO_CODES + without("Cast Expand Gather GatherElements GatherND Slice Tile"), PICKED_CODES),
+    *rows("moved-reals", NO_CODES, PICKED_CODES),
     *rows("skip-norm", NO_SKIPS, SKIP_NORMS),
     *rows("rms-norm", without("SimplifiedLayerNormalization"), RMS_NORMS),
     *rows("unfuse", without("ms.FusedConv ms.FusedGemm ms.FusedMatMul"), UNFUSED),
