@@ -142,7 +142,7 @@ void Walker::visit(ir::ConstantOp op) {
 
 void Walker::visit(ir::NodeOp op) {
   ++steps;
-  WorkLimit::countNode();
+  WorkLimit::countNodes();
   llvm::SmallVector<const Fact *, 4> inputs;
   for (mlir::Value operand : op.getInputs()) {
     const Fact *fact = analysis.factOf(operand);

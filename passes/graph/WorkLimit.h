@@ -18,12 +18,12 @@ public:
   ~WorkLimit() { current = outer; }
 
   /// Throws `Exceeded`. Does nothing where no limit is in force.
-  static void countNode() {
+  static void countNodes(size_t count = 1) {
     if (!current)
       return;
-    if (current->left == 0)
+    if (current->left < count)
       throw Exceeded();
-    --current->left;
+    current->left -= count;
   }
 
 private:

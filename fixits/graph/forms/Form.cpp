@@ -1,6 +1,7 @@
 #include "fixits/graph/forms/Form.h"
 
 #include "passes/graph/ValueRanges.h"
+#include "passes/graph/WorkLimit.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -91,6 +92,19 @@ int64_t Site::number(Expr size) const {
 
 Integers Site::numbers(llvm::ArrayRef<Expr> sizes) const {
   return llvm::map_to_vector<4>(sizes, [&](Expr size) { return number(size); });
+}
+
+TensorValues Site::elementsOf(Wire stored) const {
+  auto constant = stored.value.getDefiningOp<ir::ConstantOp>();
+  if (!constant)
+    fail("has weights, scales or zero points that are not stored in the model");
+  // Converting this many takes as long as analysing a node.
+  constexpr int64_t elementsOfNode = 256;
+  WorkLimit::countNodes(stored.fact().count().value_or(0) / elementsOfNode);
+  llvm::Expected<TensorValues> values = builder.extension.file.read(constant.getValue());
+  if (!values)
+    fail("has weights that cannot be read: {}", llvm::toString(values.takeError()));
+  return std::move(*values);
 }
 
 void Site::affordNodes(double count) const {

@@ -46,6 +46,7 @@ public:
   /// These fail unless the form's precondition holds.
   int64_t number(Expr size) const;
   Integers numbers(llvm::ArrayRef<Expr> sizes) const;
+  TensorValues elementsOf(Wire stored) const;
   /// For a form that repeats, before it writes anything.
   void affordNodes(double count) const;
 

@@ -10,15 +10,10 @@ namespace tidy {
 /// The elements of an initializer, as `int64_t` or `double`.
 template <typename Element>
 std::vector<Element> storedElements(const Site &node, Wire tensor) {
-  auto stored = tensor.value.getDefiningOp<ir::ConstantOp>();
-  if (!stored)
-    node.fail("has weights, scales or zero points that are not stored in the model");
-  llvm::Expected<TensorValues> values = node.builder.extension.file.read(stored.getValue());
-  if (!values)
-    node.fail("has weights that cannot be read: {}", llvm::toString(values.takeError()));
-  if (!std::holds_alternative<std::vector<Element>>(*values))
+  TensorValues values = node.elementsOf(tensor);
+  if (!std::holds_alternative<std::vector<Element>>(values))
     node.fail("has weights, scales or zero points of a type for which there is no form");
-  return std::get<std::vector<Element>>(std::move(*values));
+  return std::get<std::vector<Element>>(std::move(values));
 }
 
 /// A scale with several elements goes along `axis`. The zero point may be missing.

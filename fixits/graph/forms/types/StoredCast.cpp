@@ -13,10 +13,7 @@ Wires storeConverted(Site &node) {
   if (!stored || node.in(0).count() > maxConverted || (!isIntegral(to) && !isReal(to)) ||
       !node.fits(stored, to))
     return {};
-  llvm::Expected<TensorValues> values = node.builder.extension.file.read(stored.getValue());
-  if (!values)
-    node.fail("reads a tensor that cannot be decoded: {}", llvm::toString(values.takeError()));
-  return {node.builder.constant(to, node.numbers(node.shape(0)), *values)};
+  return {node.builder.constant(to, node.numbers(node.shape(0)), node.elementsOf(node.operand(0)))};
 }
 
 const Listed storedCast({"stored-cast", "Cast", "as a stored tensor", storeConverted});
