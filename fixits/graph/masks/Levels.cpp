@@ -30,15 +30,15 @@ Levelled joined(const Levelled &a, const Levelled &b) {
 Wire roundedBesideMask(const Levelled &tensor) {
   constexpr double step = 1024;
   Wire finite = tensor.finite;
-  double unit = tensor.unit;
-  int steps = 0;
-  for (; unit > 8 * step; unit /= step, ++steps)
+  const int steps = std::max((std::ilogb(tensor.unit) - 3) / 10, 0);
+  for (int count = 0; count < steps; ++count)
     finite = finite / step;
+  const double unit = tensor.unit / std::pow(step, steps);
   // An infinite level must not meet its own negation.
   const Wire mask =
       finite.builder->emit("Clip", {tensor.level, finite.literal(-4), finite.literal(4)}) * unit;
   finite = (finite - mask) + mask;
-  for (; steps > 0; --steps)
+  for (int count = 0; count < steps; ++count)
     finite = finite * step;
   return finite;
 }
