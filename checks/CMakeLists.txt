@@ -24,6 +24,7 @@ target_link_libraries(TidyGraphChecks PUBLIC TidyGraphFixits)
 add_library(TidySourceChecks STATIC
   source/Batches.cpp
   source/BlendedSelect.cpp
+  source/BrokenReplicas.cpp
   source/Checks.cpp
   source/CudaBackend.cpp
   source/CudaMixedPrecision.cpp
@@ -39,6 +40,7 @@ add_library(TidySourceChecks STATIC
   source/SlowLoader.cpp
   source/UncheckedCode.cpp
   source/UnendedStep.cpp
+  source/UnsupportedApi.cpp
   source/UnsupportedDType.cpp
   source/UnsupportedOp.cpp
   source/UnusedSuppression.cpp

@@ -87,8 +87,9 @@ bool KnownFindings::wasLookedFor(const Baseline &baseline, const Baseline::Entry
   return (configuration->rules.contains(entry.rule) ||
           (options->select.empty() && options->ignore.empty())) &&
          (options->targets.empty() ||
-          llvm::any_of(configuration->targets,
-                       [&](const Target &target) { return target.name == entry.target; }));
+          llvm::any_of(configuration->targets, [&](const Target &target) {
+            return llvm::is_contained(target.names(), entry.target);
+          }));
 }
 
 llvm::Error KnownFindings::writeBaseline(const Report &report) {
@@ -142,10 +143,11 @@ void KnownFindings::noteUnusedSuppressions(const SettingsFile &settings, const R
 
 void KnownFindings::filter(Report &report) {
   noteCheckedFiles(report);
-  for (FileReport &file : report.files)
-    if (auto found = baselines.find(baselineOf(*inputOf.lookup(file.path)->configuration));
-        found != baselines.end())
-      found->second.filter(file);
+  for (FileReport &file : report.files) {
+    const Configuration &configuration = *inputOf.lookup(file.path)->configuration;
+    if (auto found = baselines.find(baselineOf(configuration)); found != baselines.end())
+      found->second.filter(file, configuration.targets);
+  }
 
   for (const Baseline &baseline : llvm::make_second_range(baselines))
     if (baseline.hasGuessed)

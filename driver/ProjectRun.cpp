@@ -159,6 +159,13 @@ std::optional<CheckedFile> ProjectRun::reportOn(const Input &input, const std::s
   return file;
 }
 
+std::vector<source::SharedFunction> ProjectRun::share(llvm::ArrayRef<std::string> paths) const {
+  std::vector<source::SharedFunction> shared;
+  inParallel(1, source::stackBytes,
+             [&](size_t) { shared = shareDeviceFunction(project.linked(), paths); });
+  return shared;
+}
+
 std::vector<CheckedFile> ProjectRun::check(const Overlay &overlay) {
   lowerCxx(overlay);
   std::vector<std::string> wanted;

@@ -4,6 +4,7 @@
 #include "driver/Surroundings.h"
 #include "driver/source/Project.h"
 #include "driver/source/SourceJob.h"
+#include "fixits/source/move/Share.h"
 
 namespace tidy {
 
@@ -25,6 +26,10 @@ public:
 
   /// One for each input that is not passed over.
   std::vector<CheckedFile> check(const Overlay &overlay);
+  /// For these files, as the last check saw them.
+  std::vector<source::SharedFunction> share(llvm::ArrayRef<std::string> paths) const;
+  /// Takes in a file that a fix creates, and that the overlay has.
+  void add(const std::string &path) { surroundings.files.push_back(path); }
   void save() { project.save(); }
 
 private:
@@ -33,7 +38,7 @@ private:
   std::vector<std::string> includersOf(const std::string &header) const;
   std::optional<CheckedFile> reportOn(const Input &input, const std::string &path);
 
-  const Surroundings surroundings;
+  Surroundings surroundings;
   const Options &options;
   Project project;
   /// Without their units, which the project has.

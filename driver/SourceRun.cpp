@@ -142,6 +142,9 @@ std::set<std::string> SourceRun::remarks() const {
   for (const CheckedFile &unit : checked)
     if (!unit.remark.empty())
       remarks.insert(unit.remark);
+  for (const auto &[file, importers] : created)
+    remarks.insert(fmt::format("{} is new: {} take their device from it", displayedPath(file),
+                               counted(importers.size(), "file")));
   if (hasUsedAllRounds)
     remarks.insert(fmt::format("fixing stops after {} rounds, and the last one still changed "
                                "something; run `--fix` again for any fixes that are left",
@@ -184,6 +187,42 @@ std::map<std::string, size_t> SourceRun::applyRound() {
 }
 
 void SourceRun::fix() {
+  applyRounds();
+  shareFunctions();
+}
+
+void SourceRun::shareFunctions() {
+  std::vector<std::string> gainers;
+  for (const auto &[file, text] : overlay)
+    if (source::gainsDeviceFunction(originals.at(file), text))
+      gainers.push_back(file);
+  if (gainers.empty())
+    return;
+  const FixableArea area(options.givenPaths());
+  bool hasChanged = false;
+  for (ProjectRun &project : projects)
+    for (const source::SharedFunction &shared : project.share(gainers)) {
+      if (!shared.text.empty() && !area.holds(shared.path))
+        continue;
+      for (const auto &[file, edits] : shared.edits) {
+        EditSet set;
+        set.add(edits);
+        overlay[file] = set.applyTo(overlay[file]);
+        std::erase(gainers, file);
+      }
+      hasChanged = true;
+      if (shared.text.empty())
+        continue;
+      originals[shared.path] = "";
+      overlay[shared.path] = shared.text;
+      llvm::append_range(created[shared.path], llvm::make_first_range(shared.edits));
+      project.add(shared.path);
+    }
+  if (hasChanged)
+    run();
+}
+
+void SourceRun::applyRounds() {
   for (int round = 0; round < maxRounds; ++round) {
     const std::vector<CheckedFile> checkedBefore = checked;
     const Overlay overlayBefore = overlay;
@@ -228,6 +267,21 @@ size_t SourceRun::fixCount() const {
 
 void SourceRun::writeFixes() {
   bool isComplete = true;
+  // A new file comes first, since those that import it must stay as they are without it.
+  for (const auto &[file, importers] : created) {
+    const std::string problem =
+        fs::exists(file) ? "it is there already" : llvm::toString(replaceFile(file, overlay[file]));
+    overlay.erase(file);
+    if (problem.empty())
+      continue;
+    isComplete = false;
+    for (const std::string &importer : importers) {
+      errors.push_back(fmt::format("{} is not fixed: it needs {}, which cannot be written: {}",
+                                   displayedPath(importer), displayedPath(file), problem));
+      overlay.erase(importer);
+      fixCounts.erase(importer);
+    }
+  }
   for (const auto &[file, text] : overlay) {
     std::string problem;
     if (contentsOf(file) != originals[file])

@@ -36,6 +36,9 @@ private:
   /// The findings of the rules that are on, each once, with real paths.
   std::vector<FileReport> merged() const;
   std::map<std::string, size_t> applyRound();
+  void applyRounds();
+  /// Lets the files that each got the same function import one copy of it.
+  void shareFunctions();
   bool load(const std::string &file);
 
   const Options &options;
@@ -45,6 +48,8 @@ private:
   /// The files that have fixes, by their real paths, as they are on disk and as they are now.
   std::map<std::string, std::string> originals;
   Overlay overlay;
+  /// Those that the fixes create, with the files that then import each.
+  std::map<std::string, std::vector<std::string>> created;
   std::map<std::string, size_t> fixCounts;
   bool hasUsedAllRounds = false;
   /// Those that must take no more fixes.

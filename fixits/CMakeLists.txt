@@ -76,10 +76,10 @@ add_dependencies(TidyGraphFixits TidyGraphForms)
 
 add_library(TidySourceFixits STATIC
   source/FixBuilder.cpp
+  source/Imports.cpp
   source/IndexOnDevice.cpp
   source/KeepScalarOnDevice.cpp
   source/MaskInPlace.cpp
-  source/MoveToXla.cpp
   source/Names.cpp
   source/PadToFixedLength.cpp
   source/ReadOnlyWhenUsed.cpp
@@ -87,6 +87,12 @@ add_library(TidySourceFixits STATIC
   source/TotalOnDevice.cpp
   source/Unblend.cpp
   source/UseDevice.cpp
+  source/move/Calls.cpp
+  source/move/Device.cpp
+  source/move/Move.cpp
+  source/move/Precision.cpp
+  source/move/Share.cpp
+  source/move/Xla.cpp
   source/proofs/Defer.cpp
   source/proofs/Mask.cpp
   source/proofs/Operands.cpp

@@ -76,6 +76,8 @@ add_library(TidySourceIr STATIC
   source/library/Frameworks.cpp
   source/library/Libraries.cpp
   source/library/Words.cpp
+  source/link/Company.cpp
+  source/link/Habits.cpp
   source/link/Interface.cpp
   source/link/Program.cpp)
 target_link_libraries(TidySourceIr PUBLIC TidyFindings)
@@ -116,6 +118,7 @@ add_library(TidySourcePasses STATIC
   source/solve/Branches.cpp
   source/solve/Calls.cpp
   source/solve/Classes.cpp
+  source/solve/CudaTests.cpp
   source/solve/Devices.cpp
   source/solve/Expressions.cpp
   source/solve/Indexing.cpp

@@ -33,7 +33,8 @@ config.substitutions += [
     ("%flags", f"-- {flags}"),
     # The other tests always use the stand-in, whose prefix this is.
     ("%standin", str(standin)),
-    ("%python-marks", f"{marks} %t.py --target tpu-v5e"),
+    ("%python-marks", f"{marks} %t.py --target tpu-v5e:torch-xla"),
+    ("%python-native", f"{marks} %t.py --target tpu-v6e"),
     ("%root", str(root)),
     # Any finding that the test does not name fails it.
     (

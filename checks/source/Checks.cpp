@@ -26,12 +26,16 @@ Target withStack(const Target &target, StringRef stack) {
 }
 
 /// A program in JAX or TensorFlow reaches a chip through that framework, whichever stack was named.
-std::vector<Target> targetsFor(Framework framework, ArrayRef<Target> given) {
+/// One in PyTorch stays on its backend, if the chip has that and no stack was named.
+std::vector<Target> targetsFor(Framework framework, StringRef backend, ArrayRef<Target> given) {
   std::vector<Target> targets;
   for (const Target &each : given) {
     Target target = framework == Framework::Jax          ? withStack(each, "jax")
                     : framework == Framework::TensorFlow ? withStack(each, "tensorflow")
                                                          : each;
+    for (const Target &other : each.alternatives)
+      if (framework == Framework::Torch && other.stack->pythonModule == backend)
+        target = other;
     if (llvm::none_of(targets, [&](const Target &other) { return other.name == target.name; }))
       targets.push_back(std::move(target));
   }
@@ -43,12 +47,15 @@ void examine(Examination &file) {
                       checkDynamicShape, checkHardcodedDevice, checkOutsideStrategy, checkHostSync,
                       checkUnsupportedOp, checkUnsupportedDType})
     check(file);
+  if (file.backend())
+    checkUnsupportedApi(file);
   if (file.analysis.isCxx())
     return;
   checkWastedTiles(file);
-  if (file.uses(Framework::Torch))
-    for (auto *check : {checkSlowLoader, checkUnendedStep, checkCudaMixedPrecision,
-                        checkDeviceCheckpoint, checkCudaBackend, checkDeprecatedApi})
+  if (file.backend())
+    for (auto *check :
+         {checkSlowLoader, checkUnendedStep, checkCudaMixedPrecision, checkDeviceCheckpoint,
+          checkCudaBackend, checkDeprecatedApi, checkBrokenReplicas})
       check(file);
 }
 
@@ -133,18 +140,18 @@ private:
 } // namespace
 
 ArrayRef<StringRef> cxxRules() {
-  static constexpr std::array<StringRef, 9> rules = {
+  static constexpr std::array<StringRef, 10> rules = {
       "blended-select",       "data-dependent-control-flow",
       "data-dependent-shape", "dynamic-shape",
       "hardcoded-device",     "host-sync",
-      uncheckedCode,          "unsupported-dtype",
-      "unsupported-op"};
+      uncheckedCode,          "unsupported-api",
+      "unsupported-dtype",    "unsupported-op"};
   return rules;
 }
 
 FileReport checkModule(const Program &program, const Module &module, const ModuleFacts &facts,
-                       bool hasRoots, const Configuration &configuration) {
-  const Analysis analysis(program, module, facts);
+                       const Company &company, bool hasRoots, const Configuration &configuration) {
+  const Analysis analysis(program, module, facts, company);
   FrameworkUse use = program.ask(aboutOf(module.interface)).use;
   // A helper that names no framework has that of its callers.
   for (const Event &event : facts.events)
@@ -155,7 +162,7 @@ FileReport checkModule(const Program &program, const Module &module, const Modul
   std::deque<Examination> files;
   for (const Framework framework : llvm::concat<const Framework>(ArrayRef(use.main), use.others)) {
     files.push_back({analysis, analysis.unit, use, framework, configuration.settings,
-                     targetsFor(framework, configuration.targets)});
+                     targetsFor(framework, company.backend, configuration.targets)});
     if (framework != Framework::None)
       examine(files.back());
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lint/settings/Settings.h"
+#include "passes/source/link/Company.h"
 #include "passes/source/solve/Spread.h"
 
 namespace tidy::source {
@@ -9,7 +10,7 @@ namespace tidy::source {
 /// The findings of every rule that no comment silences, in the order of the text, with real paths.
 /// `hasRoots` says whether any code of the program is known to run on every step.
 FileReport checkModule(const Program &program, const Module &module, const ModuleFacts &facts,
-                       bool hasRoots, const Configuration &configuration);
+                       const Company &company, bool hasRoots, const Configuration &configuration);
 
 /// The rules that apply to C++.
 ArrayRef<StringRef> cxxRules();

@@ -28,7 +28,7 @@ bool checkName(Examination &file, const Node &use, StringRef path) {
               renaming.replacement.empty()
                   ? "nothing takes its place; see the release notes of PyTorch/XLA"
                   : fmt::format("use `{}`", renaming.replacement),
-              onXlaTargets(renaming.effect))
+              onBackends(renaming.effect, &torchXlaFacts()))
       .makeFix = [&] { return useNewName(file.analysis, use, renaming); };
   return true;
 }

@@ -11,10 +11,12 @@ constexpr size_t longestQuotation = 48;
 /// Of a longer chain, the calls in the middle are only counted.
 constexpr size_t mostCalls = 6;
 
-bool isReachedThroughXla(const Target &target) { return target.stack->pythonModule == "torch_xla"; }
+const FrameworkFacts *backendOf(const Target &target) {
+  return backendFacts(target.stack->pythonModule);
+}
 
 Conditions deviceOf(const Target &target) {
-  if (isReachedThroughXla(target))
+  if (backendOf(target) && backendOf(target)->isXla())
     return onXlaDevices;
   return target.stack->on(Situation::CudaDevice).effect <= Effect::Advises ? onCudaDevices
                                                                            : onOtherDevices;
@@ -89,8 +91,13 @@ bool isOnOneLine(const Unit &unit, const Node &one, const Node &other) {
 
 } // namespace
 
-bool Examination::movesToXla() const {
-  return !analysis.isCxx() && llvm::any_of(targets, isReachedThroughXla);
+const FrameworkFacts *Examination::backend() const {
+  if (uses(Framework::Torch))
+    for (const Target &target : targets)
+      if (const FrameworkFacts *facts = backendOf(target);
+          facts && !(facts->isXla() && analysis.isCxx()))
+        return facts;
+  return nullptr;
 }
 
 std::string Examination::named(StringRef member) const {
@@ -265,9 +272,26 @@ BehaviourOn onEveryTarget(const Fault &fault) {
   };
 }
 
-BehaviourOn onXlaTargets(const Fault &fault) {
-  return [&fault](const Target &target) {
-    return isReachedThroughXla(target) ? onEveryTarget(fault)(target) : Behaviour();
+BehaviourOn onBackends(const Fault &fault, const FrameworkFacts *only) {
+  return [&fault, only](const Target &target) {
+    const FrameworkFacts *backend = backendOf(target);
+    return backend && (!only || backend == only) ? onEveryTarget(fault)(target) : Behaviour();
+  };
+}
+
+BehaviourOn onBackends(Situation situation) {
+  return [situation](const Target &target) {
+    return backendOf(target) ? target.stack->on(situation) : Behaviour();
+  };
+}
+
+BehaviourOn onBackends(StringRef fault) {
+  return [fault](const Target &target) {
+    if (const FrameworkFacts *backend = backendOf(target))
+      for (const FrameworkFacts *facts : {backend, &cudaFacts()})
+        if (const auto found = facts->faults.find(fault); found != facts->faults.end())
+          return onEveryTarget(found->second)(target);
+    return Behaviour();
   };
 }
 

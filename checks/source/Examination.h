@@ -43,8 +43,10 @@ public:
   }
   bool uses(Framework wanted) const { return framework == wanted; }
   bool isMain() const { return framework == use.main; }
-  /// Whether some target is reached through PyTorch/XLA, as only Python can.
-  bool movesToXla() const;
+  /// That of the first target which has one, and to which the fixes move the code; else null. C++
+  /// cannot reach PyTorch/XLA.
+  const FrameworkFacts *backend() const;
+  bool movesToXla() const { return backend() && backend()->isXla(); }
 
   Diagnosis &report(StringRef rule, const Node &place, std::string message, std::string help,
                     BehaviourOn behaviourOn);
@@ -67,6 +69,7 @@ private:
 
 // One for each rule, in the file of its name.
 void checkBlendedSelect(Examination &file);
+void checkBrokenReplicas(Examination &file);
 void checkCudaBackend(Examination &file);
 void checkCudaMixedPrecision(Examination &file);
 void checkDataDependentControlFlow(Examination &file);
@@ -79,6 +82,7 @@ void checkHostSync(Examination &file);
 void checkOutsideStrategy(Examination &file);
 void checkSlowLoader(Examination &file);
 void checkUnendedStep(Examination &file);
+void checkUnsupportedApi(Examination &file);
 void checkUnsupportedDType(Examination &file);
 void checkUnsupportedOp(Examination &file);
 void checkWastedTiles(Examination &file);
@@ -108,8 +112,14 @@ std::vector<Batching> batchingsOf(const Examination &file);
 BehaviourOn inSituation(Situation situation);
 /// For a fault of the framework itself, whatever the chip.
 BehaviourOn onEveryTarget(const Fault &fault);
-BehaviourOn onXlaTargets(const Fault &fault);
-inline BehaviourOn onXla(StringRef fault) { return onXlaTargets(torchXlaFacts().faults.at(fault)); }
+/// On the targets that have a backend for PyTorch, or only on those with this one.
+BehaviourOn onBackends(const Fault &fault, const FrameworkFacts *only = nullptr);
+BehaviourOn onBackends(Situation situation);
+/// Each backend's own fault of this name, or else that of cuda.toml, if either has one.
+BehaviourOn onBackends(StringRef fault);
+inline BehaviourOn onXla(StringRef fault) {
+  return onBackends(torchXlaFacts().faults.at(fault), &torchXlaFacts());
+}
 
 /// The code in backticks if it is short, else `otherwise`.
 std::string quoted(const Node &node, StringRef otherwise);

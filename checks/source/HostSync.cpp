@@ -79,8 +79,7 @@ BehaviourOn waitOn(const Analysis &analysis, const Occurrence &wait) {
       wait.what == Event::Copy && analysis.find(Event::DataShaped, userOf(*wait.at));
   return [&wait, givesSizes](const Target &target) {
     const Stack &stack = *target.stack;
-    const Effect covered = wait.what == Event::HiddenWait
-                               ? onTorchCall(stack, wait.name, false).effect
+    const Effect covered = wait.what == Event::HiddenWait ? onTorchCall(stack, wait.name).effect
                            : givesSizes ? stack.on(Situation::DataDependentShape).effect
                                         : Effect::Accepts;
     return covered >= stack.on(Situation::HostSync).effect ? Behaviour()

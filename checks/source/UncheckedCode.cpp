@@ -101,7 +101,8 @@ void reportNoRoots(Examination &file) {
   });
   // With no function and no loop, nothing can run more than once.
   const bool mayRepeat = findWithin(unit.root(), [](const Node &node) {
-    return node.isLoop() || node.is(Kind::Function, Kind::Comprehension);
+    return node.isLoop() ||
+           (node.is(Kind::Function, Kind::Comprehension) && node.word() != deviceFunction);
   });
   if (use && mayRepeat && !unit.holdsTests && !file.use.isAssumed)
     reportAt(

@@ -99,14 +99,16 @@ Project::Project(std::string folder, llvm::ArrayRef<const Configuration *> confi
       continue;
     llvm::append_range(options.addedRoots, configuration->settings.roots);
     llvm::append_range(options.removedRoots, configuration->settings.notRoots);
-    for (const Target &target : configuration->targets)
+    for (const Target &target : configuration->targets) {
       stacks.push_back(target.stack);
+      for (const Target &other : target.alternatives)
+        stacks.push_back(other.stack);
+    }
   }
   options.asksAboutOperator = memoised([stacks](llvm::StringRef name) {
     return llvm::any_of(stacks, [&](const auto &stack) {
       return stack->onUnpublished().effect != Effect::Accepts ||
-             onTorchCall(*stack, name.rtrim('_'), true).effect != Effect::Accepts ||
-             onTorchCall(*stack, name.rtrim('_'), false).effect != Effect::Accepts;
+             onTorchCall(*stack, name.rtrim('_')).effect != Effect::Accepts;
     });
   });
   options.asksAboutType = memoised([stacks](llvm::StringRef name) {
@@ -219,6 +221,7 @@ void Project::solve(llvm::ArrayRef<std::string> paths) {
     llvm::append_range(modules, file.modules);
   program.emplace(root, std::move(modules), linksBeside(llvm::make_first_range(files)));
   patchedHash = llvm::xxh3_64bits(llvm::join(program->patched, " "));
+  companies = findCompanies(*program);
   forgetWhatChanged();
   llvm::DenseSet<uint64_t> wanted;
   for (const std::string &path : paths)
@@ -233,6 +236,7 @@ void Project::solve(llvm::ArrayRef<std::string> paths) {
 FileReport Project::reportOn(const Module &module, const Configuration &configuration) {
   const source::ModuleFacts &own = facts.modules.at(module.id);
   const source::Interface &interface = module.interface;
+  const source::Company company = companies.lookup(module.id);
   std::set<uint64_t> named = {module.id};
   for (const source::Event &event : own.events) {
     named.insert({event.subject.module, event.origin.module, event.reach.cause.module,
@@ -240,8 +244,11 @@ FileReport Project::reportOn(const Module &module, const Configuration &configur
     for (const source::Spot &call : event.reach.calls)
       named.insert(call.module);
   }
-  std::vector<uint64_t> grounds = {configuration.digest(), facts.hasRoots, patchedHash,
+  std::vector<uint64_t> grounds = {configuration.digest(),
+                                   facts.hasRoots,
+                                   patchedHash,
                                    llvm::xxh3_64bits(Archive::write(own.events)),
+                                   llvm::xxh3_64bits(Archive::write(company)),
                                    source::hashOf(program->ask(aboutOf(interface)))};
   for (const uint64_t id : named)
     grounds.push_back(id == 0 ? 0 : program->find(id)->interface.hash);
@@ -258,7 +265,7 @@ FileReport Project::reportOn(const Module &module, const Configuration &configur
   FileReport report;
   if (Archive::read(known, report))
     return report;
-  report = checkModule(*program, module, own, facts.hasRoots, configuration);
+  report = checkModule(*program, module, own, company, facts.hasRoots, configuration);
   std::string bytes = Archive::write(report);
   guard.lock();
   memory.reports[module.id] = {key, std::move(bytes)};

@@ -4,6 +4,7 @@
 #include "driver/source/Cache.h"
 #include "driver/source/Memory.h"
 #include "lint/settings/Settings.h"
+#include "passes/source/link/Company.h"
 #include "passes/source/python/Document.h"
 #include "passes/source/solve/Spread.h"
 
@@ -43,6 +44,8 @@ public:
   std::vector<RootPlace> rootsIn(const std::string &path) const;
   /// The hash of the bytes that were set.
   uint64_t hashOf(const std::string &path) const { return files.at(path).hash; }
+  /// As `solve` left it.
+  const source::Program &linked() const { return *program; }
   /// Leaves what it has learnt in the cache.
   void save();
 
@@ -70,6 +73,7 @@ private:
   std::map<std::string, File> files;
   std::optional<source::Program> program;
   source::ProgramFacts facts;
+  llvm::DenseMap<uint64_t, source::Company> companies;
 };
 
 /// The folder of the repository that holds a path, or else of its nearest settings, Python project

@@ -1,12 +1,13 @@
-"""Fixes train.py for a TPU, and runs it under torch_xla's CPU device beside the original.
+"""Moves train.py to a chip, and trains with the result beside the original.
 
-    pip install torch==2.9.1 torch_xla==2.9.0 numpy
-    python verify.py path/to/tensor-tidy
+    python verify.py path/to/tensor-tidy [TARGET]
 
-It fails unless the losses in float32 agree, and nothing is compiled after the first epoch.
+The default target is tpu-v6e. Its code runs on whatever PyTorch finds: a TPU, Trainium, a GPU or
+the CPU. For tpu-v6e:torch-xla, install torch_xla; with no chip, set PJRT_DEVICE=CPU.
+It fails unless the losses agree, in float32 and in bfloat16, and PyTorch/XLA compiles nothing after
+the first epoch.
 """
 
-import os
 import re
 import shutil
 import subprocess
@@ -15,6 +16,11 @@ import tempfile
 from pathlib import Path
 
 ORIGINAL = Path(__file__).with_name("train.py")
+# The largest relative difference of an epoch's loss. bfloat16 has 8 bits, and two devices need not
+# round at the same places.
+TOLERANCES = {"float32": 1e-5, "bfloat16": 2**-8}
+# There may be no GPU here, so the original gets the CPU, and the type that the move gives it.
+FOR_REFERENCE = {'"cuda"': '"cpu"', ".cuda(": '.to("cpu", ', "torch.float16": "torch.bfloat16"}
 # Adds the number of compilations so far to each line that the script prints.
 COUNTING = """
 import runpy, torch_xla.debug.metrics as metrics
@@ -25,9 +31,7 @@ runpy.run_path("train.py", {"print": counted}, "__main__")
 
 
 def run(folder: str, *arguments: str) -> str:
-    environment = os.environ | {"PJRT_DEVICE": "CPU"}
-    command = [sys.executable, *arguments]
-    return subprocess.check_output(command, cwd=folder, env=environment, text=True)
+    return subprocess.check_output([sys.executable, *arguments], cwd=folder, text=True)
 
 
 def numbers(after: str, output: str) -> list[float]:
@@ -35,22 +39,23 @@ def numbers(after: str, output: str) -> list[float]:
 
 
 def main() -> None:
+    program, target = [*sys.argv[1:], "tpu-v6e"][:2]
+    reference = ORIGINAL.read_text()
+    for old, new in FOR_REFERENCE.items():
+        reference = reference.replace(old, new)
     with tempfile.TemporaryDirectory() as folder:
-        # With no GPU here, the original gets another device and no other change.
-        for_cpu = ORIGINAL.read_text().replace('torch.device("cuda")', 'torch.device("cpu")')
-        expected = numbers("loss", run(folder, "-c", for_cpu.replace(".cuda(", '.to("cpu", ')))
-        fixed = shutil.copy(ORIGINAL, folder)
-        fix = ["check", "--fix", "--unsafe-fixes", "--target", "tpu-v5e", fixed]
-        subprocess.run([sys.argv[1], *fix], check=True)
+        moved = shutil.copy(ORIGINAL, folder)
+        fix = ["check", moved, "--target", target, "--fix", "--unsafe-fixes"]
+        subprocess.run([program, *fix], check=True)
+        command = ["-c", COUNTING] if "torch_xla" in Path(moved).read_text() else [moved]
         for name, flags in [("float32", []), ("bfloat16", ["--amp"])]:
-            output = run(folder, "-c", COUNTING, *flags)
-            losses, compiled = numbers("loss", output), numbers("compiled", output)
-            error = max(abs(a - b) / b for a, b in zip(losses, expected, strict=True))
-            print(f"{name}: losses differ by {error:.1e}; compiled by each epoch: {compiled}")
-            # In bfloat16 training takes its own course, and need only get somewhere.
-            learns = losses[-1] < losses[0] / 2 if flags else error < 1e-5
-            if not learns or compiled[0] != compiled[-1]:
-                sys.exit("the fixed script does not behave as the original")
+            expected = numbers("loss", run(folder, "-c", reference, *flags))
+            output = run(folder, *command, *flags)
+            found = numbers("loss", output)
+            error = max(abs(a - b) / b for a, b in zip(found, expected, strict=True))
+            print(f"{name}: the losses of {len(found)} epochs differ by {error:.1e}")
+            if error > TOLERANCES[name] or len(set(numbers("compiled", output))) > 1:
+                sys.exit("the moved script does not train as the original")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "fixits/source/FixBuilder.h"
 
+#include "fixits/source/Rewrites.h"
 #include "passes/source/library/Libraries.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -8,6 +9,10 @@ namespace tidy::source {
 namespace {
 
 constexpr const char *inMacro = "it is inside a macro expansion";
+
+bool comesFirst(const Edit &a, const Edit &b) {
+  return std::tie(a.offset, a.length) < std::tie(b.offset, b.length);
+}
 
 /// Whether `=` follows this field of a string, after any brackets and comments.
 bool endsInEquals(const Node &field) {
@@ -31,6 +36,25 @@ StringRef quotationAround(const Node &node) {
 }
 
 } // namespace
+
+Fix combined(Fix one, const Fix &other) {
+  if (!other.isAutomatic())
+    return other;
+  for (const Edit &edit : other.edits) {
+    // What lies inside an edit comes up again in the next round.
+    if (llvm::any_of(one.edits, [&](const Edit &known) {
+          return known != edit && known.offset < edit.offset + edit.length &&
+                 edit.offset < known.offset + known.length;
+        }))
+      return one;
+  }
+  for (const Edit &edit : other.edits)
+    if (!llvm::is_contained(one.edits, edit))
+      one.edits.push_back(edit);
+  llvm::stable_sort(one.edits, comesFirst);
+  one.safety = Safety::Unsafe;
+  return one;
+}
 
 bool runsWithItsStatement(const Node &node) {
   const Node &statement = statementOf(node);
@@ -156,6 +180,16 @@ std::string FixBuilder::newLineAt(const Node &statement) {
   return "\n" + before.take_while([](char c) { return c == ' ' || c == '\t' || c == '\f'; }).str();
 }
 
+std::string FixBuilder::indentationStep(const Node &statement) const {
+  auto indentationOf = [&](const Node &node) {
+    return source.lineAt(unit.offsetOf(node.start)).take_while(llvm::isSpace);
+  };
+  const Node &owner = statement.up().up();
+  const StringRef step =
+      indentationOf(statement).substr(owner.exists() ? indentationOf(owner).size() : 0);
+  return step.empty() || !owner.exists() ? "    " : step.str();
+}
+
 void FixBuilder::replace(const Node &node, const std::string &replacement) {
   if (node.has(FromMacro))
     refuse(inMacro);
@@ -189,6 +223,10 @@ void FixBuilder::replace(const char *first, const Node &last, const std::string 
       insertLineBefore(statement, lost.str());
   }
   edits.push_back({begin, end - begin, comments + replacement});
+}
+
+void FixBuilder::replaceText(StringRef range, const std::string &replacement) {
+  edits.push_back({unit.offsetOf(range.data()), static_cast<unsigned>(range.size()), replacement});
 }
 
 void FixBuilder::insert(const char *place, const std::string &inserted) {
@@ -241,6 +279,65 @@ void FixBuilder::remove(const Node &statement) {
     refuse("the statements are in different cells");
 }
 
+void FixBuilder::removeLine(const Node &statement) {
+  const Node &block = statement.up();
+  if (const Node &branch = block.up(); block.count == 1)
+    return branch.is(Kind::If) && !branch[2].exists() && branch.up().is(Kind::Block) &&
+                   !branch.text().contains('#') && !effectIn(branch[0])
+               ? removeLine(branch)
+               : replace(statement, "pass");
+  newLineAt(statement);
+  const StringRef all = source.text();
+  const unsigned begin = unit.offsetOf(statement.start);
+  const unsigned end = unit.offsetOf(statement.end());
+  const StringRef comment = all.slice(end, source.endOfLine(end)).ltrim();
+  const Node &before = &statement == &block[0] ? absent() : neighbourOf(statement, -1);
+  auto sharesCell = [&](const Node &other) {
+    return other.exists() && source.positionOf(unit.offsetOf(other.start), 0).cell ==
+                                 source.positionOf(begin, 0).cell;
+  };
+  if (&statement == &block.last() || !sharesCell(neighbourOf(statement, 1))) {
+    if (!sharesCell(before))
+      return replace(statement, "pass");
+    // It overlaps the removal of the statement before it, so that no round empties a block.
+    const StringRef between(before.end(), statement.start - before.end());
+    return replaceText(all.slice(unit.offsetOf(before.end()), source.endOfLine(end)),
+                       comment.empty() ? between.rtrim().str() : (between + comment).str());
+  }
+  if (!comment.empty())
+    return replaceText(all.slice(begin, unit.offsetOf(comment.data())), "");
+  const size_t next =
+      source.endOfLine(end) + (all.substr(source.endOfLine(end)).starts_with("\r\n") ? 2 : 1);
+  replaceText(all.slice(source.startOfLine(begin), next), "");
+}
+
+void FixBuilder::removeArguments(const Node &list, ArrayRef<const Node *> values) {
+  const ArrayRef<Node> items = list.children().drop_front();
+  auto goes = [&](const Node &item) {
+    return llvm::any_of(values, [&](const Node *value) { return item.contains(*value); });
+  };
+  bool isAfterKept = false;
+  for (const auto &[index, item] : llvm::enumerate(items)) {
+    if (!goes(item)) {
+      if (list.is(Kind::Call) && !item.is(Kind::Keyword) &&
+          llvm::any_of(items.take_front(index), goes))
+        refuse("the arguments after it count by their places");
+      isAfterKept = true;
+      continue;
+    }
+    // With the comma before it or, at the start of the list, the one after.
+    const char *begin = isAfterKept ? items[index - 1].end() : item.start;
+    const char *end = isAfterKept                ? item.end()
+                      : index + 1 < items.size() ? items[index + 1].start
+                                                 : list.end() - 1;
+    const StringRef gap = isAfterKept ? StringRef(begin, item.start - begin)
+                                      : StringRef(item.end(), end - item.end());
+    if (gap.find_first_of("#()") != StringRef::npos)
+      refuse("a comment or a bracket is in the way");
+    replaceText({begin, static_cast<size_t>(end - begin)}, "");
+  }
+}
+
 void FixBuilder::setArgument(const Node &call, int position, StringRef keyword,
                              const std::string &value) {
   if (const Node &given = call.argument(position, keyword); given.exists())
@@ -288,9 +385,7 @@ void FixBuilder::requirePure(const Node &node) {
 }
 
 Fix FixBuilder::finish(const std::string &title, std::optional<Claim> claim) {
-  llvm::stable_sort(edits, [](const Edit &a, const Edit &b) {
-    return std::tie(a.offset, a.length) < std::tie(b.offset, b.length);
-  });
+  llvm::stable_sort(edits, comesFirst);
   // Edits that touch become one, so that clang-tidy and clangd keep their order.
   std::vector<Edit> merged;
   for (const Edit &edit : isRefused() ? std::vector<Edit>() : edits) {

@@ -50,15 +50,29 @@ public:
   void riskNeedingXla();
   /// How Python can spell this member of a module. If it cannot, the module is imported.
   std::string spell(StringRef module, StringRef member);
-  void addImport(const std::string &statement);
+
+  // Imports.cpp. Each place is the same for all the fixes of a file, so that they share the edit.
+  /// Where isort would put it. The import `inPlaceOf`, if any, goes.
+  void addImport(const std::string &statement, const Node *inPlaceOf = nullptr);
+  /// The name of a package at the top of the file, which imports it if need be.
+  std::string nameAtTop(StringRef package);
+  /// A function, after the imports.
+  void addDefinition(const std::string &definition);
+  /// In C++, before the `#include` that ends in `other`.
+  void includeBeside(StringRef header, StringRef other);
 
   // Edits. Comments in a range that the new text lacks are kept before it.
   void replace(const char *begin, const Node &last, const std::string &replacement);
   void replace(const Node &node, const std::string &replacement);
+  void replaceText(StringRef range, const std::string &replacement);
   void insert(const char *place, const std::string &inserted);
   void insertLineBefore(const Node &statement, const std::string &line);
   void insertLineAfter(const Node &statement, const std::string &line);
   void remove(const Node &statement);
+  /// Any statement of Python, with an `if` that has nothing else to do.
+  void removeLine(const Node &statement);
+  /// Of a call, by their values, or the items of an import. Absent ones are passed over.
+  void removeArguments(const Node &list, ArrayRef<const Node *> values);
   /// Replaces the argument at this position or with this keyword, or else adds it.
   void setArgument(const Node &call, int position, StringRef keyword, const std::string &value);
 
@@ -69,17 +83,24 @@ public:
   /// With no claim, the fix is unsafe.
   Fix finish(const std::string &title, std::optional<Claim> claim = std::nullopt);
 
+protected:
+  /// A line end, and the indentation of a statement that can have a line before it.
+  std::string newLineAt(const Node &statement);
+  /// By how much the file indents a block.
+  std::string indentationStep(const Node &statement) const;
+
 private:
   static bool isPointedTo(const Node &node) {
     return node.has(Pointer) || (node.is(Kind::Convert) && node.word() == "->");
   }
   std::string withNames(StringRef pattern);
-  /// A line end, and the indentation of a statement that can have a line before it.
-  std::string newLineAt(const Node &statement);
 
   const SourceText &source;
   std::vector<Edit> edits;
 };
+
+/// `x.cuda(...)` to `x.to(device, ...)`. In UseDevice.cpp.
+void replaceCudaMethod(FixBuilder &fix, const Node &call, const std::string &device);
 
 /// Whether the node runs exactly once whenever its statement does.
 bool runsWithItsStatement(const Node &node);

@@ -131,33 +131,4 @@ std::string FixBuilder::spell(StringRef module, StringRef member) {
   return fmt::format("{}.{}", name, member);
 }
 
-void FixBuilder::addImport(const std::string &statement) {
-  const ArrayRef<Node> top = unit.root().children();
-  if (llvm::any_of(top, [&](const Node &other) {
-        return other.text() == statement && other.start < anchor.start;
-      }))
-    return;
-  // Code may set the environment before it imports torch, so nothing goes above that import.
-  const Node *last = nullptr;
-  for (const Node &other : top)
-    if (other.is(Kind::Import) && (other.end() <= anchor.start || !last) &&
-        (!last || other.text().contains(" torch") || !last->text().contains(" torch")))
-      last = &other;
-  const char *text = source.text().data();
-  const char *lineEnd = last ? text + source.endOfLine(unit.offsetOf(last->end())) : nullptr;
-  if (last && last->end() <= anchor.start && lineEnd > anchor.start)
-    return insert(last->end(), "; " + statement);
-  if (last && (last->end() <= anchor.start || scope.isFunction())) {
-    // A notebook's cell may be indented as a whole.
-    const StringRef line = source.lineAt(unit.offsetOf(last->start));
-    return insert(lineEnd, "\n" + line.take_front(line.find_first_not_of(" \t")).str() + statement);
-  }
-  const Node &first = top[top.size() > 1 && top.front()[0].is(Kind::String) ? 1 : 0];
-  // A definition starts at its first decorator.
-  const bool isDecorated = first.is(Kind::Function, Kind::Class) && !first.decorators().empty();
-  insert(isDecorated ? text + source.startOfLine(unit.offsetOf(first.decorators().front().start))
-                     : first.start,
-         statement + "\n");
-}
-
 } // namespace tidy::source

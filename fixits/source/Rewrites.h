@@ -8,6 +8,9 @@
 
 namespace tidy::source {
 
+/// Both as one, which is never safe; or the refusal of either. In FixBuilder.cpp.
+Fix combined(Fix one, const Fix &other);
+
 /// `if c: return a` and `return b` to `return torch.where(c, a, b)`.
 Fix selectWithWhere(const Analysis &analysis, const Occurrence &branch);
 /// `c * a + (1 - c) * b` to `torch.where(c, a, b)`.
@@ -24,16 +27,39 @@ Fix readOnlyWhenUsed(const Analysis &analysis, const Occurrence &read);
 Fix indexOnDevice(const Analysis &analysis, const Occurrence &index);
 /// Pads what `pad_sequence` or a tokenizer gives to the limit that the code has, or to `length`.
 Fix padToFixedLength(const Analysis &analysis, const Occurrence &padding, int64_t length);
-/// CUDA to the device in scope, to an input's or, if `movesToXla`, to PyTorch/XLA's.
-Fix useDevice(const Analysis &analysis, const DeviceLiteral &literal, bool movesToXla);
+/// CUDA to the device in scope, or to an input's.
+Fix useDevice(const Analysis &analysis, const DeviceLiteral &literal);
 
-// The other steps of a move to PyTorch/XLA, which only Python has.
+/// The function that a file gets for its devices, on a native backend.
+inline constexpr StringRef deviceFunction = "accelerator_device";
+
+// The steps of a move to a backend, in move/.
+Fix moveDevice(const Analysis &analysis, const DeviceLiteral &literal,
+               const FrameworkFacts &backend);
+Fix moveTest(const Analysis &analysis, const Node &test, const FrameworkFacts &backend);
+/// For a rank that is given as a device, and for the `device_ids` of a call.
+Fix moveIndex(const Analysis &analysis, const Node &index, const FrameworkFacts &backend);
+Fix moveDeviceIds(const Analysis &analysis, const Node &call, const Node &ids,
+                  const FrameworkFacts &backend);
+Fix moveCall(const Analysis &analysis, const Node &call, const Limit &limit,
+             const FrameworkFacts &backend);
+/// The value is absent where the limit is that it must be given.
+Fix moveArgument(const Analysis &analysis, const Node &call, const Node &value, const Limit &limit,
+                 const FrameworkFacts &backend);
+/// The anchor names the backend, or is the call that names none.
+Fix moveProcessGroup(const Analysis &analysis, const Node &anchor, const FrameworkFacts &backend);
+Fix moveAutocast(const Analysis &analysis, const Node &call, const FrameworkFacts &backend);
+Fix moveScaler(const Analysis &analysis, const Node &call, const FrameworkFacts &backend);
+/// For `custom_fwd` and `custom_bwd`.
+Fix moveCustomCast(const Analysis &analysis, const Node &use, const FrameworkFacts &backend);
+Fix removeSeed(const Analysis &analysis, const Node &call);
+Fix removeImports(const Analysis &analysis, const Node &statement, ArrayRef<const Node *> items);
+
+// Those that only PyTorch/XLA needs.
 Fix wrapLoader(const Analysis &analysis, const Occurrence &loop);
 Fix endStep(const Analysis &analysis, const Occurrence &loop);
-Fix autocastOnXla(const Analysis &analysis, const Node &call);
-Fix disableScaler(const Analysis &analysis, const Node &call);
+Fix reduceGradients(const Analysis &analysis, const Node &update);
 Fix saveThroughHost(const Analysis &analysis, const Node &call);
-Fix useXlaBackend(const Analysis &analysis, const Node &call);
 /// `use` is an attribute, or an item of an import.
 Fix useNewName(const Analysis &analysis, const Node &use, const Renaming &renaming);
 

@@ -168,37 +168,6 @@ std::string deviceOfInput(FixBuilder &fix, const Node &moved) {
   return fix.spelled(fix.spelling.deviceOf, name);
 }
 
-const Node &assignedIn(const Node &arm) {
-  return arm.is(Kind::Block) && arm.count == 1 && arm[0][0].is(Kind::Assign) ? arm[0][0][0]
-                                                                             : absent();
-}
-
-/// Whether each arm of an `if` only sets this variable.
-bool onlyChooses(const Node &branch, const Node &variable) {
-  return variable.exists() && areSame(assignedIn(branch[1]), variable) &&
-         (branch[2].is(Kind::If) ? onlyChooses(branch[2], variable)
-                                 : areSame(assignedIn(branch[2]), variable));
-}
-
-Fix chooseXla(FixBuilder &fix, const DeviceLiteral &literal) {
-  const Node &choice = *literal.whole;
-  std::string device = xlaDevice(fix);
-  fix.risk("it no longer chooses a GPU, though code that asks for one elsewhere still does");
-  // Code may go on to treat it as a string.
-  if (choice.up().is(Kind::Assign) &&
-      !findWithin(choice, [](const Node &part) { return part.calleeName() == "device"; }))
-    device = fmt::format("str({})", device);
-  const Node *guard = literal.guard;
-  if (!guard || choice.contains(*guard))
-    fix.replace(choice, device);
-  else if (guard->is(Kind::If) && guard->up().is(Kind::Block) &&
-           onlyChooses(*guard, assignedIn((*guard)[1])))
-    fix.replace(*guard, fmt::format("{} = {}", assignedIn((*guard)[1]).text(), device));
-  else
-    fix.refuse("the test for CUDA around it must change too");
-  return fix.finish("choose the XLA device");
-}
-
 /// The number after the kind of device, in `Device(kCUDA, 1)`, `device(kCUDA, 1)` or `cuda(1)`.
 const Node &indexOf(const DeviceLiteral &literal) {
   const Node &node = *literal.node;
@@ -218,7 +187,7 @@ bool picksIndex(const DeviceLiteral &literal) {
 }
 
 /// The text of the device to use; empty if there is none.
-std::string chooseDevice(FixBuilder &fix, const DeviceLiteral &literal, bool movesToXla) {
+std::string chooseDevice(FixBuilder &fix, const DeviceLiteral &literal) {
   const Node &node = *literal.node;
   const SmallVector<const Variable *> devices = devicesInScope(fix);
   if (devices.size() == 1) {
@@ -235,10 +204,6 @@ std::string chooseDevice(FixBuilder &fix, const DeviceLiteral &literal, bool mov
                            : deviceOfInput(fix, node.is(Kind::Call)         ? node[0]
                                                 : user.calleeName() == "to" ? user[0]
                                                                             : *literal.whole);
-  if (device.empty() && movesToXla) {
-    device = xlaDevice(fix);
-    fix.risk("a tensor that was meant for a GPU now goes to the XLA device");
-  }
   if (device.empty())
     fix.refuse(devices.empty() ? "no device is in scope, and no input that is on one"
                                : "there are several devices in scope");
@@ -247,7 +212,19 @@ std::string chooseDevice(FixBuilder &fix, const DeviceLiteral &literal, bool mov
 
 } // namespace
 
-Fix useDevice(const Analysis &analysis, const DeviceLiteral &literal, bool movesToXla) {
+void replaceCudaMethod(FixBuilder &fix, const Node &call, const std::string &device) {
+  if (call.hasSplat())
+    fix.refuse("the arguments are not all written out");
+  std::string arguments = device;
+  for (const Node &argument : call.children().drop_front())
+    if (!argument.contains(call.argument(0, "device")))
+      arguments +=
+          fmt::format(", {}{}", argument.is(Kind::Keyword) ? "" : "non_blocking=", argument.text());
+  // From the method's name on, so that a chain of calls is fixed in one round.
+  fix.replace(call[0].end() - call[0].word().size(), call, fmt::format("to({})", arguments));
+}
+
+Fix useDevice(const Analysis &analysis, const DeviceLiteral &literal) {
   const Node &node = *literal.node;
   const Node &whole = *literal.whole;
   const bool isCxx = analysis.isCxx();
@@ -262,12 +239,9 @@ Fix useDevice(const Analysis &analysis, const DeviceLiteral &literal, bool moves
                  userOf(whole).calleeName() != "TensorOptions" && whole.up().word() != "options")))
     return {};
   if (node.is(Kind::String) && (isKept || literal.guard))
-    return movesToXla && !isCxx ? chooseXla(fix, literal)
-                                : fix.refuse("this is where the program chooses its device");
+    return fix.refuse("this is where the program chooses its device");
   if (literal.guard)
     return fix.refuse("the test for CUDA around it must change too");
-  if (node.is(Kind::Call) && node.hasSplat())
-    return fix.refuse("the arguments are not all written out");
   proveTaker(fix, whole);
   if (llvm::any_of(fix.unit.nodes, [&](const Node &other) {
         return other.is(Kind::Attribute) && isOneOf(other.word(), {"set_device", "device"}) &&
@@ -275,23 +249,16 @@ Fix useDevice(const Analysis &analysis, const DeviceLiteral &literal, bool moves
       }))
     fix.risk("the file sets the current GPU, so `cuda` need not be the first one");
 
-  const std::string device = chooseDevice(fix, literal, movesToXla && !isCxx);
+  const std::string device = chooseDevice(fix, literal);
   const Node &index = indexOf(literal);
   if (isCxx ? llvm::any_of(analysis.deviceLiterals(), picksIndex)
             : (index.exists() && index.text() != device) ||
                   (node.is(Kind::String) && picksIndex(literal)))
     fix.risk("the code names one GPU among several, which may be deliberate");
-  if (node.is(Kind::String)) {
+  if (node.is(Kind::String))
     fix.replace(whole.start, index.exists() && !whole.contains(index) ? index : whole, device);
-  } else {
-    std::string arguments = device;
-    for (const Node &argument : node.children().drop_front())
-      if (!argument.contains(index))
-        arguments += fmt::format(
-            ", {}{}", argument.is(Kind::Keyword) ? "" : "non_blocking=", argument.text());
-    // From the method's name on, so that a chain of calls is fixed in one round.
-    fix.replace(node[0].end() - node[0].word().size(), node, fmt::format("to({})", arguments));
-  }
+  else
+    replaceCudaMethod(fix, node, device);
   return fix.finish(fmt::format("use `{}`", device), Claim::Device);
 }
 

@@ -56,7 +56,7 @@ std::vector<DiffLine> align(llvm::ArrayRef<llvm::StringRef> before,
 
 /// None of the edits overlap, so the last to start before this one ends is the last to end.
 bool EditSet::overlaps(const Edit &edit) const {
-  const auto next = edits.lower_bound({.offset = edit.offset + edit.length});
+  const auto next = edits.lower_bound({.offset = edit.offset + edit.length, .text = "import "});
   return next != edits.begin() && edit.offset < std::prev(next)->offset + std::prev(next)->length;
 }
 
@@ -105,12 +105,14 @@ std::string unifiedDiff(llvm::StringRef path, llvm::StringRef before, llvm::Stri
       body += mark + text.str() + (text.ends_with("\n") ? "" : "\n\\ No newline at end of file\n");
     }
     if (isHunk)
-      diff += fmt::format("@@ -{},{} +{},{} @@\n{}", oldStart, oldLine - oldStart, newStart,
-                          newLine - newStart, body);
+      diff += fmt::format("@@ -{},{} +{},{} @@\n{}", before.empty() ? 0 : oldStart,
+                          oldLine - oldStart, newStart, newLine - newStart, body);
   }
   // A tab ends a name that has a space in it.
   const std::string name = printable(path.ltrim('/')) + (path.contains(' ') ? "\t" : "");
-  return diff.empty() ? "" : fmt::format("--- a/{0}\n+++ b/{0}\n{1}", name, diff);
+  return diff.empty() ? ""
+                      : fmt::format("--- {}\n+++ b/{}\n{}",
+                                    before.empty() ? "/dev/null" : "a/" + name, name, diff);
 }
 
 } // namespace tidy

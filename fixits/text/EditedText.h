@@ -22,17 +22,23 @@ public:
 private:
   struct ByPlace {
     bool operator()(const Edit &a, const Edit &b) const {
-      return std::tie(a.offset, a.length) < std::tie(b.offset, b.length);
+      return std::tuple(a.offset, a.length, rankOf(a)) < std::tuple(b.offset, b.length, rankOf(b));
+    }
+    /// New imports at one place come first, and sorted.
+    static llvm::StringRef rankOf(const Edit &edit) {
+      const llvm::StringRef line = llvm::StringRef(edit.text).ltrim();
+      return edit.length == 0 && line.starts_with("import ") ? line.rtrim() : "~";
     }
   };
 
   bool overlaps(const Edit &edit) const;
 
-  /// Insertions at one place keep the order in which they came.
+  /// Other insertions at one place keep the order in which they came.
   std::multiset<Edit, ByPlace> edits;
 };
 
-/// In the form that `patch -p1` and `git apply` take. Empty if the texts are equal.
+/// In the form that `patch -p1` and `git apply` take. Empty if the texts are equal. A file
+/// that had no text is new.
 std::string unifiedDiff(llvm::StringRef path, llvm::StringRef before, llvm::StringRef after);
 
 } // namespace tidy

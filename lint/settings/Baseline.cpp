@@ -154,7 +154,7 @@ bool Baseline::useUp(llvm::ArrayRef<Entry> entries) {
   return areAllThere;
 }
 
-void Baseline::filter(FileReport &file) {
+void Baseline::filter(FileReport &file, llvm::ArrayRef<Target> named) {
   std::vector<Finding> &findings = file.findings;
   std::vector<std::vector<llvm::StringRef>> newOn(findings.size());
   // The gravest go first, since fewer entries can hide them.
@@ -173,6 +173,16 @@ void Baseline::filter(FileReport &file) {
                                       return useUp(entriesOf(file, finding, target, std::nullopt));
                                     }) > 0 &&
                       exactPlacesOf(finding) != stablePlacesOf(finding);
+  // How grave a fault is depends on the stack, so an entry for another one hides it at any
+  // severity.
+  for (const Target &target : named)
+    for (const std::vector<std::string> names = target.names(); const std::string &other : names)
+      for (auto [finding, targets] : llvm::zip(findings, newOn))
+        std::erase_if(targets, [&](llvm::StringRef judged) {
+          return judged != other && llvm::is_contained(names, judged) &&
+                 (useUp(entriesOf(file, finding, other, Severity::Note)) ||
+                  useUp(entriesOf(file, finding, other, std::nullopt)));
+        });
 
   std::vector<Finding> left;
   for (auto [finding, targets] : llvm::zip(findings, newOn))

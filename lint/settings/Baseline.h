@@ -29,8 +29,9 @@ public:
   void record(const FileReport &file);
   /// Takes over an entry of an earlier baseline that this run could not judge.
   void keep(const Entry &entry, size_t count);
-  /// Removes the findings that are recorded, and uses up their entries.
-  void filter(FileReport &file);
+  /// Removes the findings that are recorded, and uses up their entries. `named` are the targets as
+  /// the settings name them: an entry for one meaning of a chip's name serves its others too.
+  void filter(FileReport &file, llvm::ArrayRef<Target> named);
   /// The absolute path of the file that an entry is about.
   std::string fileOf(const Entry &entry) const;
 

@@ -60,11 +60,14 @@ uint64_t Configuration::digest() const {
     return knownDigest;
   std::string all = Archive::write(std::pair(settings.roots, settings.notRoots)) +
                     Archive::write(settings.padLength);
-  for (const Target &target : targets) {
-    all += target.name + Archive::write(target.chip) + Archive::write(*target.stack);
-    for (const Layer &layer : target.stack->layers)
-      all += Archive::write(layer.table->lists);
-  }
+  for (const Target &named : targets)
+    for (const Target &target :
+         llvm::concat<const Target>(llvm::ArrayRef(named), named.alternatives)) {
+      all += target.name + Archive::write(target.chip) + Archive::write(*target.stack) +
+             std::to_string(target.alternatives.size());
+      for (const Layer &layer : target.stack->layers)
+        all += Archive::write(layer.table->lists);
+    }
   return knownDigest = llvm::xxh3_64bits(all);
 }
 

@@ -19,11 +19,12 @@ inline void fields(Archive &a, DTypeRule &r) {
   a(r.names, r.exceptOps, r.behaviour, r.narrowedTo, r.help);
 }
 inline void fields(Archive &a, BridgeEntry &e) { a(e.aten, e.attributes, e.rank); }
+inline void fields(Archive &a, Deprecation &d) { a(d.reason, d.source); }
 inline void fields(Archive &a, Stack &s) {
   a(s.title, s.version, s.standalone, s.sources, s.behaviours, s.dtypes, s.vocabulary, s.standsFor,
     s.opsets, s.unlisted, s.custom, s.unlistedSource, s.foldsConstants, s.trustsDeclaredShapes,
     s.takesOnePiece, s.layers, s.pythonModule, s.onOversize, s.onMaskedFill, s.maxFileBytes,
-    s.maxIrVersion);
+    s.maxIrVersion, s.deprecation, s.whenCompiled);
 }
 inline void fields(Archive &a, Figure &f) { a(f.key, f.value, f.source); }
 inline void fields(Archive &a, Price &p) { a(p.dollarsPerHour, p.date, p.offer, p.source); }

@@ -125,6 +125,12 @@ struct OperatorVerdict {
   std::string note() const { return list && !list->note.empty() ? " (" + list->note + ")" : ""; }
 };
 
+/// That the vendor has left a stack.
+struct Deprecation {
+  std::string reason;
+  Source source;
+};
+
 struct Stack {
   std::string title;
   std::string version;
@@ -132,9 +138,13 @@ struct Stack {
   bool standalone = false;
   /// The Python module through which a program reaches the chip; empty if it needs none.
   std::string pythonModule;
+  std::optional<Deprecation> deprecation;
   std::vector<Source> sources;
   /// One for each situation.
   std::vector<Behaviour> behaviours;
+  /// The same under `torch.compile`. Empty unless the stack has an eager mode, which those
+  /// describe.
+  std::vector<Behaviour> whenCompiled;
   /// For `x[mask] = number`, if that differs from any other size that depends on data.
   std::optional<Behaviour> onMaskedFill;
   /// Each type is in one rule at most.

@@ -61,10 +61,21 @@ llvm::Expected<Target> loadBuiltin(llvm::StringRef name) {
   const std::string lowered = name.lower();
   const auto [chipName, stackName] = llvm::StringRef(lowered).split(':');
   const std::optional<Chip> chip = decode<Chip>("chips/" + chipName.str());
+  auto withStack = [&](const std::pair<std::string, std::string> &stack) {
+    return Target{fmt::format("{}:{}", chipName, stack.first), *chip, builtinStack(stack.second)};
+  };
+  if (chip && stackName.empty()) {
+    Target target = withStack(chip->stacks.front());
+    if (!target.stack->pythonModule.empty())
+      for (const auto &stack : llvm::drop_begin(chip->stacks))
+        if (Target other = withStack(stack); !other.stack->pythonModule.empty())
+          target.alternatives.push_back(std::move(other));
+    return target;
+  }
   if (chip)
-    for (const auto &[stack, file] : chip->stacks)
-      if (stackName.empty() || stackName == stack)
-        return Target{fmt::format("{}:{}", chipName, stack), *chip, builtinStack(file)};
+    for (const auto &stack : chip->stacks)
+      if (stackName == stack.first)
+        return withStack(stack);
   if (auto stack = builtinStack(lowered); stack && stack->standalone)
     return Target{lowered, {}, stack};
 
@@ -83,7 +94,36 @@ llvm::Expected<Target> loadBuiltin(llvm::StringRef name) {
   return unknownName("target", name, names);
 }
 
+/// A file that extends a chip's name alone is read once for each stack that the name may mean.
+llvm::Expected<Target> loadFile(llvm::StringRef path, const Lexicon *lexicon) {
+  size_t choices = 0;
+  auto read = [&](size_t choice) {
+    auto load = [&](llvm::StringRef name) -> llvm::Expected<Target> {
+      llvm::Expected<Target> base = loadBuiltin(name);
+      if (!base)
+        return base;
+      choices = std::max(choices, base->alternatives.size());
+      if (choice > 0 && choice <= base->alternatives.size())
+        return base->alternatives[choice - 1];
+      return base;
+    };
+    return readTargetFile(path, {.loadBuiltin = load, .lexicon = lexicon});
+  };
+  llvm::Expected<Target> target = read(0);
+  for (size_t choice = 1; target && choice <= choices; ++choice)
+    if (llvm::Error error = read(choice).moveInto(target->alternatives.emplace_back()))
+      return error;
+  return target;
+}
+
 } // namespace
+
+std::vector<std::string> Target::names() const {
+  std::vector<std::string> all = {name};
+  for (const Target &other : alternatives)
+    all.push_back(other.name);
+  return all;
+}
 
 const Figure *Chip::figure(llvm::StringRef key) const {
   const auto found = llvm::find_if(hardware, [&](const Figure &each) { return each.key == key; });
@@ -96,8 +136,7 @@ const Bridge &atenBridge() {
 }
 
 llvm::Expected<Target> loadTarget(llvm::StringRef name, const Lexicon *lexicon) {
-  return isTargetPath(name) ? readTargetFile(name, {.loadBuiltin = loadBuiltin, .lexicon = lexicon})
-                            : loadBuiltin(name);
+  return isTargetPath(name) ? loadFile(name, lexicon) : loadBuiltin(name);
 }
 
 llvm::Expected<std::vector<Target>> loadTargets(llvm::ArrayRef<std::string> names,

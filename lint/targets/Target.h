@@ -43,6 +43,12 @@ struct Target {
   Chip chip;
   /// Targets with one stack share it, so that a model is judged once for them all.
   std::shared_ptr<const Stack> stack;
+  /// Where a chip was named with no stack: what that name means for code that already uses another
+  /// of the chip's backends for PyTorch.
+  std::vector<Target> alternatives;
+
+  /// Those of itself and of its alternatives.
+  std::vector<std::string> names() const;
 };
 
 /// The names that ONNX defines, against which a user's file is checked.

@@ -46,8 +46,12 @@ public:
     if (file.has("version"))
       stack.version = file.text("version");
     if (file.has("python-module")) {
-      file.choice<size_t>("python-module", {"torch_xla"});
+      file.choice<size_t>("python-module", {"torch_xla", "torch_tpu", "torch_neuronx"});
       stack.pythonModule = file.text("python-module");
+    }
+    if (file.has("deprecated")) {
+      const Fields fact(file["deprecated"], {"reason", "source"});
+      stack.deprecation = {fact.text("reason"), sources.citedBy(fact)};
     }
     stack.standalone = file.flag("standalone");
     readBehaviours(extends);
@@ -114,6 +118,14 @@ private:
     for (auto [behaviour, name] : llvm::zip(stack.behaviours, situationNames))
       if (behaviours.has(name) || !extends)
         behaviour = readBehaviour(Fields(behaviours[name], {"effect", "cost", "source"}));
+    if (!file.has("compiled"))
+      return;
+    const Fields compiled(file["compiled"], {situationNames.begin(), situationNames.end()});
+    if (stack.whenCompiled.empty())
+      stack.whenCompiled = stack.behaviours;
+    for (auto [behaviour, name] : llvm::zip(stack.whenCompiled, situationNames))
+      if (compiled.has(name))
+        behaviour = readBehaviour(Fields(compiled[name], {"effect", "cost", "source"}));
   }
 
   void readFileLimits() {
@@ -243,7 +255,8 @@ llvm::Expected<Target> readTarget(llvm::StringRef file, const ReadOptions &optio
   return readFile(file, [&](const toml::table &root) {
     const Fields fields(root, {"format", "extends", "include", "title", "version", "standalone",
                                "python-module", "source", "behaviour", "operators", "dtypes",
-                               "constraint", "oversize", "file", "hardware", "price"});
+                               "constraint", "oversize", "file", "hardware", "price", "deprecated",
+                               "compiled"});
     const auto stack = std::make_shared<Stack>();
     Chip chip = StackReader(fields, file, options, filesRead, *stack).readStack();
     return Target{path::stem(file).str(), std::move(chip), stack};

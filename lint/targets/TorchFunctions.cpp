@@ -36,6 +36,8 @@ Functions readTable(const toml::table &root) {
     for (const auto &[name, values] : tableOf(file[key]))
       for (const toml::node &value : arrayOf(values))
         (table[name.str()].*member).push_back(valueOf<std::string>(value, "a string"));
+  for (const std::string &name : textsOf(*tableOf(file["words"]).get("recommended-forms")))
+    table[name].isRecommended = true;
   for (const auto &[range, names] : tableOf(file["size-positions"]))
     for (const std::string &name : textsOf(names)) {
       const auto [first, last] = llvm::StringRef(range.str()).split('-');
@@ -63,6 +65,15 @@ Functions addWaits(const toml::table &root, Functions table) {
   return table;
 }
 
+Functions addOperators(const toml::table &root, Functions table) {
+  const Fields file(root, {"format", "source", "operators", "parts"});
+  for (const std::string &name : Fields(file["operators"], {"own"}).texts("own"))
+    table[name].parts = {name};
+  for (const auto &[name, parts] : tableOf(file["parts"]))
+    table[name.str()].parts = textsOf(parts);
+  return table;
+}
+
 } // namespace
 
 const TorchFunction &torchFunction(llvm::StringRef name) {
@@ -72,6 +83,10 @@ const TorchFunction &torchFunction(llvm::StringRef name) {
     if (read)
       read = parseFile(*findEmbedded("targets/frameworks", "torch-waits"),
                        [&](const toml::table &root) { return addWaits(root, std::move(*read)); });
+    if (read)
+      read =
+          parseFile(*findEmbedded("targets/frameworks", "torch-operators"),
+                    [&](const toml::table &root) { return addOperators(root, std::move(*read)); });
     if (!read)
       llvm::reportFatalInternalError(read.takeError());
     return std::move(*read);

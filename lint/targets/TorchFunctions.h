@@ -50,6 +50,10 @@ struct TorchFunction {
   /// The first and the last.
   std::pair<int, int> sizePositions{1, 0};
   std::vector<std::string> aten;
+  /// The operators that a backend needs kernels for, where `aten` does not choose among several.
+  std::vector<std::string> parts;
+  /// Whether other rules recommend it, as the static form of another call.
+  bool isRecommended = false;
   std::optional<HiddenWait> wait;
   /// Of a distribution: that it checks its parameters on the host.
   bool validates = false;

@@ -5,20 +5,47 @@
 
 namespace tidy {
 
-Behaviour onTorchCall(const Stack &stack, llvm::StringRef name, bool isInPlace) {
-  const std::vector<std::string> &operators = torchFunction(name).aten;
-  OperatorVerdict verdict =
-      operators.empty() ? stack.judgeAten(name.str()) : stack.judgeAten(operators);
-  // Some operators exist only in place.
-  if (isInPlace && !verdict.list)
-    verdict = stack.judgeAten(name.str() + "_");
-  // Most of torch's functions are in no list, since they are made of others that are.
-  if (verdict.support != Support::Missing)
+namespace {
+
+/// Some operators exist only in place, and a list may name one for both.
+OperatorVerdict judgeEitherForm(const Stack &stack, const std::string &name) {
+  const OperatorVerdict plain = stack.judgeAten(name);
+  return plain.list || !stack.listOf(name + "_") ? plain : stack.judgeAten(name + "_");
+}
+
+OperatorVerdict judgeFunction(const Stack &stack, llvm::StringRef name) {
+  const TorchFunction &function = torchFunction(name);
+  OperatorVerdict own =
+      function.aten.empty() ? judgeEitherForm(stack, name.str()) : stack.judgeAten(function.aten);
+  if (own.list || stack.vocabulary != Vocabulary::Aten)
+    return own;
+  // A function with no parts needs no kernel. Of several, the worst decides.
+  OperatorVerdict worst;
+  for (const std::string &part : function.parts)
+    if (OperatorVerdict verdict = judgeEitherForm(stack, part);
+        verdict.support != Support::Supported && worst.support != Support::Missing)
+      worst = std::move(verdict);
+  return function.isRecommended && !worst.list ? OperatorVerdict() : worst;
+}
+
+} // namespace
+
+Behaviour onTorchCall(const Stack &stack, llvm::StringRef name) {
+  const OperatorVerdict verdict = judgeFunction(stack, name);
+  // For a stack that takes ONNX, only what the bridge has is known to become any operator.
+  if (verdict.support == Support::Supported ||
+      (verdict.via.empty() && stack.vocabulary != Vocabulary::Aten))
     return {};
   const bool isItself =
-      verdict.via.size() == 1 && llvm::StringRef(verdict.via.front()).rtrim('_') == name;
-  return stack.onMissing(verdict,
-                         isItself ? "" : fmt::format("it runs as {}; ", listed(verdict.via)));
+      verdict.via.empty() ||
+      (verdict.via.size() == 1 && llvm::StringRef(verdict.via.front()).rtrim('_') == name);
+  const std::string prefix = isItself ? "" : fmt::format("it runs as {}; ", listed(verdict.via));
+  if (verdict.support == Support::Missing)
+    return stack.onMissing(verdict, prefix);
+  return {Effect::Unknown,
+          fmt::format("{}no list of {} says whether it runs{}", prefix, stack.release(),
+                      verdict.note()),
+          verdict.list ? verdict.list->source : stack.unlistedSource};
 }
 
 Behaviour onTorchDType(const Stack &stack, llvm::StringRef dtype) {

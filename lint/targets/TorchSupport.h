@@ -6,7 +6,7 @@
 namespace tidy {
 
 /// `name` is as torch.toml has it.
-Behaviour onTorchCall(const Stack &stack, llvm::StringRef name, bool isInPlace);
+Behaviour onTorchCall(const Stack &stack, llvm::StringRef name);
 /// `dtype` is as target files have it.
 Behaviour onTorchDType(const Stack &stack, llvm::StringRef dtype);
 /// For a last batch that is smaller than the others.

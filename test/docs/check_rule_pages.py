@@ -11,10 +11,12 @@ import numpy as np
 IMPLIED = {"cpp": "#include <torch/torch.h>\n#include <vector>\n", "python": "import torch\n"}
 FOLLOWS_FROM = {
     "unsupported-file": {"unknown-shape"},
+    "cuda-backend": {"unsupported-api"},
     "split-graph": {"unsupported-op"},
     "constant-overflow": {"unsupported-dtype"},
     "value-overflow": {"unsupported-dtype"},
 }
+ONLY_ON_XLA = {"broken-replicas", "device-checkpoint", "slow-loader", "unended-step"}
 # The rules that only `fix` reports, with the inputs that their pages speak of.
 SAMPLES = {"value-overflow": {"x": np.full((1, 8), 300, np.float32)}}
 
@@ -45,7 +47,7 @@ for page in pages:
     languages = {
         "onnxtxt": target.groups() if target else (),
         "cpp": ("--target", "tpu-v5e", *sys.argv[3:]),
-        "python": ("--target", "tpu-v5e"),
+        "python": ("--target", "tpu-v5e" + (":torch-xla" if page.stem in ONLY_ON_XLA else "")),
     }
     assert any(f"```{language}\n" in text for language in languages), page
     for language, options in languages.items():

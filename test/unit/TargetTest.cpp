@@ -29,7 +29,7 @@ TEST(TargetTest, NoListPassesAnOperatorThatNobodyHas) {
 }
 
 TEST(TargetTest, BridgeNeedsTheRankWhereItMatters) {
-  const Target target = llvm::cantFail(loadTarget("tpu-v5e"));
+  const Target target = llvm::cantFail(loadTarget("tpu-v5e:torch-xla"));
   auto nearest = [](llvm::StringRef name) {
     return name == "mode" ? std::optional<std::string>("nearest") : std::nullopt;
   };

@@ -39,6 +39,24 @@ void addUnchecked(llvm::ArrayRef<Input> inputs, Report &report) {
         addVerdicts(file.verdicts, {{target.name, Verdict::Unknown}});
 }
 
+/// Says once for each stack that judged a file, and that its vendor has left, what replaces it.
+void noteDeprecatedStacks(llvm::ArrayRef<Input> inputs, const Report &report,
+                          const Options &options) {
+  llvm::StringSet<> judges;
+  for (const FileReport &file : report.files)
+    judges.insert_range(llvm::make_first_range(file.verdicts));
+  llvm::StringSet<> reasons;
+  for (const Input &input : inputs)
+    for (const Target &named : input.configuration->targets)
+      for (const Target &target :
+           llvm::concat<const Target>(llvm::ArrayRef(named), named.alternatives))
+        if (const auto &deprecation = target.stack->deprecation;
+            deprecation && judges.contains(target.name) &&
+            (&target == &named || target.name != named.name) &&
+            reasons.insert(deprecation->reason).second)
+          printNote(options, fmt::format("{} is deprecated: {}", target.name, deprecation->reason));
+}
+
 llvm::Expected<ExitCode> recordBaseline(KnownFindings &accepted, const Report &report,
                                         const Options &options) {
   if (llvm::Error error = accepted.writeBaseline(report))
@@ -140,6 +158,7 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
     return makeError("there is no .onnx or .onnxtxt file, no C++ that includes torch, and no "
                      "Python that uses a framework, in {}",
                      listed(options.givenPaths()));
+  noteDeprecatedStacks(*inputs, report, options);
   for (const std::string &remark : sources.remarks())
     printNote(options, remark);
   for (const FileReport &file : report.files)

@@ -111,12 +111,12 @@ void listTargets(llvm::ArrayRef<Target> targets, llvm::raw_ostream &out) {
     out << fmt::format(row, target.name, stack.version.empty() ? "-" : stack.version + " ",
                        coverageOf(stack), stack.constraintCount(),
                        evidence.empty() ? "none" : evidence.front(),
-                       target.chip.title.empty() ? stack.title : target.chip.title);
+                       (target.chip.title.empty() ? stack.title : target.chip.title) +
+                           (stack.deprecation ? " (deprecated stack)" : ""));
   }
   out << "\nOperators: how many of ONNX's are known to be supported or missing. Evidence: that "
-         "of most facts.\nA chip's name alone means its first stack. `tensor-tidy targets NAME` "
-         "shows "
-         "one in full.\n";
+         "of most facts.\nA chip's name alone means its first stack, unless the code uses another. "
+         "`tensor-tidy targets NAME` shows one in full.\n";
 }
 
 /// Every line passes through here, since a user's file may hold anything.
@@ -127,6 +127,8 @@ public:
 
   void write() {
     line("{}: {}", target.name, titleOf(target));
+    if (stack.deprecation)
+      line("deprecated: {} {}", stack.deprecation->reason, cite(stack.deprecation->source));
     heading("Hardware", !target.chip.hardware.empty());
     for (const Figure &figure : target.chip.hardware)
       line("  {:<22} {:<8g} {}", figure.key, figure.value, cite(figure.source));
@@ -141,6 +143,11 @@ public:
     heading("Behaviour", true);
     for (auto [name, behaviour] : llvm::zip(situationNames, stack.behaviours))
       line("  {:<22} {}: {}", name, nameOf(behaviour.effect), behaviour.cost);
+    heading("Under torch.compile", !stack.whenCompiled.empty());
+    for (auto [name, eager, compiled] :
+         llvm::zip(situationNames, stack.behaviours, stack.whenCompiled))
+      if (compiled.effect != eager.effect || compiled.cost != eager.cost)
+        line("  {:<22} {}: {}", name, nameOf(compiled.effect), compiled.cost);
     heading("Element types", !stack.dtypes.empty());
     for (const DTypeRule &rule : stack.dtypes)
       line("  {:<22} {}: {}", llvm::join(rule.names, ", "), nameOf(rule.behaviour.effect),
@@ -269,6 +276,8 @@ void writeTarget(OStream &json, const Target &target, bool namesOperators) {
   json.attribute("stack", stack.title);
   if (!stack.version.empty())
     json.attribute("version", stack.version);
+  if (stack.deprecation)
+    json.attribute("deprecated", stack.deprecation->reason);
   json.attribute("vocabulary", vocabularyNames[static_cast<size_t>(stack.vocabulary)]);
   if (!stack.standsFor.empty())
     json.attribute("stands_for", stack.standsFor);
@@ -282,6 +291,11 @@ void writeTarget(OStream &json, const Target &target, bool namesOperators) {
     for (auto [name, behaviour] : llvm::zip(situationNames, stack.behaviours))
       json.attribute(name, nameOf(behaviour.effect));
   });
+  if (!stack.whenCompiled.empty())
+    json.attributeObject("compiled", [&] {
+      for (auto [name, behaviour] : llvm::zip(situationNames, stack.whenCompiled))
+        json.attribute(name, nameOf(behaviour.effect));
+    });
   if (!target.chip.hardware.empty())
     json.attributeObject("hardware", [&] {
       for (const auto &[key, value, source] : target.chip.hardware)

@@ -42,6 +42,10 @@ bool printsTensors(const CallExpr *call) {
   });
 }
 
+bool isOfCuda(const Decl *decl) {
+  return isWithin(decl, "c10::cuda") || isWithin(decl, "at::cuda");
+}
+
 /// Whether options only name a device and a type, and do not ask for a gradient.
 bool isPlainOptions(const Expr *options) {
   const auto *call = dyn_cast<CallExpr>(written(options));
@@ -267,6 +271,8 @@ bool Lowering::torchClassCall(const CallExpr *expr) {
     library(keep((word == "get_warnAlways" ? "torch." : "torch.cuda.") +
                  (word == "hasCUDA" ? "is_available" : word)),
             expr, given);
+  } else if (isOfCuda(function) && !receiver && !word.empty()) {
+    library(keep("torch.cuda." + word), expr, given);
   } else if (isOneOf(word, {"register_buffer", "register_parameter"}) && given.size() > 1) {
     library("torch.nn.Buffer", expr, given[1]);
   } else if (word == "irange") {
@@ -513,6 +519,8 @@ void Lowering::construction(const CXXConstructExpr *expr) {
     make(Kind::Slice, mark, expr->getSourceRange());
   } else if (isTorchType(type, "Device") || isTorchType(type, "TensorOptions")) {
     library(isDevice(type) ? "torch.device" : "torch.TensorOptions", expr, given);
+  } else if (isOfCuda(constructor->getParent())) {
+    library(keep("torch.cuda." + owner), expr, given);
   } else if (derivesFrom(constructor->getParent(), "torch::nn") && owner == "Functional") {
     library("torch.nn.Functional", expr, given);
   } else if (given.empty() && (isTensor(type) || owner == "optional" || owner.ends_with("_ptr") ||

@@ -282,6 +282,9 @@ std::string Unit::pathOf(const Node &node) const {
     return object.empty() ? "" : object + "." + node.word().str();
   }
   const Variable *variable = variableOf(node);
+  // It can only have come with an `import *`.
+  if (!variable && node.is(Kind::Name) && node.word() == "torch")
+    return "torch";
   return (node.is(Kind::Library) ? node.word() : variable ? variable->imported : "").str();
 }
 

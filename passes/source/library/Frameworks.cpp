@@ -7,16 +7,43 @@ namespace {
 
 using namespace toml_file;
 
+Fault readFault(const Fields &fault, const Sources &sources) {
+  const auto effect = fault.choice<Effect>("effect", effectNames);
+  return {
+      {effect, effect == Effect::Accepts ? "" : fault.text("cost"), sources.citedBy(fault, effect)},
+      fault.optionalText("chips")};
+}
+
+Limit readLimit(const toml::node &item, const Sources &sources) {
+  const Fields entry(item, {"names", "arguments", "values", "if-absent", "unless", "effect", "cost",
+                            "source", "chips", "message", "help", "instead", "on-xla",
+                            "new-argument", "needs-device", "without-device", "only-for-logs"});
+  return {.names = WordList(entry.texts("names")),
+          .arguments = WordList(entry.optionalTexts("arguments")),
+          .values = WordList(entry.optionalTexts("values")),
+          .ifAbsent = entry.flag("if-absent"),
+          .unless = entry.optionalText("unless"),
+          .fault = readFault(entry, sources),
+          .message = entry.optionalText("message"),
+          .help = entry.optionalText("help"),
+          .instead = entry.optionalText("instead"),
+          .onXla = entry.optionalText("on-xla"),
+          .newArgument = entry.optionalText("new-argument"),
+          .needsDevice = entry.flag("needs-device"),
+          .withoutDevice = entry.optionalText("without-device"),
+          .isOnlyForLogs = entry.flag("only-for-logs")};
+}
+
 FrameworkFacts readFacts(const toml::table &root) {
-  const Fields file(root, {"format", "source", "fault", "data-shaped", "renamed"});
+  const Fields file(root, {"format", "device", "one-device", "source", "fault", "limit",
+                           "data-shaped", "renamed"});
   const Sources sources(file);
-  FrameworkFacts facts;
-  for (const auto &[name, node] : file.optionalTable("fault")) {
-    const Fields fault(node, {"effect", "cost", "source", "chips"});
-    facts.faults[name.str()] = {
-        {fault.choice<Effect>("effect", effectNames), fault.text("cost"), sources.citedBy(fault)},
-        fault.optionalText("chips")};
-  }
+  FrameworkFacts facts{file.optionalText("device"), file.flag("one-device")};
+  for (const auto &[name, node] : file.optionalTable("fault"))
+    facts.faults[name.str()] =
+        readFault(Fields(node, {"effect", "cost", "source", "chips"}), sources);
+  for (const toml::node &item : file.optionalArray("limit"))
+    facts.limits.push_back(readLimit(item, sources));
   for (const toml::node &item : file.optionalArray("data-shaped"))
     for (const auto &[name, shape] : readDataShapes(item, sources))
       facts.dataShapes[name] = shape;
@@ -41,6 +68,13 @@ FrameworkFacts factsNamed(llvm::StringRef name) {
 
 } // namespace
 
+const Limit *limitOn(const FrameworkFacts &facts, llvm::StringRef path) {
+  const auto found = llvm::find_if(facts.limits, [&](const Limit &limit) {
+    return limit.arguments.empty() && limit.names.has(path);
+  });
+  return found == facts.limits.end() ? nullptr : &*found;
+}
+
 const FrameworkFacts &jaxFacts() {
   static const FrameworkFacts facts = factsNamed("jax");
   return facts;
@@ -54,6 +88,23 @@ const FrameworkFacts &tensorFlowFacts() {
 const FrameworkFacts &torchXlaFacts() {
   static const FrameworkFacts facts = factsNamed("torch-xla");
   return facts;
+}
+
+const FrameworkFacts &cudaFacts() {
+  static const FrameworkFacts facts = factsNamed("cuda");
+  return facts;
+}
+
+const FrameworkFacts *backendFacts(llvm::StringRef package) {
+  if (package == "torch_tpu") {
+    static const FrameworkFacts facts = factsNamed("torch-tpu");
+    return &facts;
+  }
+  if (package == "torch_neuronx") {
+    static const FrameworkFacts facts = factsNamed("torch-neuron");
+    return &facts;
+  }
+  return package == "torch_xla" ? &torchXlaFacts() : nullptr;
 }
 
 } // namespace tidy::source

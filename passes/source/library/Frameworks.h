@@ -1,8 +1,10 @@
-// What is known of JAX, TensorFlow and PyTorch/XLA: their files in targets/frameworks.
+// What is known of JAX, TensorFlow, CUDA and the backends of PyTorch: their files in
+// targets/frameworks.
 #pragma once
 
 #include "lint/targets/Behaviour.h"
 #include "lint/targets/TorchFunctions.h"
+#include "passes/source/library/Words.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -23,15 +25,55 @@ struct Renaming {
   Fault effect;
 };
 
+/// A name, or an argument of one, that a backend does not take. docs/library-tables.md has the
+/// keys.
+struct Limit {
+  WordList names;
+  WordList arguments;
+  WordList values;
+  bool ifAbsent = false;
+  /// A name by which a file shows that it has seen to the limit.
+  std::string unless;
+  Fault fault;
+  /// What follows the name in a finding, if not that it does not work.
+  std::string message;
+  std::string help;
+
+  /// What stands in for the call, or for the argument's value, on a native backend and on XLA.
+  std::string instead;
+  std::string onXla;
+  std::string newArgument;
+  /// Whether what stands in raises where there is no accelerator, and what to give there.
+  bool needsDevice = false;
+  std::string withoutDevice;
+  bool isOnlyForLogs = false;
+};
+/// In place of a pattern: the statement or the argument goes.
+inline constexpr llvm::StringRef dropped = "-";
+
 struct FrameworkFacts {
+  /// Of a backend of PyTorch: the type of its device, and whether a process has only the first.
+  std::string device;
+  bool hasOneDevice = false;
+  /// Of two that fit, the first counts.
+  std::vector<Limit> limits;
   llvm::StringMap<Fault> faults;
   /// Both by full dotted name.
   llvm::StringMap<DataShape> dataShapes;
   llvm::StringMap<Renaming> renamings;
+
+  bool isXla() const { return device == "xla"; }
 };
+
+/// The one on a dotted name itself, whatever its arguments; else null.
+const Limit *limitOn(const FrameworkFacts &facts, llvm::StringRef path);
 
 const FrameworkFacts &jaxFacts();
 const FrameworkFacts &tensorFlowFacts();
 const FrameworkFacts &torchXlaFacts();
+/// What no backend but CUDA takes.
+const FrameworkFacts &cudaFacts();
+/// By a stack's `python-module`; null if it has none.
+const FrameworkFacts *backendFacts(llvm::StringRef package);
 
 } // namespace tidy::source

@@ -15,7 +15,7 @@ constexpr StringRef roleNames =
     "choose math numpy host-library partial method-caller namespace named-tuple exit generic "
     "member thread once rare options clip-norm tensor-function loader data-in-memory device "
     "synchronize backward gradients distribution optimizer call-first weight wrap-model layer "
-    "model pretrained save compiling exporting has-cuda define-operator xla-device device-loader "
+    "model pretrained save compiling exporting has-cuda define-operator accelerator device-loader "
     "end-step "
     "xla-update launch collective trace-example compile transform vectorise trace-operands "
     "map-tree array-function array-library to-host to-device strategy keras-model keras-optimizer";

@@ -16,7 +16,7 @@ enum class Role : uint8_t {
   Random, Choose, Math, Numpy, HostLibrary, Partial, MethodCaller, Namespace, NamedTuple, Exit,
   Generic, Member, Thread, Once, Rare, Options, ClipNorm, TensorFunction, Loader, DataInMemory,
   Device, Synchronize, Backward, Gradients, Distribution, Optimizer, CallFirst, Weight,
-  WrapModel, Layer, Model, Pretrained, Save, Compiling, Exporting, HasCuda, DefineOperator, XlaDevice, DeviceLoader,
+  WrapModel, Layer, Model, Pretrained, Save, Compiling, Exporting, HasCuda, DefineOperator, Accelerator, DeviceLoader,
   EndStep, XlaUpdate, Launch, Collective, TraceExample, Compile, Transform, Vectorise,
   TraceOperands, MapTree, ArrayFunction, ArrayLibrary, ToHost, ToDevice, Strategy, KerasModel,
   KerasOptimizer

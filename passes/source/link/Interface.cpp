@@ -10,7 +10,7 @@ void fields(Archive &a, FrameworkUse &u) { a(u.main, u.others, u.keras, u.isAssu
 void fields(Archive &a, Definition &d) { a(d.sort, d.name, d.owner, d.piece, d.least, d.most); }
 void fields(Archive &a, Interface &i) {
   a(i.path, i.index, i.language, i.hash, i.error, i.errorLine, i.use, i.holdsTests, i.pieces,
-    i.imported, i.exports, i.offered, i.registrars, i.patched, i.definitions, i.bases);
+    i.imported, i.exports, i.offered, i.registrars, i.patched, i.definitions, i.bases, i.habits);
 }
 
 /// How many arguments a call of the function needs, and how many it may have.
@@ -109,6 +109,7 @@ void Interface::describe(const Unit &unit) {
   language = unit.language;
   use = unit.use;
   holdsTests = unit.holdsTests;
+  habits = Habits::of(unit);
   for (const Piece &piece : unit.pieces)
     pieces.emplace_back(piece.hash, piece.size);
   pieces.front().first ^= llvm::xxh3_64bits(Archive::write(std::pair(use, holdsTests)));

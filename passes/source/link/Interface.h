@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lint/support/Archive.h"
-#include "passes/source/ir/Unit.h"
+#include "passes/source/link/Habits.h"
 
 namespace tidy::source {
 
@@ -41,6 +41,7 @@ struct Interface {
 
   FrameworkUse use;
   bool holdsTests = false;
+  Habits habits;
   /// The hash and the size of each.
   std::vector<std::pair<uint64_t, uint32_t>> pieces;
   std::vector<std::string> imported;

@@ -123,6 +123,21 @@ const Node &Program::nodeAt(Spot spot) const {
   return spot ? find(spot.module)->unit().pieces[spot.piece].at(spot.ordinal) : absent();
 }
 
+std::vector<const Module *> Program::importsOf(const Module &module) const {
+  std::vector<const Module *> imported;
+  for (const std::string &path : module.interface.imported) {
+    auto [stem, rest] = startOf(module.interface.path, path);
+    // Each package on the way runs too.
+    while (!stem.empty() && exists(stem)) {
+      if (const Module *found = byStem.lookup(stem))
+        imported.push_back(found);
+      stem = rest.empty() ? "" : joined(stem, rest.split('.').first);
+      rest = rest.split('.').second;
+    }
+  }
+  return imported;
+}
+
 const Answer &Program::ask(const Query &query) const {
   const uint64_t key = query.hash();
   {

@@ -107,6 +107,11 @@ public:
   const Node &nodeAt(Spot spot) const;
   /// From any thread.
   const Answer &ask(const Query &query) const;
+  /// The modules of the project that this one imports from.
+  std::vector<const Module *> importsOf(const Module &module) const;
+  /// The stem of what `import name` means in this file; empty if it is a library.
+  std::string findTopLevel(StringRef file, StringRef name) const;
+  bool isPackage(StringRef folder) const;
   /// All that have been asked, with their answers, by their hashes.
   const std::unordered_map<uint64_t, std::pair<Query, Answer>> &asked() const { return answers; }
 
@@ -127,11 +132,9 @@ private:
   std::pair<std::string, StringRef> startOf(StringRef file, StringRef path) const;
   const llvm::SetVector<const Module *> &starredBy(const Module &start) const;
   const Module *starredWith(const Module &module, StringRef name) const;
-  std::string findTopLevel(StringRef file, StringRef name) const;
   Answer describe(const Module &module) const;
   std::string membersOf(StringRef stem) const;
   std::string joined(StringRef folder, StringRef name) const;
-  bool isPackage(StringRef folder) const;
   bool exists(StringRef stem) const { return byStem.contains(stem) || folders.contains(stem); }
 
   const std::map<std::string, std::string> links;

@@ -5,8 +5,9 @@
 
 namespace tidy::source {
 
-Analysis::Analysis(const Program &program, const Module &module, const ModuleFacts &facts)
-    : program(program), module(module), unit(module.unit()), facts(facts) {
+Analysis::Analysis(const Program &program, const Module &module, const ModuleFacts &facts,
+                   const Company &company)
+    : program(program), module(module), unit(module.unit()), company(company), facts(facts) {
   for (const Event &event : facts.events) {
     occurrences.push_back(
         {event, &program.nodeAt(event.node),

@@ -3,6 +3,9 @@
 
 #include "lint/targets/TorchFunctions.h"
 #include "passes/source/certain/Routine.h"
+#include "passes/source/library/Frameworks.h"
+#include "passes/source/link/Company.h"
+#include "passes/source/solve/CudaTests.h"
 #include "passes/source/solve/Spread.h"
 
 namespace tidy::source {
@@ -37,15 +40,25 @@ struct DeviceLiteral {
   const Node *whole = nullptr;
   /// The `if` or conditional that asks first whether there is a GPU; else null.
   const Node *guard = nullptr;
+  /// The tests for CUDA that must hold for it to run, which a move changes with it.
+  SmallVector<const Node *, 1> tests;
+  /// Whether it only is what a parameter or an option has when nothing else is given.
+  bool isDefault = false;
+  /// Whether the CPU does as well, so that it and its tests can stay as they are.
+  bool isHarmless = false;
+  /// Whether it computes in a branch for tensors on CUDA, which other devices never enter.
+  bool isInOwnBranch = false;
 };
 
 class Analysis {
 public:
-  Analysis(const Program &program, const Module &module, const ModuleFacts &facts);
+  Analysis(const Program &program, const Module &module, const ModuleFacts &facts,
+           const Company &company);
 
   const Program &program;
   const Module &module;
   const Unit &unit;
+  const Company &company;
   std::vector<Occurrence> occurrences;
 
   bool isCxx() const { return unit.language == Language::Cxx; }
@@ -63,21 +76,43 @@ public:
   const Node *tensorReadBy(const Node &node) const;
 
   // Devices.cpp.
-  std::vector<DeviceLiteral> deviceLiterals() const;
+  /// With the backend that the code is to move to, also those that only stand in the way of that.
+  std::vector<DeviceLiteral> deviceLiterals(const FrameworkFacts *backend = nullptr) const;
+  const CudaTests &cudaTests() const;
+  /// Whether it runs only on CUDA, or only in a test that is skipped elsewhere.
+  bool isKeptToCuda(const Node &node) const;
+  /// Whether it lies in a file of tests, or in a test that is skipped with no GPU.
+  bool isInTest(const Node &node) const;
   /// Whether the node runs only after a test that mentions a GPU, or the kind of a device.
   bool isUnderDeviceTest(const Node &node) const;
+  /// Whether it runs only where there is an accelerator, or will once the tests for CUDA are moved.
+  bool isUnderAcceleratorTest(const Node &node) const;
+  /// The `if` by which only some ranks get to the node; else null.
+  const Node *rankTestAround(const Node &node) const;
   bool movesToDevice(const Node &code) const;
   /// Whether the file itself moves anything to a device.
-  bool choosesDevice() const { return unit.imports("torch_xla") || movesToDevice(unit.root()); }
+  bool choosesDevice() const {
+    return company.backend == "torch_xla" || movesToDevice(unit.root());
+  }
 
 private:
   const ModuleFacts &facts;
   llvm::DenseMap<std::pair<const Node *, unsigned>, size_t> byNode;
   mutable llvm::DenseMap<const Scope *, std::unique_ptr<Routine>> routines;
+  mutable std::optional<CudaTests> knownTests;
 };
 
 /// Whether the string is that of `Trainer(accelerator="gpu")`, or JAX's choice of a platform.
 bool setsPlatform(const Node &text);
+/// The string, with what completes it or makes a device of it; with `choices`, what chooses it too.
+const Node &wholeOf(const Unit &unit, const Node &text, bool choices = true);
+/// Whether an expression gives the number of a device, such as a rank.
+bool isDeviceIndex(const Unit &unit, const Node &node, int depth = 2);
+/// The name under which a value is kept: a variable's, a keyword's, a key or an option. May be
+/// empty.
+StringRef nameGivenTo(const Node &value);
+/// Whether a value is the default of a parameter, an option or a look-up.
+bool isDefaultValue(const Node &value);
 /// Whether a selection is written to, which in C++ changes only a copy.
 bool isLostWrite(const Node &selection);
 

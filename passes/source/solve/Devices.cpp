@@ -7,20 +7,6 @@
 namespace tidy::source {
 namespace {
 
-/// The string, with what completes it, chooses it or makes a device of it.
-const Node &wholeOf(const Unit &unit, const Node &text) {
-  const Node *whole = &text;
-  for (;; whole = &whole->up()) {
-    const Node &user = whole->up();
-    if (user.is(Kind::Attribute) && user.up().calleeName() == "format")
-      whole = &user;
-    else if (!(user.is(Kind::Binary) && isOneOf(user.word(), {"%", "+"}) && &user[0] == whole) &&
-             !(user.is(Kind::Conditional) && &user[0] != whole) && !user.is(Kind::Convert) &&
-             !(user.is(Kind::Call) && &user[1] == whole && unit.pathOf(user[0]) == "torch.device"))
-      return *whole;
-  }
-}
-
 bool isDeclaredDevice(const Node &node) {
   return node.declared == Declared::Device || node.declared == Declared::DeviceKind;
 }
@@ -140,7 +126,96 @@ bool namesGpu(const Unit &unit, const Node &node) {
          (name.ends_with("Tensor") || isOneOf(name, {"set_device", "current_device"}));
 }
 
+/// The strings that a move must look at too: one that is kept or handed on under any name, and the
+/// device of another backend.
+bool mayNameOtherDevice(const Unit &unit, const Node &node, StringRef wanted) {
+  if (!node.is(Kind::String))
+    return false;
+  if (node.word().starts_with("torch.cuda.") && node.word().ends_with("Tensor"))
+    return true;
+  const auto [kind, index] = node.word().split(':');
+  if (kind == wanted || !isOneOf(kind, {"cuda", "neuron", "tpu", "xla"}) ||
+      index.starts_with("nccl") || index.contains(' '))
+    return false;
+  const Node &whole = wholeOf(unit, node);
+  const Node &user = userOf(whole);
+  if (kind != "cuda")
+    return standsForDevice(unit, whole);
+  if (user.calleeName().contains("autocast") || user.calleeName().ends_with("GradScaler") ||
+      (user.is(Kind::Pair) && &user[0] == &whole))
+    return false;
+  if (among<"device-variables">(nameGivenTo(whole)) || user.is(Kind::Return))
+    return true;
+  if (user.is(Kind::Call) && &whole.up() == &user)
+    return !among<"text-takers">(user.calleeName());
+  return (node.word() != kind || whole.is(Kind::Conditional)) &&
+         user.is(Kind::Assign, Kind::Pair, Kind::Call, Kind::Parameter);
+}
+
+/// Whether a device or a moved tensor is only stored, in a branch with no other way to compute.
+bool onlyPlaces(const Node &whole) {
+  const Node *value = &whole;
+  while (value->up().is(Kind::Conditional, Kind::Tuple))
+    value = &value->up();
+  return value->up().is(Kind::Assign, Kind::Return, Kind::Statement) ||
+         (userOf(*value).calleeName() == "to" && onlyPlaces(userOf(*value)));
+}
+
 } // namespace
+
+const Node &wholeOf(const Unit &unit, const Node &text, bool choices) {
+  const Node *whole = &text;
+  for (;; whole = &whole->up()) {
+    const Node &user = whole->up();
+    if (user.is(Kind::Attribute) && user.up().calleeName() == "format")
+      whole = &user;
+    else if (!(user.is(Kind::Binary) && isOneOf(user.word(), {"%", "+"}) && &user[0] == whole) &&
+             !(choices && user.is(Kind::Conditional) && &user[0] != whole) &&
+             !user.is(Kind::Convert) &&
+             !(user.is(Kind::Call) && &user[1] == whole && unit.pathOf(user[0]) == "torch.device"))
+      return *whole;
+  }
+}
+
+bool isDeviceIndex(const Unit &unit, const Node &node, int depth) {
+  if (node.is(Kind::Number) || isOneOf(node.calleeName(), {"int", "get_rank", "get_local_rank"}) ||
+      (node.is(Kind::Binary) && isDeviceIndex(unit, node[0], depth)))
+    return true;
+  const Variable *variable = unit.variableOf(node);
+  if (variable && variable->first && variable->bindings == 1 && depth > 0 &&
+      variable->first->up().is(Kind::Assign)) {
+    const Node &given = variable->first->up()[1];
+    if (isDeviceIndex(unit, given, depth - 1))
+      return true;
+    if (given.is(Kind::String) || given.calleeName().ends_with("device"))
+      return false;
+  }
+  return node.is(Kind::Name, Kind::Attribute) && among<"device-indices">(node.word());
+}
+
+StringRef nameGivenTo(const Node &value) {
+  const Node &user = userOf(value);
+  if (value.up().is(Kind::Keyword) && value.up().word() != "default")
+    return value.up().word();
+  if (user.is(Kind::Assign, Kind::Pair, Kind::Parameter))
+    return (user[0].is(Kind::Subscript) ? user[0][1] : user[0]).word();
+  if (!isDefaultValue(value))
+    return "";
+  // The last name of an option is its longest; a look-up has its key before the default.
+  StringRef name;
+  for (const Node &argument : user.children())
+    if (argument.is(Kind::String) && &argument != &value)
+      name = argument.word();
+  return name.empty() && user.up().is(Kind::Assign) ? user.up()[0].word() : name;
+}
+
+bool isDefaultValue(const Node &value) {
+  const Node &user = value.up();
+  return user.is(Kind::Parameter) || (user.is(Kind::Keyword) && user.word() == "default") ||
+         (isOneOf(user.calleeName(), {"get", "getattr", "getenv", "pop", "setdefault"}) &&
+          &user.last() == &value && value.is(Kind::String) && user.count > 2 &&
+          user[user.count - 2].is(Kind::String));
+}
 
 bool setsPlatform(const Node &text) {
   const Node &user = text.up();
@@ -154,41 +229,100 @@ bool Analysis::isUnderDeviceTest(const Node &node) const {
   return deviceTestAround(unit, node, node) || isOnlyForGpu(unit, node);
 }
 
+const CudaTests &Analysis::cudaTests() const {
+  return knownTests ? *knownTests : knownTests.emplace(unit);
+}
+
+bool Analysis::isKeptToCuda(const Node &node) const {
+  return !cudaTests().guarding(node).empty() || isOnlyForGpu(unit, node);
+}
+
+bool Analysis::isInTest(const Node &node) const {
+  return isOneOf(llvm::sys::path::filename(llvm::sys::path::parent_path(module.interface.path)),
+                 {"test", "tests"}) ||
+         unit.holdsTests || isOnlyForGpu(unit, node);
+}
+
+bool Analysis::isUnderAcceleratorTest(const Node &node) const {
+  return isKeptToCuda(node) || findAround(node, [&](const Node &branch) {
+           const Node &condition = branch[0];
+           return branch.is(Kind::If, Kind::Conditional) && branch[1].contains(node) &&
+                  findWithin(condition,
+                             [&](const Node &part) {
+                               return unit.pathOf(part) == "torch.accelerator.is_available" ||
+                                      (part.is(Kind::Name, Kind::Attribute) &&
+                                       part.word().contains("cuda")) ||
+                                      (part.word() == "cpu" &&
+                                       isOneOf(part.up().word(), {"!=", "not in"}));
+                             }) &&
+                  !condition.is(Kind::Not) && condition.word() != "or";
+         });
+}
+
+const Node *Analysis::rankTestAround(const Node &node) const {
+  auto isTest = [](const Node &branch) {
+    return branch.is(Kind::If) && namesAny(branch[0], among<"rank-tests">);
+  };
+  if (const Node *branch = findAround(node, isTest))
+    return branch;
+  return findWithin(*unit.around(node).node, [&](const Node &branch) {
+    return isTest(branch) && branch[1].last().is(Kind::Return, Kind::Continue) &&
+           branch.end() <= node.start && branch.up().contains(node);
+  });
+}
+
 bool Analysis::movesToDevice(const Node &code) const {
   return findWithin(code, [&](const Node &node) {
     if (node.calleeName() != "to")
-      return node.calleeName() == "cuda";
+      return node.calleeName() == "cuda" || node.calleeName().ends_with("to_device");
     const Node &device = node.argument(0, "device");
     return namesAny(device, among<"devices">) && guessOf(device).place != Place::Host;
   });
 }
 
-std::vector<DeviceLiteral> Analysis::deviceLiterals() const {
+std::vector<DeviceLiteral> Analysis::deviceLiterals(const FrameworkFacts *backend) const {
   std::vector<DeviceLiteral> literals;
-  const bool knowsXla = unit.imports("torch_xla");
-  // A test that falls back on the CPU stands in no port's way.
-  const bool isAmongTests =
-      isOneOf(llvm::sys::path::filename(llvm::sys::path::parent_path(module.interface.path)),
-              {"test", "tests"});
-  auto namesXla = [](const Node &code) {
-    return namesAny(code, [](StringRef word) { return word.contains_insensitive("xla"); });
-  };
+  const StringRef wanted = backend ? StringRef(backend->device) : "xla";
   forEachWithin(unit.root(), [&](const Node &node) {
-    if (!node.is(Kind::String, Kind::Attribute, Kind::Call) || !namesGpu(unit, node))
+    if (!node.is(Kind::String, Kind::Attribute, Kind::Call) ||
+        !(namesGpu(unit, node) || (backend && !isCxx() && mayNameOtherDevice(unit, node, wanted))))
       return;
     const Node &whole = node.is(Kind::String) ? wholeOf(unit, node) : node;
     const Node *guard = deviceTestAround(unit, node, whole);
-    // A file that knows of XLA and still asks for a GPU has a path for each.
-    if ((guard && (asksWhereTensorsAre(unit, (*guard)[0]) || knowsXla || namesXla(*guard))) ||
-        ((knowsXla || (guard && isCxx())) &&
-         findWithin(*unit.around(node).node, [](const Node &other) {
-           return other.is(Kind::String) && other.word() == "xla";
-         })))
+    DeviceLiteral literal{&node, &whole, guard, {}, isDefaultValue(whole)};
+    if (backend)
+      literal.tests = cudaTests().guarding(node);
+    if (!guard && !literal.tests.empty())
+      literal.guard = &statementOf(*literal.tests.front());
+    // Code that follows a tensor to the GPU must follow it to the new device too.
+    const bool follows = (guard && asksWhereTensorsAre(unit, (*guard)[0])) ||
+                         llvm::any_of(literal.tests, [&](const Node *test) {
+                           return !asksAvailability(unit, *test);
+                         });
+    // A function that names both devices has a use for each.
+    const bool namesBoth = node.is(Kind::String) &&
+                           (isCxx() ? guard != nullptr : !company.backend.empty()) &&
+                           unit.around(node).isFunction() &&
+                           findWithin(*unit.around(node).node, [&](const Node &other) {
+                             return other.is(Kind::String) && other.word() == wanted &&
+                                    standsForDevice(unit, wholeOf(unit, other));
+                           });
+    if (namesBoth || (follows && (!backend || isCxx())) ||
+        hasPathFor(unit, node, wanted, literal.guard != nullptr) || isOnlyForGpu(unit, node) ||
+        findAround(node, [&](const Node &above) {
+          // What is given to a function of CUDA moves with that, or not at all.
+          return above.is(Kind::Compare) || (above.is(Kind::Parameter) && !(backend && !isCxx())) ||
+                 (backend && above.is(Kind::Call) && !above[0].contains(node) &&
+                  isUnder(unit.pathOf(above[0]), "torch.cuda") &&
+                  !above.calleeName().ends_with("Tensor"));
+        }))
       return;
-    if (!isOnlyForGpu(unit, node) && !(guard && (isAmongTests || isOnlyForLoading(unit, whole))) &&
-        !findAround(node,
-                    [](const Node &above) { return above.is(Kind::Parameter, Kind::Compare); }))
-      literals.push_back({&node, &whole, guard});
+    literal.isInOwnBranch = follows && !onlyPlaces(whole);
+    // A test that falls back on the CPU stands in no port's way.
+    literal.isHarmless =
+        literal.guard && (isInTest(node) || isOnlyForLoading(unit, whole)) &&
+        !namesAny((*literal.guard)[0], [](StringRef word) { return word == "accelerator"; });
+    literals.push_back(std::move(literal));
   });
   return literals;
 }

@@ -83,8 +83,7 @@ std::optional<Conditions> devicesNamedBy(const Node &side) {
   std::optional<Conditions> named;
   forEachWithin(side, [&](const Node &part) {
     const StringRef kind = part.word().split(':').first;
-    if (part.is(Kind::String) &&
-        isOneOf(kind, {"xla", "cuda", "cpu", "mps", "meta", "npu", "xpu", "hpu", "mlu", "musa"}))
+    if (part.is(Kind::String) && among<"device-kinds">(kind) && !isOneOf(kind, {"tpu", "neuron"}))
       named = named.value_or(0) | (kind == "xla"    ? onXlaDevices
                                    : kind == "cuda" ? onCudaDevices
                                                     : 0);

@@ -89,7 +89,7 @@ std::optional<Value> Solver::callXla(Role role, const Call &call) {
   switch (role) {
   case Role::TraceExample:
     return traceExample(call);
-  case Role::XlaDevice:
+  case Role::Accelerator:
     return Value{Type::Options, Place::Device};
   case Role::DeviceLoader:
     return deviceLoaderOf(call.value(0, "loader"));

@@ -299,3 +299,14 @@ struct TensorIndex final {
 };
 } // namespace indexing
 } // namespace at
+
+namespace at::accelerator {
+std::optional<c10::DeviceType> getAccelerator(bool checked = false);
+c10::DeviceIndex deviceCount();
+c10::DeviceIndex getDeviceIndex();
+c10::Stream getCurrentStream(c10::DeviceIndex device_index);
+void synchronizeDevice(c10::DeviceIndex device_index);
+} // namespace at::accelerator
+namespace at {
+using accelerator::getAccelerator;
+}

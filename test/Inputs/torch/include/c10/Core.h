@@ -95,6 +95,13 @@ struct Device final {
 };
 std::ostream &operator<<(std::ostream &stream, const Device &device);
 
+struct Stream {
+  void synchronize() const;
+};
+struct DeviceGuard {
+  explicit DeviceGuard(Device device);
+};
+
 struct TensorOptions {
   TensorOptions() noexcept;
   TensorOptions(Layout layout);

@@ -1,4 +1,4 @@
-// Rewrites from what CUDA needs to what PyTorch/XLA does.
+// What only PyTorch/XLA needs: the end of a step, its own way to save, and its newer names.
 #include "fixits/source/FixBuilder.h"
 #include "fixits/source/Rewrites.h"
 
@@ -57,51 +57,31 @@ Fix endStep(const Analysis &analysis, const Occurrence &loop) {
   return fix.finish("end the step with `torch_xla.sync()`");
 }
 
-Fix autocastOnXla(const Analysis &analysis, const Node &call) {
-  FixBuilder fix(analysis, call);
-  if (call.hasSplat())
-    return fix.refuse("the arguments are not all written out");
-  const bool namesDevice = !isUnder(fix.unit.pathOf(call[0]), "torch.cuda");
-  if (isOneOf(call.argument(1, "dtype").word(), {"float32", "float", "float64", "double"}))
-    return fix.refuse("it asks for full precision");
-  std::string arguments = fix.spelled("\"xla\", dtype=$bfloat16");
-  for (const auto &[position, keyword] :
-       {std::pair(namesDevice ? 2 : 0, "enabled"), std::pair(namesDevice ? 3 : 2, "cache_enabled")})
-    if (const Node &given = call.argument(position, keyword); given.exists())
-      arguments += fmt::format(", {}={}", keyword, given.text());
-  fix.risk("bfloat16 has the range of float32, but rounds more than float16");
-  fix.replace(call, fix.spelled("$autocast({})", arguments));
-  return fix.finish("cast to bfloat16 on the XLA device");
-}
-
-Fix disableScaler(const Analysis &analysis, const Node &call) {
-  FixBuilder fix(analysis, call);
-  fix.risk("a step with an overflow is no longer skipped, and float16 may underflow");
-  fix.setArgument(call, isUnder(fix.unit.pathOf(call[0]), "torch.cuda") ? 4 : 5, "enabled",
-                  "False");
-  return fix.finish("switch the scaler off, so that its calls pass through");
-}
-
 Fix saveThroughHost(const Analysis &analysis, const Node &call) {
   FixBuilder fix(analysis, call);
   if (call.count != 3 || !call.argument(1).exists())
     return fix.refuse("`xm.save` takes only the data and the file");
+  if (analysis.company.isReplicated || fix.unit.imports("torch.distributed") ||
+      analysis.rankTestAround(call))
+    return fix.refuse("every replica must call `xm.save`, and this may run in only one");
   fix.riskNeedingXla();
   fix.risk("only the first process of each host now writes");
   fix.replace(call[0], fix.spell("torch_xla.core.xla_model", "save"));
   return fix.finish("save with `xm.save`");
 }
 
-Fix useXlaBackend(const Analysis &analysis, const Node &call) {
-  FixBuilder fix(analysis, call);
-  fix.risk("ranks and addresses now come from the XLA runtime, so start with `torch_xla.launch` or "
-           "`torchrun`");
-  fix.addImport("import torch_xla.distributed.xla_backend");
-  if (call.calleeName() != "init_process_group")
-    fix.refuse("the backend of the default group must change first");
-  fix.setArgument(call, 0, "backend", "\"xla\"");
-  fix.setArgument(call, 1, "init_method", "\"xla://\"");
-  return fix.finish("use the `xla` backend");
+Fix reduceGradients(const Analysis &analysis, const Node &update) {
+  FixBuilder fix(analysis, update);
+  if (update.count != 1 || !update.up().is(Kind::Statement))
+    return fix.refuse("it is no plain `step()`");
+  if (findWithin(*fix.scope.node,
+                 [](const Node &call) { return call.calleeName().starts_with("clip_grad"); }))
+    return fix.refuse(
+        "the gradients must be reduced before they are clipped, with `xm.reduce_gradients`");
+  fix.risk("each replica now steps by the mean of all their gradients");
+  fix.replace(update, fmt::format("{}({})", fix.spell("torch_xla.core.xla_model", "optimizer_step"),
+                                  fix.text(update[0][0])));
+  return fix.finish("step with `xm.optimizer_step`");
 }
 
 Fix useNewName(const Analysis &analysis, const Node &use, const Renaming &renaming) {
