@@ -4,29 +4,54 @@
 namespace tidy::source {
 namespace {
 
+/// Whether the file reduces the gradients of other optimizers by name, and never this one's.
+bool isPassedOver(const Examination &file, const Node &optimizer) {
+  const std::vector<const Node *> reducers = file.callsOf({"optimizer_step", "reduce_gradients"});
+  return !reducers.empty() && llvm::all_of(reducers, [&](const Node *reducer) {
+    return &file.unit.around(*reducer) == &file.unit.around(optimizer) &&
+           !areSame(reducer->argument(0, "optimizer"), optimizer);
+  }) && !file.unit.source->text().contains("DataParallel");
+}
+
 void checkUpdates(Examination &file) {
   for (const Node *call : file.callsOf({"step"})) {
     const Node &stepped = (*call)[0][0];
-    const bool isUpdate = llvm::any_of(file.occurrences(), [&](const Occurrence &loop) {
-      return loop.what == Event::StepLoop && loop.about == call;
-    });
-    if (!isUpdate &&
-        (!among<"optimizers">(stepped.lastName()) || among<"not-optimizers">(stepped.lastName())))
-      continue;
-    file.report("broken-replicas", *call,
-                "nothing reduces the gradients of the replicas before this update",
-                "step with `xm.optimizer_step(optimizer)`, or call "
-                "`xm.reduce_gradients(optimizer)` first",
-                onXla("unreduced-gradients"))
-        .makeFix = [&file, call] { return reduceGradients(file.analysis, *call); };
+    const bool isUpdate =
+        llvm::any_of(file.occurrences(),
+                     [&](const Occurrence &loop) {
+                       return loop.what == Event::StepLoop && loop.about == call;
+                     }) ||
+        (among<"optimizers">(stepped.lastName()) && !among<"not-optimizers">(stepped.lastName()));
+    if (isUpdate && (file.analysis.company.lacksReduction || isPassedOver(file, stepped)))
+      file.report("broken-replicas", *call,
+                  "nothing reduces the gradients of the replicas before this update",
+                  "step with `xm.optimizer_step(optimizer)`, or call "
+                  "`xm.reduce_gradients(optimizer)` first",
+                  onXla("unreduced-gradients"))
+          .makeFix = [&file, call] { return reduceGradients(file.analysis, *call); };
   }
+}
+
+/// Whether only some ranks get to a call, in its function or at each of that one's calls in the
+/// file.
+bool isForSomeRanks(const Examination &file, const Node &call) {
+  const Scope &scope = file.unit.around(call);
+  std::vector<const Node *> callers = file.callsOf({scope.name()});
+  std::erase_if(callers, [&](const Node *caller) {
+    return file.unit.definitionOf(file.unit.variableOf((*caller)[0])) != &scope;
+  });
+  return file.analysis.rankTestAround(call) ||
+         (!callers.empty() && llvm::all_of(callers, [&](const Node *caller) {
+           return file.analysis.rankTestAround(*caller);
+         }));
 }
 
 /// Whether a call at the top of a file starts the runtime, itself or in a function of the file.
 bool startsRuntime(const Unit &unit, const Node &call, int depth = 2) {
   if (!call.is(Kind::Call))
     return false;
-  if (among<"xla-starters">(unit.pathOf(call[0])))
+  if (among<"xla-starters">(unit.pathOf(call[0])) ||
+      call.argument(call.calleeName() == "to" ? 0 : -1, "device").word() == "xla")
     return true;
   const Scope *function = unit.definitionOf(unit.variableOf(call[0]));
   return depth > 0 && function && function->isFunction() &&
@@ -51,7 +76,9 @@ void checkEarlyStarts(Examination &file) {
     const Node *launch = findWithin(branch ? *branch : *scope.node, [&](const Node &other) {
       return launches(unit, other) && &unit.around(other) == &scope && call.end() <= other.end();
     });
-    if (launch || (!scope.isFunction() && !branch))
+    const bool isDefault =
+        findAround(call, [](const Node &above) { return above.is(Kind::Parameter); });
+    if (launch || isDefault || (!scope.isFunction() && !branch))
       file.report(
           "broken-replicas", call, "this starts the XLA runtime before the replicas are launched",
           "ask for the device in the function that each replica runs", onXla("early-device"));
@@ -62,13 +89,13 @@ void checkEarlyStarts(Examination &file) {
 
 void checkBrokenReplicas(Examination &file) {
   const Analysis &analysis = file.analysis;
-  if (analysis.company.lacksReduction)
+  if (analysis.company.isReplicated)
     checkUpdates(file);
   if (analysis.company.isSpawned)
     checkEarlyStarts(file);
   for (const Node *call : file.callsOf({"save"}))
     if (file.unit.pathOf((*call)[0]) == "torch_xla.core.xla_model.save" &&
-        analysis.rankTestAround(*call))
+        isForSomeRanks(file, *call))
       file.report("broken-replicas", *call, "only some replicas get to this `xm.save`",
                   "call it in every replica: only the first one writes", onXla("lone-save"));
 }

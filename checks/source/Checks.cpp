@@ -29,34 +29,89 @@ Target withStack(const Target &target, StringRef stack) {
 /// One in PyTorch stays on its backend, if the chip has that and no stack was named.
 std::vector<Target> targetsFor(Framework framework, StringRef backend, ArrayRef<Target> given) {
   std::vector<Target> targets;
+  auto add = [&](const Target &target) {
+    if (!llvm::is_contained(llvm::map_range(targets, std::mem_fn(&Target::name)), target.name))
+      targets.push_back(target);
+  };
   for (const Target &each : given) {
-    Target target = framework == Framework::Jax          ? withStack(each, "jax")
-                    : framework == Framework::TensorFlow ? withStack(each, "tensorflow")
-                                                         : each;
-    for (const Target &other : each.alternatives)
-      if (framework == Framework::Torch && other.stack->pythonModule == backend)
-        target = other;
-    if (llvm::none_of(targets, [&](const Target &other) { return other.name == target.name; }))
-      targets.push_back(std::move(target));
+    const auto inUse = llvm::find_if(each.alternatives, [&](const Target &other) {
+      return framework == Framework::Torch && other.stack->pythonModule == backend;
+    });
+    if (inUse != each.alternatives.end())
+      add(*inUse);
+    if (inUse == each.alternatives.end() || each.isNamedInFull)
+      add(framework == Framework::Jax          ? withStack(each, "jax")
+          : framework == Framework::TensorFlow ? withStack(each, "tensorflow")
+                                               : each);
   }
   return targets;
 }
 
+/// The rules that read what the backend lacks.
+void examineMove(Examination &file) {
+  checkHardcodedDevice(file);
+  if (!file.backend)
+    return;
+  checkUnsupportedApi(file);
+  if (!file.analysis.isCxx())
+    for (auto *check : {checkCudaMixedPrecision, checkCudaBackend})
+      check(file);
+}
+
+/// Each backend among the targets has its own say. The fixes can move the code only to the first.
+void examineMoves(Examination &file) {
+  const FrameworkFacts *const first = file.backend;
+  std::map<std::pair<unsigned, std::string>, Diagnosis *> known;
+  for (const FrameworkFacts *backend : file.backends()) {
+    file.backend = backend;
+    const size_t start = file.found.size();
+    examineMove(file);
+    for (Diagnosis &diagnosis : llvm::drop_begin(file.found, start)) {
+      diagnosis.behaviourOn = [&file, backend, first,
+                               own = diagnosis.behaviourOn](const Target &target) {
+        const FrameworkFacts *its = file.backendFor(target);
+        return (its ? its : first) == backend ? own(target) : Behaviour();
+      };
+      Diagnosis *earlier =
+          known.try_emplace({diagnosis.offset, diagnosis.finding.rule}, &diagnosis).first->second;
+      if (backend == first)
+        continue;
+      diagnosis.makeFix = nullptr;
+      if (earlier != &diagnosis)
+        earlier->behaviourOn = [one = earlier->behaviourOn,
+                                other = std::exchange(diagnosis.behaviourOn, [](const Target &) {
+                                  return Behaviour();
+                                })](const Target &target) {
+          const Behaviour behaviour = one(target);
+          return behaviour.effect == Effect::Accepts ? other(target) : behaviour;
+        };
+    }
+  }
+  file.backend = first;
+}
+
 void examine(Examination &file) {
+  file.backend = file.backends().front();
   for (auto *check : {checkDataDependentControlFlow, checkBlendedSelect, checkDataDependentShape,
-                      checkDynamicShape, checkHardcodedDevice, checkOutsideStrategy, checkHostSync,
-                      checkUnsupportedOp, checkUnsupportedDType})
+                      checkDynamicShape})
     check(file);
-  if (file.backend())
-    checkUnsupportedApi(file);
+  examineMoves(file);
+  for (auto *check :
+       {checkOutsideStrategy, checkHostSync, checkUnsupportedOp, checkUnsupportedDType})
+    check(file);
   if (file.analysis.isCxx())
     return;
   checkWastedTiles(file);
-  if (file.backend())
-    for (auto *check :
-         {checkSlowLoader, checkUnendedStep, checkCudaMixedPrecision, checkDeviceCheckpoint,
-          checkCudaBackend, checkDeprecatedApi, checkBrokenReplicas})
-      check(file);
+  if (llvm::none_of(file.backends(),
+                    [](const FrameworkFacts *each) { return each && each->isXla(); }))
+    return;
+  const size_t start = file.found.size();
+  for (auto *check : {checkSlowLoader, checkUnendedStep, checkDeviceCheckpoint, checkDeprecatedApi,
+                      checkBrokenReplicas})
+    check(file);
+  if (!file.movesToXla())
+    for (Diagnosis &diagnosis : llvm::drop_begin(file.found, start))
+      diagnosis.makeFix = nullptr;
 }
 
 /// Four reads of one box on one line are one thing to put right, as are the instances of a

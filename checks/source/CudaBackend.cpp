@@ -20,7 +20,7 @@ void report(Examination &file, const Node &place, std::string message, StringRef
                         : "ask `torch.distributed.get_default_backend_for_device` for the backend",
       onBackends(fault));
   diagnosis.isRemark = isDefaultValue(place);
-  diagnosis.makeFix = [&] { return moveProcessGroup(file.analysis, place, *file.backend()); };
+  diagnosis.makeFix = [&] { return moveProcessGroup(file.analysis, place, *file.backend); };
 }
 
 /// Whether a node names NCCL as the backend to use, and not as one to test for.
@@ -59,7 +59,7 @@ void checkGroup(Examination &file, const Node &call, bool namesNccl) {
         .makeFix = [&] {
       return moveArgument(analysis, call, call.argument(1, "init_method"),
                           {.arguments = WordList({"init_method"}), .instead = "'xla://'"},
-                          *file.backend());
+                          *file.backend);
     };
 }
 
@@ -75,7 +75,7 @@ void checkCudaBackend(Examination &file) {
     // A test for a GPU has its own finding, and is moved first.
     if (llvm::none_of(analysis.cudaTests().guarding(node),
                       [&](const Node *test) { return asksAvailability(file.unit, *test); }) &&
-        !hasPathFor(file.unit, node, file.backend()->device, false) && !analysis.isInTest(node))
+        !hasPathFor(file.unit, node, file.backend->device, false) && !analysis.isInTest(node))
       report(file, node, "NCCL connects only GPUs", "nccl");
   }
   for (const Node *call : file.callsOf({"init_process_group", "new_group"}))

@@ -10,7 +10,7 @@ bool isCuda(const Analysis &analysis, const Node &device) {
 
 /// Whether the backend leaves a scaler idle, so that float16 goes unscaled.
 bool lacksScaling(const Examination &file) {
-  return file.backend()->faults.contains("grad-scaler") ||
+  return file.backend->faults.contains("grad-scaler") ||
          llvm::any_of(file.callsOf({"GradScaler"}),
                       [](const Node *scaler) { return !scaler->argument(0, "device").exists(); });
 }
@@ -29,7 +29,7 @@ void checkAutocast(Examination &file, const Node &call, bool isLegacy) {
         &file.report("cuda-mixed-precision", call, "this `autocast` is for CUDA",
                      isOff ? "name the device of the `autocast` around it"
                            : fmt::format("use `torch.autocast(\"{}\", dtype=torch.bfloat16)`",
-                                         file.backend()->device),
+                                         file.backend->device),
                      onBackends(isOff ? "cuda-autocast-off" : "cuda-autocast"));
   else if (isHalf && !isOff && !call.hasSplat() && device.word() != "cpu" && lacksScaling(file) &&
            !file.callsOf({"backward", "GradScaler"}).empty())
@@ -37,7 +37,7 @@ void checkAutocast(Examination &file, const Node &call, bool isLegacy) {
                              "this `autocast` computes in float16, with no scaler",
                              "pass `dtype=torch.bfloat16`", onBackends("unscaled-float16"));
   if (diagnosis)
-    diagnosis->makeFix = [&] { return moveAutocast(analysis, call, *file.backend()); };
+    diagnosis->makeFix = [&] { return moveAutocast(analysis, call, *file.backend); };
 }
 
 void checkScaler(Examination &file, const Node &call, bool isLegacy) {
@@ -54,7 +54,7 @@ void checkScaler(Examination &file, const Node &call, bool isLegacy) {
                     : "train in bfloat16, which needs no scaling; `torch.amp.GradScaler()` "
                       "with no device is on only for CUDA",
                 onBackends(isActive ? "grad-scaler" : "idle-scaler"))
-        .makeFix = [&] { return moveScaler(file.analysis, call, *file.backend()); };
+        .makeFix = [&] { return moveScaler(file.analysis, call, *file.backend); };
 }
 
 } // namespace
@@ -72,14 +72,14 @@ void checkCudaMixedPrecision(Examination &file) {
     const Node &call = node.up().is(Kind::Call) && &node.up()[0] == &node ? node.up() : absent();
     const Node &place = call.exists() ? call : node;
     const bool isLegacy = isUnder(path, "torch.cuda");
-    if (analysis.isKeptToCuda(place) || hasPathFor(file.unit, place, file.backend()->device, false))
+    if (analysis.isKeptToCuda(place) || hasPathFor(file.unit, place, file.backend->device, false))
       continue;
     if (name.starts_with("custom")) {
       if (isLegacy || isCuda(analysis, call.argument(-1, "device_type")))
         file.report("cuda-mixed-precision", place, fmt::format("this `{}` is for CUDA", name),
                     "use the one of `torch.amp`, with the new `device_type`",
                     onBackends("cuda-autocast-off"))
-            .makeFix = [&] { return moveCustomCast(analysis, node, *file.backend()); };
+            .makeFix = [&] { return moveCustomCast(analysis, node, *file.backend); };
     } else if (call.exists()) {
       (name == "autocast" ? checkAutocast : checkScaler)(file, call, isLegacy);
     } else if (isLegacy && name == "autocast") {

@@ -91,13 +91,18 @@ bool isOnOneLine(const Unit &unit, const Node &one, const Node &other) {
 
 } // namespace
 
-const FrameworkFacts *Examination::backend() const {
-  if (uses(Framework::Torch))
-    for (const Target &target : targets)
-      if (const FrameworkFacts *facts = backendOf(target);
-          facts && !(facts->isXla() && analysis.isCxx()))
-        return facts;
-  return nullptr;
+const FrameworkFacts *Examination::backendFor(const Target &target) const {
+  const FrameworkFacts *facts = uses(Framework::Torch) ? backendOf(target) : nullptr;
+  return facts && facts->isXla() && analysis.isCxx() ? nullptr : facts;
+}
+
+SmallVector<const FrameworkFacts *> Examination::backends() const {
+  SmallVector<const FrameworkFacts *> all;
+  for (const Target &target : targets)
+    if (const FrameworkFacts *facts = backendFor(target); facts && !llvm::is_contained(all, facts))
+      all.push_back(facts);
+  all.resize(std::max<size_t>(all.size(), 1));
+  return all;
 }
 
 std::string Examination::named(StringRef member) const {

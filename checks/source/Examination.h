@@ -35,6 +35,8 @@ public:
   const Settings &settings;
   const std::vector<Target> targets;
   std::deque<Diagnosis> found;
+  /// The backend that the rules of a move are asking about, and to which the fixes go. May be null.
+  const FrameworkFacts *backend = nullptr;
 
   /// Those of this framework.
   auto occurrences() const {
@@ -43,10 +45,11 @@ public:
   }
   bool uses(Framework wanted) const { return framework == wanted; }
   bool isMain() const { return framework == use.main; }
-  /// That of the first target which has one, and to which the fixes move the code; else null. C++
-  /// cannot reach PyTorch/XLA.
-  const FrameworkFacts *backend() const;
-  bool movesToXla() const { return backend() && backend()->isXla(); }
+  /// Null if it has none that this code can reach, as C++ cannot reach PyTorch/XLA.
+  const FrameworkFacts *backendFor(const Target &target) const;
+  /// Those of the targets, each once; or else one that is null.
+  SmallVector<const FrameworkFacts *> backends() const;
+  bool movesToXla() const { return backend && backend->isXla(); }
 
   Diagnosis &report(StringRef rule, const Node &place, std::string message, std::string help,
                     BehaviourOn behaviourOn);

@@ -20,7 +20,7 @@ const char *helpForDevice(const Examination &file) {
     return file.uses(Framework::Jax)
                ? "name no backend: `jax.devices()` gives the accelerator that is there"
                : "leave the placement to the strategy";
-  if (!file.backend())
+  if (!file.backend)
     return "choose the device in one place, from a setting, and pass it on or take it from an "
            "input";
   if (file.movesToXla())
@@ -45,12 +45,9 @@ std::string describe(const Examination &file, const DeviceLiteral &literal) {
 /// A device at hand is better than a new name for one. On a native backend it must be proved to be
 /// the same, since the new name surely is.
 Fix fixFor(const Examination &file, const DeviceLiteral &literal) {
-  const Node &node = *literal.node;
-  if (!file.backend())
+  if (!file.backend)
     return useDevice(file.analysis, literal);
-  if (node.is(Kind::String) && setsPlatform(node))
-    return moveArgument(file.analysis, userOf(node), node, {.instead = "'auto'"}, *file.backend());
-  Fix moved = moveDevice(file.analysis, literal, *file.backend());
+  Fix moved = moveDevice(file.analysis, literal, *file.backend);
   if (!moved.isAutomatic() || literal.isDefault || literal.guard)
     return moved;
   Fix near = useDevice(file.analysis, literal);
@@ -63,22 +60,21 @@ llvm::DenseSet<const Node *> checkLiterals(Examination &file) {
   llvm::DenseMap<const Scope *, std::shared_ptr<std::vector<DeviceLiteral>>> choices;
   llvm::DenseSet<const Node *> covered;
   llvm::DenseSet<const Node *> branches;
-  for (const DeviceLiteral &literal : file.analysis.deviceLiterals(file.backend())) {
-    if (!isOwnDevice(file, *literal.node) || (literal.guard && !file.uses(Framework::Torch)) ||
-        (file.backend() && !file.movesToXla() && literal.node->is(Kind::String) &&
-         setsPlatform(*literal.node)))
+  for (const DeviceLiteral &literal : file.analysis.deviceLiterals(file.backend)) {
+    if (!isOwnDevice(file, *literal.node) || (literal.guard && !file.uses(Framework::Torch)))
       continue;
     if (literal.isInOwnBranch) {
       if (branches.insert(literal.guard).second && !literal.isHarmless)
         file.report("hardcoded-device", *literal.node,
                     "this branch computes only for tensors on CUDA",
                     "see that the other branch makes its tensors on the device of its inputs",
-                    onBackends(cudaFacts().faults.at("own-branch")))
+                    onBackends("own-branch"))
             .isRemark = true;
       continue;
     }
     covered.insert_range(literal.tests);
-    if (literal.isHarmless)
+    // Lightning itself is the finding on a native backend.
+    if (literal.isHarmless || (file.backend && !file.movesToXla() && setsPlatform(*literal.node)))
       continue;
     auto group = std::make_shared<std::vector<DeviceLiteral>>();
     if (literal.guard)
@@ -90,13 +86,13 @@ llvm::DenseSet<const Node *> checkLiterals(Examination &file) {
     Diagnosis &diagnosis =
         file.report("hardcoded-device", *literal.node, describe(file, literal), helpForDevice(file),
                     !literal.isDefault ? inSituation(situation)
-                    : file.backend()   ? onBackends(cudaFacts().faults.at("default-device"))
+                    : file.backend     ? onBackends("default-device")
                                        : inSituation(situation));
-    diagnosis.isRemark = literal.isDefault && file.backend();
+    diagnosis.isRemark = literal.isDefault && file.backend;
     diagnosis.makeFix = [&file, group] {
       Fix all = fixFor(file, group->front());
       for (const DeviceLiteral &other : llvm::drop_begin(*group))
-        if (file.backend() && all.isAutomatic())
+        if (file.backend && all.isAutomatic())
           all = combined(all, fixFor(file, other));
       return all;
     };
@@ -105,21 +101,24 @@ llvm::DenseSet<const Node *> checkLiterals(Examination &file) {
 }
 
 void checkTests(Examination &file, const llvm::DenseSet<const Node *> &covered) {
-  for (const auto &[test, role] : file.analysis.cudaTests().inTheWayOf(file.backend()->device)) {
+  for (const auto &[test, role] : file.analysis.cudaTests().inTheWayOf(file.backend->device)) {
     if (file.analysis.isInTest(*test) ||
         (role != CudaTests::Verdict::Demands && covered.contains(test)))
       continue;
     const bool demands = role == CudaTests::Verdict::Demands;
-    file.report("hardcoded-device", *test,
-                demands ? "the program stops here unless there is CUDA"
-                        : "this test finds no accelerator but CUDA",
-                file.movesToXla()       ? "take the XLA device to be there"
-                : file.analysis.isCxx() ? "ask `at::accelerator::deviceCount()`"
-                                        : "ask `torch.accelerator.is_available()`",
-                role == CudaTests::Verdict::Skips
-                    ? onBackends(cudaFacts().faults.at("skipped"))
-                    : onBackends(demands ? Situation::CudaDevice : Situation::CudaOrCpu))
-        .makeFix = [&file, test] { return moveTest(file.analysis, *test, *file.backend()); };
+    Diagnosis &diagnosis =
+        file.report("hardcoded-device", *test,
+                    demands ? "the program stops here unless there is CUDA"
+                            : "this test finds no accelerator but CUDA",
+                    file.movesToXla()       ? "take the XLA device to be there"
+                    : file.analysis.isCxx() ? "ask `at::accelerator::deviceCount()`"
+                                            : "ask `torch.accelerator.is_available()`",
+                    role == CudaTests::Verdict::Skips ? onBackends("skipped")
+                    : role == CudaTests::Verdict::Unclear
+                        ? onBackends("unclear-test")
+                        : onBackends(demands ? Situation::CudaDevice : Situation::CudaOrCpu));
+    diagnosis.isRemark = role == CudaTests::Verdict::Unclear;
+    diagnosis.makeFix = [&file, test] { return moveTest(file.analysis, *test, *file.backend); };
   }
 }
 
@@ -144,7 +143,7 @@ const Node &deviceGivenTo(const Unit &unit, const Node &call) {
 /// A rank is the number of a device only where each process sees all of its host's.
 void checkIndices(Examination &file) {
   const Analysis &analysis = file.analysis;
-  const FrameworkFacts &backend = *file.backend();
+  const FrameworkFacts &backend = *file.backend;
   if (!backend.hasOneDevice && !analysis.company.backend.empty())
     return;
   auto isRank = [&](const Node &given) {
@@ -155,12 +154,13 @@ void checkIndices(Examination &file) {
     const Node &first = list ? (*list)[0] : ids;
     const StringRef name = first.is(Kind::Call) ? first.calleeName() : first.lastName();
     return isRank(first) || !(first.is(Kind::Number) || among<"device-variables">(name) ||
-                              name == "current_device_index");
+                              isOneOf(name, {"current_device_index", "index"}));
   };
   for (const Node &call : file.unit.nodes) {
-    if (!call.is(Kind::Call) || call.count < 2 || !call.up().exists())
+    if (!call.is(Kind::Call) || call.count < 2 || !call.up().exists() ||
+        file.unit.around(call).name() == deviceFunction)
       continue;
-    const Node &ids = call.argument(-1, "device_ids");
+    const Node &ids = call.argument(call.calleeName() == "barrier" ? -1 : 1, "device_ids");
     const Node &given = deviceGivenTo(file.unit, call);
     const bool hasIds =
         ids.exists() && ids.word() != "None" && namesNumbers(ids) &&
@@ -188,7 +188,7 @@ void checkIndices(Examination &file) {
 
 void checkHardcodedDevice(Examination &file) {
   const llvm::DenseSet<const Node *> covered = checkLiterals(file);
-  if (!file.backend())
+  if (!file.backend)
     return;
   checkTests(file, covered);
   if (!file.analysis.isCxx())

@@ -31,7 +31,7 @@ bool isSeededAnyway(const Examination &file, const Node &call) {
 class ApiCheck {
 public:
   explicit ApiCheck(Examination &file)
-      : file(file), analysis(file.analysis), unit(file.unit), backend(*file.backend()) {}
+      : file(file), analysis(file.analysis), unit(file.unit), backend(*file.backend) {}
 
   void checkUse(const Node &use) {
     const bool isCalled = use.up().is(Kind::Call) && &use.up()[0] == &use;
@@ -39,7 +39,8 @@ public:
     if (path.empty() && isCalled && use.is(Kind::Attribute))
       path = "." + use.word().str();
     // A class that is only tested for does nothing.
-    if (path.empty() || use.up().is(Kind::Compare) || use.up().calleeName() == "isinstance" ||
+    if (path.empty() || use.up().is(Kind::Compare) ||
+        isOneOf(use.up().calleeName(), {"isinstance", "hasattr"}) ||
         (use.up().is(Kind::Tuple) && !use.up().up().is(Kind::Class)))
       return;
     const Node &place = isCalled ? use.up() : use;
@@ -62,7 +63,7 @@ public:
         file.report(
             "unsupported-api", item, fmt::format("other files take `{}` from here", path),
             "import it in each file that uses it, where those uses can be checked and moved",
-            onBackends(cudaFacts().faults.at("passed-on")));
+            onBackends("passed-on"));
       else if (isUnder(path, "torch.cuda") && isIdle(item))
         idle.push_back(&item);
       else
@@ -70,7 +71,7 @@ public:
     }
     if (!idle.empty())
       file.report("unsupported-api", *idle.front(), "nothing here uses this import from CUDA",
-                  "remove it", onBackends(cudaFacts().faults.at("idle-import")))
+                  "remove it", onBackends("idle-import"))
           .makeFix = [&analysis = analysis, &statement, idle] {
         return removeImports(analysis, statement, idle);
       };
@@ -108,7 +109,7 @@ private:
         isSeededAnyway(file, place)) {
       file.report("unsupported-api", place,
                   "this seeds only CUDA, and `torch.manual_seed` seeds every device", "remove it",
-                  onBackends(cudaFacts().faults.at("idle-seed")))
+                  onBackends("idle-seed"))
           .makeFix = [&analysis = analysis, &place] { return removeSeed(analysis, place); };
       return;
     }
@@ -195,7 +196,7 @@ private:
               "`sync` and `MpDeviceLoader`"
             : "use PyTorch's own operators in its place, or put it under `if "
               "torch.cuda.is_available():`",
-        onBackends(cudaFacts().faults.at(isOptional ? "optional-library" : "library")));
+        onBackends(isOptional ? "optional-library" : "library"));
     diagnosis.isRemark = isOptional;
   }
 
@@ -207,12 +208,42 @@ private:
   llvm::StringSet<> reported;
 };
 
+/// PyTorch/XLA gives a module that is moved new parameters.
+void checkLateMoves(Examination &file) {
+  for (const Node *move : file.callsOf({"to"})) {
+    if (!file.analysis.movesToDevice(*move))
+      continue;
+    const Scope &scope = file.unit.around(*move);
+    const Node *maker = findWithin(*scope.node, [&](const Node &call) {
+      return call.is(Kind::Call) && call.end() < move->start && &file.unit.around(call) == &scope &&
+             roleOf(file.unit.pathOf(call[0])) == Role::Optimizer &&
+             findWithin(
+                 call,
+                 [&](const Node &part) {
+                   return part.calleeName() == "parameters" && areSame(part[0][0], (*move)[0][0]);
+                 });
+    });
+    const bool isMovedBefore =
+        maker && findWithin(*scope.node, [&](const Node &other) {
+          return other.calleeName() == "to" && other.end() < maker->start &&
+                 (areSame(other[0][0], (*move)[0][0]) || areSame(other.up()[0], (*move)[0][0]));
+        });
+    if (maker && !isMovedBefore)
+      file.report("unsupported-api", *move, "this module is moved after its optimizer was made",
+                  "move it first", onXla("stale-optimizer"));
+  }
+}
+
 void checkCxx(Examination &file) {
   for (const Node &call : file.unit.nodes) {
     if (call.is(Kind::Function) && call.word() == "main")
       file.report("unsupported-api", call, "this program has no Python to load the backend",
                   "build it as an extension, and call it from Python", onBackends("no-python"))
           .isRemark = true;
+    if (callsCudaToolkit(call) && !file.analysis.isKeptToCuda(call))
+      file.report("unsupported-api", call, fmt::format("`{}` is only for CUDA", call[0].text()),
+                  "use libtorch's own operators, or put it under `if (x.is_cuda())`",
+                  onBackends("library"));
     if (!call.is(Kind::Call) || !call[0].is(Kind::Library) ||
         !isUnder(call[0].word(), "torch.cuda"))
       continue;
@@ -225,7 +256,7 @@ void checkCxx(Examination &file) {
         limit.instead.empty() ? limit.help
                               : fmt::format("use `{}`", StringRef(limit.instead).split('(').first),
         onBackends(limit.fault));
-    diagnosis.makeFix = [&] { return moveCall(file.analysis, call, limit, *file.backend()); };
+    diagnosis.makeFix = [&] { return moveCall(file.analysis, call, limit, *file.backend); };
   }
 }
 
@@ -234,6 +265,8 @@ void checkCxx(Examination &file) {
 void checkUnsupportedApi(Examination &file) {
   if (file.analysis.isCxx())
     return checkCxx(file);
+  if (file.movesToXla())
+    checkLateMoves(file);
   ApiCheck check(file);
   forEachWithin(file.unit.root(), [&](const Node &node) {
     if (node.is(Kind::Import))

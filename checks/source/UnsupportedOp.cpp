@@ -1,7 +1,61 @@
 #include "checks/source/Examination.h"
 #include "lint/targets/TorchSupport.h"
+#include "passes/source/library/Libraries.h"
 
 namespace tidy::source {
+namespace {
+
+constexpr const char *helpForMissing =
+    "express it in operators that the target has, or take it out of the step";
+
+void checkCall(Examination &file, const Occurrence &event) {
+  const StringRef name = StringRef(event.name).rtrim('_');
+  const bool mayBeOwn = !file.analysis.isCxx() && file.unit.pathOf((*event.at)[0]).empty() &&
+                        llvm::is_contained(file.analysis.company.ownMethods, event.name);
+  auto behaviourOn = [name, mayBeOwn](const Target &target) {
+    Behaviour behaviour = onTorchCall(*target.stack, name);
+    if (mayBeOwn && behaviour.effect > Effect::Unknown) {
+      behaviour.effect = Effect::Unknown;
+      behaviour.cost += "; but this may be the project's own method of that name";
+    }
+    return behaviour;
+  };
+  for (const bool isUnknown : {false, true}) {
+    Diagnosis &diagnosis = file.report(
+        "unsupported-op", event,
+        fmt::format("`{}` is not {}supported", name, isUnknown ? "known to be " : ""),
+        isUnknown ? "try it on the chip, and list it in a target file of your own" : helpForMissing,
+        [=](const Target &target) {
+          const Behaviour behaviour = behaviourOn(target);
+          return (behaviour.effect == Effect::Unknown) == isUnknown ? behaviour : Behaviour();
+        });
+    diagnosis.isRemark = mayBeOwn;
+    diagnosis.finding.op = name;
+    diagnosis.finding.subject = isUnknown ? "unlisted " + name.str() : name.str();
+  }
+}
+
+/// A layer is judged where it is made, since its `forward` is PyTorch's.
+void checkLayers(Examination &file) {
+  for (const Node &call : file.unit.nodes) {
+    const std::string path = call.is(Kind::Call) ? file.unit.pathOf(call[0]) : "";
+    const StringRef name = isUnder(path, "torch.nn") && roleOf(path) == Role::Layer
+                               ? functionOfLayer(lastPartOf(path))
+                               : "";
+    if (!name.empty())
+      file.report("unsupported-op", call, fmt::format("`{}` is not supported", lastPartOf(path)),
+                  helpForMissing,
+                  [name](const Target &target) {
+                    const Behaviour behaviour = onTorchCall(*target.stack, name);
+                    return behaviour.effect > Effect::Unknown && !target.stack->pythonModule.empty()
+                               ? behaviour
+                               : Behaviour();
+                  })
+          .finding.op = name;
+  }
+}
+
+} // namespace
 
 void checkUnsupportedOp(Examination &file) {
   const Occurrence *first = nullptr;
@@ -11,25 +65,10 @@ void checkUnsupportedOp(Examination &file) {
     if (!first || std::pair(static_cast<bool>(event.reach.doubt), event.at->start) <
                       std::pair(static_cast<bool>(first->reach.doubt), first->at->start))
       first = &event;
-    const StringRef name = StringRef(event.name).rtrim('_');
-    for (const bool isUnknown : {false, true}) {
-      Finding &finding =
-          file.report(
-                  "unsupported-op", event,
-                  fmt::format("`{}` is not {}supported", name, isUnknown ? "known to be " : ""),
-                  isUnknown
-                      ? "try it on the chip, and list it in a target file of your own"
-                      : "express it in operators that the target has, or take it out of the step",
-                  [name, isUnknown](const Target &target) {
-                    const Behaviour behaviour = onTorchCall(*target.stack, name);
-                    return (behaviour.effect == Effect::Unknown) == isUnknown ? behaviour
-                                                                              : Behaviour();
-                  })
-              .finding;
-      finding.op = name;
-      finding.subject = isUnknown ? "unlisted " + name.str() : name.str();
-    }
+    checkCall(file, event);
   }
+  if (file.backend)
+    checkLayers(file);
   if (first)
     file.report("unsupported-op", *first, "this file's operators cannot be checked",
                 "ask the vendor; if you have their list, put it in a target file of your own",

@@ -221,7 +221,7 @@ void Project::solve(llvm::ArrayRef<std::string> paths) {
     llvm::append_range(modules, file.modules);
   program.emplace(root, std::move(modules), linksBeside(llvm::make_first_range(files)));
   patchedHash = llvm::xxh3_64bits(llvm::join(program->patched, " "));
-  companies = findCompanies(*program);
+  companies = source::Companies(*program);
   forgetWhatChanged();
   llvm::DenseSet<uint64_t> wanted;
   for (const std::string &path : paths)
@@ -236,7 +236,7 @@ void Project::solve(llvm::ArrayRef<std::string> paths) {
 FileReport Project::reportOn(const Module &module, const Configuration &configuration) {
   const source::ModuleFacts &own = facts.modules.at(module.id);
   const source::Interface &interface = module.interface;
-  const source::Company company = companies.lookup(module.id);
+  const source::Company company = companies.of(module);
   std::set<uint64_t> named = {module.id};
   for (const source::Event &event : own.events) {
     named.insert({event.subject.module, event.origin.module, event.reach.cause.module,

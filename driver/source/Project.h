@@ -73,7 +73,7 @@ private:
   std::map<std::string, File> files;
   std::optional<source::Program> program;
   source::ProgramFacts facts;
-  llvm::DenseMap<uint64_t, source::Company> companies;
+  source::Companies companies;
 };
 
 /// The folder of the repository that holds a path, or else of its nearest settings, Python project

@@ -54,7 +54,8 @@ public:
   // Imports.cpp. Each place is the same for all the fixes of a file, so that they share the edit.
   /// Where isort would put it. The import `inPlaceOf`, if any, goes.
   void addImport(const std::string &statement, const Node *inPlaceOf = nullptr);
-  /// The name of a package at the top of the file, which imports it if need be.
+  /// The name of a package at the top of the file, which imports it if need be. Empty if the file
+  /// imports it only under a condition.
   std::string nameAtTop(StringRef package);
   /// A function, after the imports.
   void addDefinition(const std::string &definition);

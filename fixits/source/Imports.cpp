@@ -158,8 +158,8 @@ std::string FixBuilder::nameAtTop(StringRef package) {
       if (const Variable *variable = unit.variableOf(item[0]);
           variable && variable->imported == package && !unit.certainPathOf(item[0]).empty())
         return variable->name.str();
-  if (const Variable *taken = unit.module().find(package); taken && taken->imported != package)
-    refuse(fmt::format("the file has the name `{}` for something else", package));
+  if (unit.module().find(package))
+    return "";
   addImport("import " + package.str());
   return package.str();
 }

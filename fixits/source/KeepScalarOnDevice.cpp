@@ -2,6 +2,26 @@
 #include "fixits/source/Rewrites.h"
 
 namespace tidy::source {
+namespace {
+
+/// Whether this statement or the next reads the same tensor, or what is computed from it here.
+bool isReadAgain(const Analysis &analysis, const Occurrence &read, const Node &tensor) {
+  auto plain = [](const Node &node) -> const Node * {
+    return node.calleeName() == "detach" ? &node[0][0] : &node;
+  };
+  const Node &statement = statementOf(*read.at);
+  return llvm::any_of(analysis.occurrences, [&](const Occurrence &other) {
+    return other.waits() && other.at != read.at && other.about->exists() &&
+           // One that is computed with may get this fix too.
+           !other.at->up().is(Kind::Binary) && !analysis.tensorCallAround(*other.at) &&
+           (statement.contains(*other.at) || neighbourOf(statement, 1).contains(*other.at)) &&
+           (areSame(*plain(*other.about), *plain(tensor)) ||
+            (statement[0].is(Kind::Assign, Kind::AugAssign) &&
+             areSame(*plain(*other.about), statement[0][0])));
+  });
+}
+
+} // namespace
 
 Fix keepScalarOnDevice(const Analysis &analysis, const Occurrence &read) {
   const Node *tensor = analysis.tensorReadBy(*read.at);
@@ -21,15 +41,7 @@ Fix keepScalarOnDevice(const Analysis &analysis, const Occurrence &read) {
   if (!user || user->operands.size() != 2 || !fix.guessOf(*user->node).isOnDevice() ||
       !isOneOf(user->name, {"add", "sub", "mul", "div", "lt", "le", "gt", "ge"}))
     return {};
-  // The wait would only move to the next read of what is computed here.
-  const Node &statement = statementOf(*read.at);
-  if (const Node &kept = statement[0];
-      kept.is(Kind::Assign, Kind::AugAssign) &&
-      llvm::any_of(analysis.occurrences, [&](const Occurrence &other) {
-        return other.waits() && other.at != read.at &&
-               (statement.contains(*other.at) || neighbourOf(statement, 1).contains(*other.at)) &&
-               (mentions(*other.at, kept[0]) || mentions(*other.at, *tensor));
-      }))
+  if (isReadAgain(analysis, read, *tensor))
     return fix.refuse("the next read would still wait for the same value");
   fix.risk("the number keeps its tensor's type, so integers and halves may promote differently");
   fix.replace(*read.at,

@@ -102,12 +102,18 @@ void FixBuilder::riskNeedingXla() {
 std::string FixBuilder::spell(StringRef module, StringRef member) {
   std::string path = fmt::format("{}.{}", module, member);
   const StringRef alias = aliasOf(module);
+  // An import under `try` is there if the code that is replaced already needs it.
+  auto isUsedHere = [&](const Variable &variable) {
+    return variable.imported == "torch" &&
+           findWithin(anchor, [&](const Node &use) { return unit.variableOf(use) == &variable; });
+  };
   std::string best;
   for (const Scope *outer = &scope; outer; outer = outer->parent)
     for (const Variable *variable : outer->variables) {
       if (variable->imported.empty() || !isUnder(path, variable->imported) ||
           (!alias.empty() && variable->imported.size() < module.size()) ||
-          scope.lookUp(variable->name) != variable || !isBoundAtAnchor(*variable))
+          scope.lookUp(variable->name) != variable ||
+          !(isBoundAtAnchor(*variable) || isUsedHere(*variable)))
         continue;
       const std::string own = variable->name.str() + path.substr(variable->imported.size());
       if (best.empty() || std::pair(own.size(), own) < std::pair(best.size(), best))

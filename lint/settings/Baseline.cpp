@@ -179,7 +179,8 @@ void Baseline::filter(FileReport &file, llvm::ArrayRef<Target> named) {
     for (const std::vector<std::string> names = target.names(); const std::string &other : names)
       for (auto [finding, targets] : llvm::zip(findings, newOn))
         std::erase_if(targets, [&](llvm::StringRef judged) {
-          return judged != other && llvm::is_contained(names, judged) &&
+          // A file of the user's has one name for all its meanings.
+          return llvm::count(names, judged) > (judged == other ? 1 : 0) &&
                  (useUp(entriesOf(file, finding, other, Severity::Note)) ||
                   useUp(entriesOf(file, finding, other, std::nullopt)));
         });

@@ -64,7 +64,7 @@ uint64_t Configuration::digest() const {
     for (const Target &target :
          llvm::concat<const Target>(llvm::ArrayRef(named), named.alternatives)) {
       all += target.name + Archive::write(target.chip) + Archive::write(*target.stack) +
-             std::to_string(target.alternatives.size());
+             Archive::write(std::pair(target.alternatives.size(), target.isNamedInFull));
       for (const Layer &layer : target.stack->layers)
         all += Archive::write(layer.table->lists);
     }

@@ -159,8 +159,14 @@ llvm::Expected<std::vector<Target>> loadTargets(llvm::ArrayRef<std::string> name
     if (known->second != file)
       return makeError("two targets would be called `{}`; rename {}", target->name,
                        file.empty() ? known->second : name);
-    if (isNew)
+    if (isNew) {
       targets.push_back(std::move(*target));
+      continue;
+    }
+    Target &first = *std::ranges::find(targets, target->name, &Target::name);
+    first.isNamedInFull |= first.alternatives.empty() || target->alternatives.empty();
+    if (first.alternatives.empty())
+      first.alternatives = std::move(target->alternatives);
   }
   return targets;
 }

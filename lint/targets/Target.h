@@ -46,6 +46,8 @@ struct Target {
   /// Where a chip was named with no stack: what that name means for code that already uses another
   /// of the chip's backends for PyTorch.
   std::vector<Target> alternatives;
+  /// Whether its own stack was named as well, so that an alternative does not replace it.
+  bool isNamedInFull = false;
 
   /// Those of itself and of its alternatives.
   std::vector<std::string> names() const;

@@ -74,9 +74,7 @@ Functions addOperators(const toml::table &root, Functions table) {
   return table;
 }
 
-} // namespace
-
-const TorchFunction &torchFunction(llvm::StringRef name) {
+const Functions &functions() {
   static const Functions table = [] {
     llvm::Expected<Functions> read =
         parseFile(*findEmbedded("targets/frameworks", "torch"), readTable);
@@ -91,9 +89,28 @@ const TorchFunction &torchFunction(llvm::StringRef name) {
       llvm::reportFatalInternalError(read.takeError());
     return std::move(*read);
   }();
+  return table;
+}
+
+} // namespace
+
+const TorchFunction &torchFunction(llvm::StringRef name) {
   static const TorchFunction unlisted;
-  auto found = table.find(name);
-  return found == table.end() ? unlisted : found->second;
+  auto found = functions().find(name);
+  return found == functions().end() ? unlisted : found->second;
+}
+
+llvm::StringRef functionOfLayer(llvm::StringRef layer) {
+  static const llvm::StringMap<llvm::StringRef> byLetters = [] {
+    llvm::StringMap<llvm::StringRef> names = {{"bceloss", "binary_cross_entropy"}};
+    for (const auto &[name, function] : functions())
+      if (std::string letters = name.str(); !function.parts.empty()) {
+        std::erase(letters, '_');
+        names[letters] = name;
+      }
+    return names;
+  }();
+  return byLetters.lookup(layer.lower());
 }
 
 bool TorchFunction::setsSize(llvm::StringRef parameter) const {

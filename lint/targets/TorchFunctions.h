@@ -64,5 +64,8 @@ struct TorchFunction {
 
 /// A function that the table does not name has no traits.
 const TorchFunction &torchFunction(llvm::StringRef name);
+/// The function of a layer in `torch.nn`, such as `max_pool2d` of `MaxPool2d`; empty if none needs
+/// a kernel.
+llvm::StringRef functionOfLayer(llvm::StringRef layer);
 
 } // namespace tidy

@@ -19,6 +19,8 @@ OperatorVerdict judgeFunction(const Stack &stack, llvm::StringRef name) {
       function.aten.empty() ? judgeEitherForm(stack, name.str()) : stack.judgeAten(function.aten);
   if (own.list || stack.vocabulary != Vocabulary::Aten)
     return own;
+  if (stack.listOf(name))
+    return stack.judgeAten(name.str());
   // A function with no parts needs no kernel. Of several, the worst decides.
   OperatorVerdict worst;
   for (const std::string &part : function.parts)

@@ -16,7 +16,7 @@ FOLLOWS_FROM = {
     "constant-overflow": {"unsupported-dtype"},
     "value-overflow": {"unsupported-dtype"},
 }
-ONLY_ON_XLA = {"broken-replicas", "device-checkpoint", "slow-loader", "unended-step"}
+ON_XLA = {"unsupported-op", "broken-replicas", "device-checkpoint", "slow-loader", "unended-step"}
 # The rules that only `fix` reports, with the inputs that their pages speak of.
 SAMPLES = {"value-overflow": {"x": np.full((1, 8), 300, np.float32)}}
 
@@ -44,10 +44,11 @@ for page in pages:
     text = page.read_text()
     assert output_of("rule", page.stem) == text, page
     target = re.search(r"With `(--target) (\S+)`:\s+```onnxtxt", text)
+    chip = "tpu-v5e:torch-xla" if page.stem in ON_XLA else "tpu-v5e"
     languages = {
         "onnxtxt": target.groups() if target else (),
-        "cpp": ("--target", "tpu-v5e", *sys.argv[3:]),
-        "python": ("--target", "tpu-v5e" + (":torch-xla" if page.stem in ONLY_ON_XLA else "")),
+        "cpp": ("--target", chip, *sys.argv[3:]),
+        "python": ("--target", chip),
     }
     assert any(f"```{language}\n" in text for language in languages), page
     for language, options in languages.items():

@@ -59,7 +59,7 @@ def torch_flags() -> list[str]:
 
 
 def check(source: Path, *options: str) -> subprocess.CompletedProcess:
-    command = [BIN / "tensor-tidy", "check", "--target=tpu-v5e", source, *options]
+    command = [BIN / "tensor-tidy", "check", "--target=tpu-v5e:torch-xla", source, *options]
     environment = os.environ | {"TENSOR_TIDY_CACHE": str(BIN.parent / "test" / "cache")}
     return subprocess.run(
         [*command, "--", *torch_flags()], capture_output=True, text=True, env=environment

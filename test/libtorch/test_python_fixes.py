@@ -16,7 +16,7 @@ CLASSES = [node for node in ast.parse(CASES.read_text()).body if isinstance(node
 
 def check(path, *options):
     program = Path(os.environ["TENSOR_TIDY_BIN"]) / "tensor-tidy"
-    command = [program, "check", path, "--target=tpu-v5e", "--format=json", *options]
+    command = [program, "check", path, "--target=tpu-v5e:torch-xla", "--format=json", *options]
     return json.loads(subprocess.run(command, capture_output=True).stdout)["findings"]
 
 

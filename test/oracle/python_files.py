@@ -9,7 +9,14 @@ FIX = ("--fix", "--unsafe-fixes")
 
 
 def check(path, *options):
-    command = [BIN / "tensor-tidy", "check", path, "--target=tpu-v5e", "--format=json", *options]
+    command = [
+        BIN / "tensor-tidy",
+        "check",
+        path,
+        "--target=tpu-v5e:torch-xla",
+        "--format=json",
+        *options,
+    ]
     return subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS)
 
 

@@ -127,7 +127,7 @@ BAKED = "g (float[{}] x) => (float[4] y) <int64[1] s = {{4}}> {{ y = Reshape(x, 
     ],
 )
 def test_another_fault_at_the_same_place_of_a_model(tmp_path, before, after, new):
-    options = ("--target=tpu-v5e", "--ignore=dynamic-shape")
+    options = ("--target=tpu-v5e:torch-xla", "--ignore=dynamic-shape")
     assert rules_after(tmp_path, "m.onnxtxt", HEADER + before, HEADER + after, *options) == new
 
 

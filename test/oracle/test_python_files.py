@@ -91,7 +91,8 @@ def test_what_python_takes_is_no_error(tmp_path):
     (tmp_path / "valid.py").write_text("import torch\n" + VALID)
     standard_library = sorted(Path(ast.__file__).parent.glob("*.py"))
     done = check(tmp_path / "valid.py", *standard_library)
-    assert (done.returncode, done.stderr) == (0, "")
+    complaints = [line for line in done.stderr.splitlines() if "is deprecated: Google" not in line]
+    assert (done.returncode, complaints) == (0, [])
 
 
 # Python 3.13 to 3.15, and older code that the grammar mistakes. `$` stands for a fault.

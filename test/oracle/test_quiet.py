@@ -199,24 +199,32 @@ def test_a_checkpoint_may_be_loaded_onto_the_cpu(tmp_path, use, count):
         net = torch.load("net.pt", map_location=device)
         {use}
     """
-    assert len(Tree(tmp_path, {"load.py": script}).found("--target=tpu-v5e")) == count
+    assert len(Tree(tmp_path, {"load.py": script}).found("--target=tpu-v5e:torch-xla")) == count
 
 
 def test_the_path_without_cuda_is_not_taken_on_a_gpu(tmp_path):
     tree = Tree(tmp_path, in_forward("if not torch.cuda.is_available():\n    x.max().item()"))
     assert tree.found("--target=h100:cuda-graphs") == []
-    assert tree.found("--target=tpu-v5e") == [("net.py", 6, "host-sync", "warning")]
+    assert tree.found("--target=tpu-v5e:torch-xla") == [
+        ("net.py", 5, "hardcoded-device", "note"),
+        ("net.py", 6, "host-sync", "warning"),
+    ]
 
 
 @pytest.mark.parametrize(("folder", "count"), [("tests", 0), ("tools", 1)])
 def test_a_test_may_fall_back_on_the_cpu(tmp_path, folder, count):
     script = 'import torch\ndevice = torch.device("cuda" if torch.cuda.is_available() else "cpu")\n'
-    assert len(Tree(tmp_path, {f"{folder}/run.py": script}).found("--target=tpu-v5e")) == count
+    assert (
+        len(Tree(tmp_path, {f"{folder}/run.py": script}).found("--target=tpu-v5e:torch-xla"))
+        == count
+    )
 
 
 def test_a_missing_operator_covers_its_own_wait(tmp_path):
     tree = Tree(tmp_path, in_forward("x = torch.nn.functional.ctc_loss(x, x, x.sum(1), x.sum(1))"))
-    assert [rule for _, _, rule, _ in tree.found("--target=tpu-v5e")] == ["unsupported-op"]
+    assert [rule for _, _, rule, _ in tree.found("--target=tpu-v5e:torch-xla")] == [
+        "unsupported-op"
+    ]
     assert [rule for _, _, rule, _ in tree.found("--target=h100:cuda-graphs")] == ["host-sync"]
 
 
@@ -231,5 +239,5 @@ def test_a_read_in_another_file_ends_a_step_that_does_not_train(tmp_path):
     """
     for body, is_ended in [("print(x.sum().item())", True), ("pass", False)]:
         files = {"run.py": loop, "report.py": f"def show(x):\n    {body}\n"}
-        found = Tree(tmp_path / str(is_ended), files).found("--target=tpu-v5e")
+        found = Tree(tmp_path / str(is_ended), files).found("--target=tpu-v5e:torch-xla")
         assert any(rule == "unended-step" for _, _, rule, _ in found) != is_ended

@@ -25,7 +25,7 @@ def one_line(python, cxx, *expected, settings=""):
 
 
 SYNC, SHAPE, FLOW = "host-sync", "data-dependent-shape", "data-dependent-control-flow"
-TPU = 'targets = ["tpu-v5e"]'
+TPU = 'targets = ["tpu-v5e:torch-xla"]'
 
 TWINS = {
     "scalar": one_line("x / x.max().item()", "x / x.max().item<float>()", SYNC, "error", "unsafe"),

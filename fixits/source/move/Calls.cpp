@@ -28,6 +28,21 @@ bool onlyOrdersWork(const Node &stream) {
          user.calleeName() == "setCurrentCUDAStream" || user.text().ends_with("synchronize()");
 }
 
+/// Whether the file gives -1 to an option or a variable of this name, and does not test for that.
+bool mayBeNegative(const Unit &unit, const Node &index) {
+  return !findAround(index, [&](const Node &above) {
+    return above.is(Kind::If) && mentions(above[0], index);
+  }) && llvm::any_of(unit.nodes, [&](const Node &value) {
+    if (!value.is(Kind::Unary) || literalNumber(value) != -1)
+      return false;
+    std::string name = (userOf(value).is(Kind::Call) ? userOf(value)[1].word() : nameGivenTo(value))
+                           .ltrim('-')
+                           .lower();
+    std::ranges::replace(name, '-', '_');
+    return !name.empty() && name == index.lastName().lower();
+  });
+}
+
 void replaceCxxCall(Move &fix, const Node &call, const Limit &limit) {
   const StringRef name = call.calleeName();
   const auto [type, arguments] = StringRef(limit.instead).split('(');
@@ -37,6 +52,9 @@ void replaceCxxCall(Move &fix, const Node &call, const Limit &limit) {
       fix.refuse("the guard is not declared with its one argument");
       return;
     }
+    if (const Variable *own = fix.unit.variableOf(statementOf(call)[0][0]);
+        own && fix.usesOf(*own).size() > 1)
+      fix.refuse("the guard's methods are not all those of the generic one");
     fix.replaceText(declared, type.str());
     if (call[1].isDeclaredNumber())
       fix.replace(call[1], fix.deviceFrom(call[1]));
@@ -69,7 +87,13 @@ void replaceCall(Move &fix, const Node &call, const Limit &limit) {
   const std::string &pattern = fix.backend.isXla() ? limit.onXla : limit.instead;
   const Node &statement = call.up();
   const bool isStatement = statement.is(Kind::Statement) && statement.count == 1;
-  if (pattern.empty() || (limit.isOnlyForLogs && !isLogged(call))) {
+  if (!limit.elsewhere.empty()) {
+    fix.replaceLoosely(call,
+                       fmt::format("{} if {}() else {}", fix.text(call),
+                                   fix.spell("torch.cuda", "is_available"),
+                                   fix.written(limit.elsewhere, call)),
+                       /*isChoice=*/true);
+  } else if (pattern.empty()) {
     fix.refuse("nothing takes its place as it stands");
   } else if (call.hasSplat()) {
     fix.refuse("the arguments are not all written out");
@@ -79,8 +103,8 @@ void replaceCall(Move &fix, const Node &call, const Limit &limit) {
     if (!isStatement)
       fix.refuse("its result is used");
     fix.removeLine(statement);
-  } else if (pattern == "True" && call.up().word() == "and" && &call.up()[1] == &call) {
-    fix.replace(call.up(), fix.operand(call.up()[0]));
+  } else if (call.calleeName() == "set_device" && mayBeNegative(fix.unit, call[1])) {
+    fix.refuse("the number may be -1, for which CUDA's function does nothing; test for that first");
   } else if (call.calleeName() == "device_count" && call.up().word() == "%" &&
              &call.up()[1] == &call) {
     // A CPU counts as none.
@@ -106,13 +130,15 @@ void replaceCall(Move &fix, const Node &call, const Limit &limit) {
 
 Fix moveCall(const Analysis &analysis, const Node &call, const Limit &limit,
              const FrameworkFacts &backend) {
-  if (limit.instead.empty() && limit.onXla.empty())
+  if (limit.instead.empty() && limit.onXla.empty() && limit.elsewhere.empty())
     return {};
   Move fix(analysis, call, backend);
   replaceCall(fix, call, limit);
   fix.risk("it now acts on the machine's accelerator, which need not be a GPU");
   const bool goes = (backend.isXla() ? limit.onXla : limit.instead) == dropped;
-  return fix.finish(goes ? "remove it" : "use the function that every accelerator has");
+  return fix.finish(goes                       ? "remove it"
+                    : !limit.elsewhere.empty() ? "ask only on CUDA"
+                                               : "use the function that every accelerator has");
 }
 
 Fix moveArgument(const Analysis &analysis, const Node &call, const Node &value, const Limit &limit,

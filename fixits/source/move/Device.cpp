@@ -7,7 +7,7 @@ namespace tidy::source {
 namespace {
 
 /// The text of the number in `"cuda:1"`, `f"cuda:{rank}"` or `torch.device("cuda", rank)`.
-std::string indexIn(Move &fix, const Node &text, const Node &own) {
+std::string indexIn(Move &fix, const Node &text) {
   const StringRef rest = text.word().split(':').second;
   const Node &user = text.up();
   const Node *index = &absent();
@@ -22,7 +22,7 @@ std::string indexIn(Move &fix, const Node &text, const Node &own) {
            rest.ends_with("}"))
     index = &withoutKeyword(user.up()[1]);
   else if (rest.empty() && text.count == 0 && !user.is(Kind::Binary, Kind::Attribute))
-    index = own.calleeName() == "device" ? &own.argument(1, "index") : index;
+    index = user.calleeName() == "device" ? &user.argument(1, "index") : index;
   else if (llvm::all_of(rest, llvm::isDigit) && !user.is(Kind::Binary, Kind::Attribute))
     return rest.str();
   else
@@ -60,8 +60,12 @@ const Node *moveString(Move &fix, const DeviceLiteral &literal) {
     fix.refuse("there is no such type for another device; give a `dtype` and a `device`");
     return nullptr;
   }
+  if (setsPlatform(text)) {
+    fix.replace(text, fix.literal("auto"));
+    return nullptr;
+  }
   const Node &own = wholeOf(fix.unit, text, /*choices=*/false);
-  const std::string index = indexIn(fix, text, own);
+  const std::string index = indexIn(fix, text);
   const Node *choice = plainChoiceOf(fix.unit, literal, own);
   const Node *replaced = choice ? choice : &own;
   if (choice && choice->up().calleeName() == "device" && choice->up().count == 2)
@@ -90,6 +94,11 @@ void moveCxxString(Move &fix, const Node &text) {
   const StringRef index = text.word().split(':').second;
   if (text.up().is(Kind::Binary) || !llvm::all_of(index, llvm::isDigit))
     fix.refuse("the device's number cannot be told from the rest of the string");
+  const Node &maker = text.up();
+  if (fix.backend.hasOneDevice &&
+      ((!index.empty() && index != "0") ||
+       (maker.calleeName() == "device" && maker.count > 2 && literalNumber(maker[2]) != 0)))
+    fix.refuse("a process has only device 0 there; name no number");
   // With no number it is the current device, which is the first unless the program has said so.
   fix.replace(text, fix.device(index == "0" ? "" : index));
 }
@@ -97,6 +106,17 @@ void moveCxxString(Move &fix, const Node &text) {
 void moveTensorType(Move &fix, const Node &type, const Node &call) {
   const StringRef name = type.lastName();
   if (&call[0] == &type && !call.hasSplat() && !call.argument(-1, "device").exists()) {
+    // The type for the CPU takes sizes and data on the host, but no tensor from a device.
+    const Node &given = call[1];
+    if (call.count == 2 && !given.is(Kind::Number, Kind::List, Kind::Tuple, Kind::Comprehension) &&
+        !isOneOf(given.is(Kind::Call) ? given.calleeName() : given.lastName(),
+                 {"shape", "size", "range", "len", "list", "numpy"}) &&
+        !findWithin(given,
+                    [&](const Node &part) { return isUnder(fix.unit.pathOf(part), "numpy"); }) &&
+        !fix.guessOf(given).is(Type::Number, Type::Container) &&
+        fix.guessOf(given).place != Place::Host)
+      fix.refuse(
+          "it may be given a tensor that is on the device; use `torch.as_tensor` or `torch.empty`");
     fix.replace(type, fix.spell("torch", name));
     fix.insert(call.end(), fmt::format(".to({})", fix.device()));
   } else if (call.calleeName() == "type" && call.count == 2) {
@@ -109,6 +129,21 @@ void moveTensorType(Move &fix, const Node &type, const Node &call) {
   } else {
     fix.refuse("there is no such type for another device; give a `dtype` and a `device`");
   }
+}
+
+void moveMethod(Move &fix, const Node &call) {
+  const Node &receiver = call[0][0];
+  const Node *function = fix.scope.node;
+  const bool isStorage = function->isLambda() && function->up().word() == "map_location";
+  if (isStorage && function->end() == call.end() && receiver.is(Kind::Name) &&
+      !mentions(call.argument(0, "device"), (*function)[0][1][0]))
+    return fix.replace(*function, fix.deviceFrom(call.argument(0, "device")));
+  if (isStorage || receiver.lastName() == "storage")
+    fix.refuse("a storage has no such `to`; give the device itself as `map_location`");
+  if (fix.analysis.company.definesCuda && !fix.guessOf(receiver).is(Type::Tensor) &&
+      !isUnder(fix.unit.pathOf(receiver[0]), "torch"))
+    fix.refuse("a class of the project has a `cuda` of its own; give it a `to` that does the same");
+  replaceCudaMethod(fix, call, fix.deviceFrom(call.argument(0, "device")));
 }
 
 } // namespace
@@ -129,7 +164,7 @@ Fix moveDevice(const Analysis &analysis, const DeviceLiteral &literal,
   } else if (const Limit *limit = path.empty() ? nullptr : limitOn(cudaFacts(), path)) {
     replaceCall(fix, node, *limit);
   } else {
-    replaceCudaMethod(fix, node, fix.deviceFrom(node.argument(0, "device")));
+    moveMethod(fix, node);
   }
   for (const Node *test : literal.tests)
     if (test != gone)
@@ -172,7 +207,8 @@ Fix moveDeviceIds(const Analysis &analysis, const Node &call, const Node &ids,
   if (!list || list->count != 1)
     return fix.refuse("the devices are not written out as a list of one");
   fix.risk("where a process has only one device, it now uses that one");
-  const std::string devices = "[" + fix.deviceFrom((*list)[0]) + "]";
+  const std::string devices =
+      "[" + fix.deviceFrom((*list)[0]) + (call.calleeName() == "barrier" ? ".index]" : "]");
   // A module on the CPU takes no list of devices.
   fix.replace(*list, list != &ids || analysis.isUnderDeviceTest(call)
                          ? devices

@@ -15,29 +15,38 @@ void substitute(std::string &text, StringRef field, llvm::function_ref<std::stri
   }
 }
 
-bool namesOtherAccelerator(const Node &test) {
-  const Node *ladder = &statementOf(test);
-  return findWithin(*ladder, [](const Node &part) {
-    return part.is(Kind::String) && among<"device-kinds">(part.word()) &&
-           !isOneOf(part.word(), {"cpu", "cuda"});
+bool needsCuda(StringRef path) {
+  return among<"cuda-packages">(path) || among<"own-device-packages">(path);
+}
+
+/// The CPU, and the other types of device that have arms of their own beside a test.
+std::set<StringRef> otherKindsBeside(const Node &test) {
+  std::set<StringRef> kinds = {"cpu"};
+  forEachWithin(statementOf(test), [&](const Node &part) {
+    if (part.is(Kind::String) && part.up().is(Kind::Compare) && part.word() != "cuda" &&
+        among<"device-kinds">(part.word()))
+      kinds.insert(part.word());
   });
+  return kinds;
 }
 
 } // namespace
 
-// It asks each time, since a program may choose its GPUs by the environment after its imports.
+// A program may choose its GPUs by the environment at any time before it uses one. So this asks on
+// each call, and counts the devices, since `is_available` would start CUDA's driver.
 std::string deviceFunctionText(StringRef torch) {
   return fmt::format(R"py(def {0}(index=None):
     """Return this machine's accelerator, or else the CPU."""
-    if isinstance(index, {1}.device):
-        return index
-    device = {1}.accelerator.current_accelerator(check_available=True)
-    if device is None:
+{2}    if index is not None and not str(index).isdigit():
+        return {1}.device(index)
+    if {1}.accelerator.device_count() == 0:
         return {1}.device("cpu")
+    device = {1}.accelerator.current_accelerator()
     if device.type == "tpu":
         index = 0  # A process sees only its own chip.
-    return device if index is None else {1}.device(f"{{device.type}}:{{index}}"))py",
-                     deviceFunction, torch);
+    return device if index is None else {1}.device(device.type, int(index)))py",
+                     deviceFunction, torch.empty() ? "torch" : torch,
+                     torch.empty() ? "    import torch\n\n" : "");
 }
 
 Move::Move(const Analysis &analysis, const Node &anchor, const FrameworkFacts &backend)
@@ -45,19 +54,21 @@ Move::Move(const Analysis &analysis, const Node &anchor, const FrameworkFacts &b
   if (const Node *library = analysis.isCxx() ? nullptr : cudaLibraryNear(unit, anchor))
     refuse(fmt::format("`{}`, at {}, needs its tensors on CUDA", library->word(),
                        unit.source->placeOf(unit.offsetOf(library->start))));
-  if (llvm::any_of(
-          scope.decorators(),
-          [&](const Node &decorator) { return unit.pathOf(decorator) == "torch.jit.script"; }) &&
-      !backend.isXla())
-    refuse("TorchScript cannot ask for the accelerator");
+  if (!analysis.isCxx())
+    return;
+  if (!scope.isFunction() || statementOf(anchor).text().contains("constexpr"))
+    refuse("it is worked out before the backend is loaded; ask for the device in a function");
+  else if (findWithin(*scope.node, [](const Node &call) {
+             return callsCudaToolkit(call) || call.calleeName().ends_with("data_ptr");
+           }))
+    refuse("the function hands the memory of tensors to code that may be written for CUDA");
 }
 
 const Node *cudaLibraryNear(const Unit &unit, const Node &node) {
-  if (llvm::none_of(unit.imported, among<"cuda-packages">))
+  if (llvm::none_of(unit.imported, needsCuda))
     return nullptr;
   return findWithin(unit.root(), [&](const Node &use) {
-    if (!use.is(Kind::Name) || use.up().is(Kind::Library) ||
-        !among<"cuda-packages">(unit.pathOf(use)))
+    if (!use.is(Kind::Name) || use.up().is(Kind::Library) || !needsCuda(unit.pathOf(use)))
       return false;
     // A library that is used under a condition has only that arm.
     if (const Node *arm = findAround(use, [](const Node &above) {
@@ -84,6 +95,11 @@ std::string Move::literal(StringRef contents) const {
 }
 
 void Move::defineDeviceFunction() {
+  if ((analysis.company.scripts && scope.name() == "forward") ||
+      llvm::any_of(scope.decorators(), [&](const Node &decorator) {
+        return isUnder(unit.pathOf(decorator), "torch.jit") && !decorator.text().contains("ignore");
+      }))
+    refuse("TorchScript may compile this function, and cannot ask for the accelerator");
   if (const Variable *known = scope.lookUp(deviceFunction)) {
     const Scope *function = unit.definitionOf(known);
     if (!known->imported.ends_with((sharedModule + "." + deviceFunction).str()) &&
@@ -101,6 +117,11 @@ std::string Move::device(StringRef index) {
     return index.empty() ? deviceType() : fmt::format("c10::Device({}, {})", deviceType(), index);
   if (backend.isXla()) {
     riskNeedingXla();
+    if (unit.imports("torch_xla") && llvm::none_of(unit.nodes, [](const Node &node) {
+          return node.is(Kind::Import) && node.text().contains("torch_xla") &&
+                 !findAround(node, [](const Node &above) { return above.is(Kind::Try, Kind::If); });
+        }))
+      refuse("the file imports PyTorch/XLA only under a condition, and must work without it");
     return spell("torch_xla", "device") + "()";
   }
   defineDeviceFunction();
@@ -218,20 +239,33 @@ void Move::widen(const Node &test) {
     replace(*compared, processGroup());
   } else if (compared->word() != "cuda") {
     refuse("the test around it asks for one GPU among several");
-  } else if (backend.isXla() || !test.is(Kind::Compare) || &compared->up() != &test ||
-             namesOtherAccelerator(test)) {
+  } else if (backend.isXla() ||
+             (compared->up().is(Kind::Tuple, Kind::List) &&
+              namesAny(compared->up(), [](StringRef word) { return word == "cpu"; }))) {
     replace(*compared, deviceType());
   } else {
-    // Unlike the accelerator's type, this keeps a CPU out of the branch.
-    const StringRef opposite = test.word() == "=="   ? "!="
-                               : test.word() == "!=" ? "=="
-                               : test.word() == "in" ? "not in"
-                                                     : "in";
-    auto side = [&](const Node &part) {
-      return &part == compared ? literal("cpu") : operand(part);
-    };
-    replace(test, fmt::format("{} {} {}", side(test[0]), opposite, side(test[1])));
+    widenComparison(test, *compared);
   }
+}
+
+/// It comes to ask for no CPU, since the accelerator's type is the CPU's where there is none.
+void Move::widenComparison(const Node &test, const Node &compared) {
+  if (test.is(Kind::Call))
+    return replaceLoosely(test, fmt::format("not {}({})", text(test[0]), literal("cpu")));
+  const bool holds = isOneOf(test.word(), {"==", "in"});
+  const Node &subject = test[test[0].contains(compared) ? 1 : 0];
+  const std::string type =
+      operand(subject) + (compared.up().calleeName() == "device" ? ".type" : "");
+  const std::set<StringRef> others = otherKindsBeside(test);
+  if (&compared == &test[0] && test.word().ends_with("in"))
+    replace(test, fmt::format("{} {} {}", literal("cpu"), holds ? "not in" : "in", type));
+  else if (others.size() == 1)
+    replace(test, fmt::format("{} {} {}", type, holds ? "!=" : "==", literal("cpu")));
+  else
+    replace(test, fmt::format("{} {} ({})", type, holds ? "not in" : "in",
+                              llvm::join(llvm::map_range(
+                                             others, [&](StringRef kind) { return literal(kind); }),
+                                         ", ")));
 }
 
 void Move::guard(const Node &statement) {

@@ -9,7 +9,7 @@ namespace tidy::source {
 
 /// The module in which the files of a project share it.
 inline constexpr StringRef sharedModule = "accelerator_utils";
-/// Its definition, in a file that has this name for torch.
+/// Its definition, in a file that has this name for torch. With none, it imports torch itself.
 std::string deviceFunctionText(StringRef torch);
 
 class Move : public FixBuilder {
@@ -38,6 +38,7 @@ public:
 
 private:
   void defineDeviceFunction();
+  void widenComparison(const Node &test, const Node &compared);
   void widenAvailability(const Node &test);
 };
 

@@ -4,6 +4,29 @@
 #include "llvm/ADT/StringExtras.h"
 
 namespace tidy::source {
+namespace {
+
+/// NumPy has float16 but no bfloat16, so what the block computes must reach it as float32.
+void widenForNumpy(Move &fix, const Node &block) {
+  forEachWithin(*fix.scope.node, [&](const Node &call) {
+    if (call.calleeName() != "numpy" || call.start < block.start)
+      return;
+    const Node *source = &call[0][0];
+    while (source->is(Kind::Subscript) || source->word() == "data" ||
+           isOneOf(source->calleeName(), {"cpu", "detach", "flatten", "permute", "reshape",
+                                          "sigmoid", "squeeze", "view"}))
+      source = source->is(Kind::Call) ? &(*source)[0][0] : &(*source)[0];
+    if (source->is(Kind::Name) && findWithin(block, [&](const Node &made) {
+          const TorchFunction &maker = torchFunction(made[1].calleeName());
+          return made.is(Kind::Assign) && areSame(made[0], *source) && made[1].is(Kind::Call) &&
+                 !maker.has(Trait::GivesInteger) && !maker.has(Trait::GivesBool) &&
+                 !isOneOf(made[1].calleeName(), {"float", "generate", "to"});
+        }))
+      fix.insert(call[0][0].end(), ".float()");
+  });
+}
+
+} // namespace
 
 Fix moveAutocast(const Analysis &analysis, const Node &call, const FrameworkFacts &backend) {
   Move fix(analysis, call, backend);
@@ -32,6 +55,8 @@ Fix moveAutocast(const Analysis &analysis, const Node &call, const FrameworkFact
        {std::pair(&enabled, "enabled"), std::pair(&caches, "cache_enabled")})
     if (given->exists())
       arguments += fmt::format(", {}={}", keyword, fix.text(*given));
+  if (isHalf && !isOff && call.up().is(Kind::With))
+    widenForNumpy(fix, call.up().last());
   fix.risk(isHalf && !isOff ? "bfloat16 has the range of float32, but rounds more than float16"
                             : "it now acts on the new device");
   fix.replace(

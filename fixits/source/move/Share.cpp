@@ -4,6 +4,7 @@
 #include "lint/support/Files.h"
 
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 namespace tidy::source {
@@ -20,16 +21,22 @@ struct Home {
 
 class Homes {
 public:
-  explicit Homes(const Program &program)
-      : program(program),
-        isInstalled(llvm::any_of(
-            std::array{"/setup.py", "/setup.cfg", "/pyproject.toml"},
-            [&](StringRef name) { return llvm::sys::fs::exists(program.root + name); })) {}
+  explicit Homes(const Program &program) : program(program) {
+    for (const StringRef name : {"/setup.py", "/setup.cfg", "/pyproject.toml"})
+      if (const auto file = llvm::MemoryBuffer::getFile(program.root + name)) {
+        isInstalled = true;
+        listsModules |= (*file)->getBuffer().contains("py-modules") ||
+                        (*file)->getBuffer().contains("py_modules");
+      }
+  }
 
   /// What is installed has only its packages, so there the function goes into one of those.
   std::optional<Home> of(const Module &module) const {
     if (module.unit().source->text().contains("sys.path"))
       return std::nullopt;
+    // A list of the modules to install would lack the new one.
+    if (listsModules)
+      return inPackage(module);
     std::optional<Home> home = isInstalled ? inPackage(module) : onPath(module);
     return home ? home : isInstalled ? onPath(module) : inPackage(module);
   }
@@ -101,7 +108,8 @@ private:
   }
 
   const Program &program;
-  const bool isInstalled;
+  bool isInstalled = false;
+  bool listsModules = false;
 };
 
 /// Empty if the file must keep its copy.
@@ -117,7 +125,7 @@ std::vector<Edit> importInstead(const Program &program, const Module &module, co
   const Node &before = neighbourOf(definition, -1);
   const Node &after = neighbourOf(definition, 1);
   FixBuilder fix(analysis, definition);
-  if (!before.is(Kind::Import) || !after.exists())
+  if (!before.is(Kind::Import) || !after.exists() || definition.text().contains("import torch"))
     return {};
 
   // An import of torch may have had no other use.

@@ -17,7 +17,7 @@ Fault readFault(const Fields &fault, const Sources &sources) {
 Limit readLimit(const toml::node &item, const Sources &sources) {
   const Fields entry(item, {"names", "arguments", "values", "if-absent", "unless", "effect", "cost",
                             "source", "chips", "message", "help", "instead", "on-xla",
-                            "new-argument", "needs-device", "without-device", "only-for-logs"});
+                            "new-argument", "needs-device", "without-device", "elsewhere"});
   return {.names = WordList(entry.texts("names")),
           .arguments = WordList(entry.optionalTexts("arguments")),
           .values = WordList(entry.optionalTexts("values")),
@@ -31,7 +31,7 @@ Limit readLimit(const toml::node &item, const Sources &sources) {
           .newArgument = entry.optionalText("new-argument"),
           .needsDevice = entry.flag("needs-device"),
           .withoutDevice = entry.optionalText("without-device"),
-          .isOnlyForLogs = entry.flag("only-for-logs")};
+          .elsewhere = entry.optionalText("elsewhere")};
 }
 
 FrameworkFacts readFacts(const toml::table &root) {

@@ -46,7 +46,8 @@ struct Limit {
   /// Whether what stands in raises where there is no accelerator, and what to give there.
   bool needsDevice = false;
   std::string withoutDevice;
-  bool isOnlyForLogs = false;
+  /// What to give on any other device, for a call that has no counterpart and so stays for CUDA.
+  std::string elsewhere;
 };
 /// In place of a pattern: the statement or the argument goes.
 inline constexpr llvm::StringRef dropped = "-";

@@ -33,16 +33,31 @@ void addPassedOn(const Program &program, llvm::DenseMap<uint64_t, Company> &comp
 
 } // namespace
 
-llvm::DenseMap<uint64_t, Company> findCompanies(const Program &program) {
-  llvm::DenseMap<uint64_t, Company> companies;
+Company Companies::of(const Module &module) const {
+  Company company = companies.lookup(module.id);
+  company.scripts = common.scripts;
+  company.definesCuda = common.definesCuda;
+  company.ownMethods = common.ownMethods;
+  return company;
+}
+
+Companies::Companies(const Program &program) {
   addPassedOn(program, companies);
+  std::set<std::string> methods;
+  for (const auto &module : program.modules)
+    if (const Habits &habits = module->interface.habits; !module->interface.holdsTests) {
+      common.scripts |= habits.scripts;
+      common.definesCuda |= habits.definesCuda;
+      methods.insert(habits.ownMethods.begin(), habits.ownMethods.end());
+    }
+  common.ownMethods.assign(methods.begin(), methods.end());
   std::vector<const Module *> moved;
   for (const auto &module : program.modules)
     if (!module->interface.habits.backend.empty())
       moved.push_back(module.get());
   // Following every import takes a while, and only a project that has begun to move needs it.
   if (moved.empty())
-    return companies;
+    return;
 
   // A test may try every backend, and says nothing of the code that it imports.
   Edges imports;
@@ -82,7 +97,6 @@ llvm::DenseMap<uint64_t, Company> findCompanies(const Program &program) {
       company.isSpawned |= habits.spawns;
     }
   }
-  return companies;
 }
 
 } // namespace tidy::source

@@ -13,14 +13,29 @@ struct Company {
   bool lacksReduction = false;
   /// Whether a program that imports it, or it itself, starts processes for its replicas.
   bool isSpawned = false;
+  /// Whether any file of the project has these habits.
+  bool scripts = false;
+  bool definesCuda = false;
+  /// The methods of the project's classes that are named like one of PyTorch's operators.
+  std::vector<std::string> ownMethods;
   /// The names that it imports from `torch.cuda`, and that another file may import from it.
   std::vector<std::string> passedOn;
 };
 inline void fields(Archive &a, Company &c) {
-  a(c.backend, c.isReplicated, c.lacksReduction, c.isSpawned, c.passedOn);
+  a(c.backend, c.isReplicated, c.lacksReduction, c.isSpawned, c.scripts, c.definesCuda,
+    c.ownMethods, c.passedOn);
 }
 
-/// By module. One of which there is nothing to say has no entry.
-llvm::DenseMap<uint64_t, Company> findCompanies(const Program &program);
+class Companies {
+public:
+  Companies() = default;
+  explicit Companies(const Program &program);
+  Company of(const Module &module) const;
+
+private:
+  /// What holds for the whole project, and the rest for each module of which there is any.
+  Company common;
+  llvm::DenseMap<uint64_t, Company> companies;
+};
 
 } // namespace tidy::source

@@ -1,5 +1,6 @@
 #include "passes/source/link/Habits.h"
 
+#include "lint/targets/TorchFunctions.h"
 #include "passes/source/library/Libraries.h"
 
 namespace tidy::source {
@@ -44,11 +45,15 @@ StringRef backendNamedBy(const Unit &unit, const Node &node) {
 
 Habits Habits::of(const Unit &unit) {
   Habits habits;
-  habits.backend = unit.imports("torch_tpu")   ? "torch_tpu"
-                   : unit.imports("torch_xla") ? "torch_xla"
-                                               : "";
-  habits.reducesGradients = llvm::any_of(unit.imported, [](StringRef path) {
-    return among<"trainer-packages">(path.split('.').first);
+  if (unit.imports("torch_tpu"))
+    habits.backend = "torch_tpu";
+  else if (llvm::any_of(unit.imported, among<"xla-packages">))
+    habits.backend = "torch_xla";
+  for (const Scope &scope : unit.scopes)
+    if (scope.isFunction() && scope.owner() && !torchFunction(scope.name()).parts.empty())
+      habits.ownMethods.emplace_back(scope.name());
+  habits.definesCuda = llvm::any_of(unit.scopes, [&](const Scope &scope) {
+    return scope.isClass() && unit.definitionOf(scope.find("cuda")) && !scope.find("to");
   });
   for (const Node &node : unit.nodes) {
     if (habits.backend.empty())
@@ -58,11 +63,12 @@ Habits Habits::of(const Unit &unit) {
     if (!node.is(Kind::Call))
       continue;
     const StringRef name = node.calleeName();
+    habits.scripts |= name == "script" && unit.pathOf(node[0]) == "torch.jit.script";
     const Variable *alias = node[0].is(Kind::Name) ? unit.variableOf(node[0]) : nullptr;
     habits.reducesGradients |= among<"gradient-reducers">(
         alias && !alias->imported.empty() ? lastPartOf(alias->imported) : name);
     // A sum of metrics reduces no gradient.
-    if (isOneOf(name, {"all_reduce", "reduce_scatter", "reduce_scatter_tensor"}))
+    if (isOneOf(name, {"all_gather", "all_reduce", "reduce_scatter", "reduce_scatter_tensor"}))
       habits.reducesGradients |= namesAny(*unit.around(node).node, [](StringRef word) {
         return isOneOf(word, {"grad", "_fetch_gradients", "grads", "gradients"});
       });

@@ -36,7 +36,11 @@ std::optional<bool> valueOnCuda(const Unit &unit, const Node &node) {
     return count == 0 && isOneOf(node.word(), {"==", "!="}) ? std::optional(node.word() == "!=")
                                                             : std::nullopt;
   }
-  return comparedIn(node) && isOneOf(node.word(), {"==", "!=", "in", "not in"})
+  // In C++ a plain string is only a setting.
+  const Node *compared = comparedIn(node);
+  return compared &&
+                 (unit.language == Language::Python || compared->declared >= Declared::Device) &&
+                 isOneOf(node.word(), {"==", "!=", "in", "not in"})
              ? std::optional(isOneOf(node.word(), {"==", "in"}))
              : std::nullopt;
 }
@@ -51,6 +55,14 @@ const Node &conditionOf(const Node &test) {
   return *whole;
 }
 
+/// Whether a value only goes into a message.
+bool isLogged(const Node &value) {
+  return findAround(value, [](const Node &above) {
+    return above.is(Kind::Call) &&
+           (isOneOf(above.calleeName(), {"print", "info", "debug", "warning", "warn"}));
+  });
+}
+
 bool stopsProgram(const Node &block) {
   const Node &last = block.last();
   return block.is(Kind::Block) &&
@@ -58,17 +70,33 @@ bool stopsProgram(const Node &block) {
           isOneOf(last[0].calleeName(), {"exit", "quit", "error", "abort"}));
 }
 
-enum Content : uint8_t { Placement = 1, Movable = 2, Fixed = 4 };
+/// A move between the host and whatever device the program has.
+bool isTransfer(const Node &call) {
+  return call.calleeName() == "cpu" ||
+         (call.calleeName() == "to" &&
+          namesAny(call.argument(0, "device"), among<"device-variables">));
+}
+
+enum Content : uint8_t { Placement = 1, Movable = 2, Fixed = 4, Transfer = 8 };
 
 /// What a node tells of the code that a test guards.
 unsigned contentOf(const Unit &unit, const Node &node) {
   const StringRef callee = node.calleeName();
   if (namesCuda(node))
-    return findAround(node, [](const Node &above) { return above.is(Kind::Compare); }) ? 0
-                                                                                       : Placement;
-  if (isOneOf(callee, {"cuda", "to", "init_process_group", "DistributedDataParallel"}))
+    return findAround(node,
+                      [&](const Node &above) {
+                        return above.is(Kind::Compare) ||
+                               (above.is(Kind::Call) &&
+                                isUnder(unit.pathOf(above[0]), "torch.cuda"));
+                      })
+               ? 0
+               : Placement;
+  if (isTransfer(node))
+    return callee == "to" ? Placement | Transfer : Transfer;
+  if (isOneOf(callee, {"cuda", "init_process_group", "DistributedDataParallel"}))
     return Placement;
-  if (callee == "DataParallel" || (node.is(Kind::Library) && among<"cuda-packages">(node.word())))
+  if (callee == "DataParallel" || callsCudaToolkit(node) ||
+      (node.is(Kind::Library) && among<"cuda-packages">(node.word())))
     return Fixed;
   if (!node.is(Kind::Name, Kind::Attribute, Kind::Library))
     return 0;
@@ -85,14 +113,36 @@ unsigned contentOf(const Unit &unit, const Node &node) {
     return 0;
   const Limit *limit = limitOn(cudaFacts(), path);
   // `torch.manual_seed` seeds every device, so a guarded seed for CUDA can stay.
-  return isUnder(path, "torch.cuda.amp") ||
-                 (limit && !limit->instead.empty() && !limit->isOnlyForLogs &&
-                  !StringRef(path).contains("seed"))
-             ? Movable
-             : Fixed;
+  if (!limit || StringRef(path).contains("seed"))
+    return Fixed;
+  if (lastPartOf(path) == "is_bf16_supported")
+    return node.up().up().is(Kind::Conditional) && &node.up().up()[1] == &node.up() ? Fixed
+                                                                                    : Movable;
+  return isUnder(path, "torch.cuda.amp") || !limit->instead.empty() ? Movable : Fixed;
+}
+
+/// Whether a choice moves tensors in its branch for CUDA alone, and computes nothing there.
+bool decidesTransfer(const Node &choice, unsigned content) {
+  if ((content & Transfer) == 0 || (content & Fixed) != 0 ||
+      !choice.is(Kind::If, Kind::Conditional))
+    return false;
+  const bool isInFirst = findWithin(choice[1], isTransfer) != nullptr;
+  const Node &arm = choice[isInFirst ? 1 : 2];
+  return !findWithin(choice[isInFirst ? 2 : 1], isTransfer) &&
+         !findWithin(arm, [&](const Node &call) {
+           return isTransfer(call) && findAround(call, [&](const Node &above) {
+                    return above.is(Kind::Call) && arm.contains(above) &&
+                           !above[0].contains(call) && above.calleeName() != "append";
+                  });
+         });
 }
 
 } // namespace
+
+bool callsCudaToolkit(const Node &call) {
+  return call.is(Kind::Call) && call[0].word() == "std.generic" &&
+         among<"cuda-functions">(call[0].text());
+}
 
 bool asksAvailability(const Unit &unit, const Node &test) {
   return calls(unit, test, "torch.cuda.is_available") ||
@@ -153,13 +203,6 @@ bool hasPathFor(const Unit &unit, const Node &node, StringRef device, bool isGua
   return findAround(node, [&](const Node &above) {
     return offersIt(above) ||
            (above.is(Kind::Try) && !above[0].contains(node) && findWithin(above[0], namesIt));
-  });
-}
-
-bool isLogged(const Node &value) {
-  return findAround(value, [](const Node &above) {
-    return above.is(Kind::Call) &&
-           (isOneOf(above.calleeName(), {"print", "info", "debug", "warning", "warn"}));
   });
 }
 
@@ -249,23 +292,39 @@ std::vector<CudaTests::Verdict> CudaTests::inTheWayOf(StringRef device) const {
       addImplied(condition, true, needed);
     else if (user.is(Kind::If) && (stopsProgram(user[1]) || stopsProgram(user[2])))
       addImplied(condition, stopsProgram(user[2]), needed);
+    // A macro of C++ buries its condition.
+    if (unit.language == Language::Cxx && test->start[-1] != '!' &&
+        valueOnCuda(unit, *test) == true &&
+        findAround(*test,
+                   [&](const Node &above) {
+                     return above.is(Kind::Assert) && above[0].contains(*test);
+                   }) &&
+        !test->up().is(Kind::Compare) && test->up().word() != "or")
+      needed.push_back(test);
     const unsigned content = contents.lookup(test);
     const bool isOnItsOwn =
         user.is(Kind::If, Kind::Conditional, Kind::Assert) ||
         (user.is(Kind::Assign) && user[0].is(Kind::Name) && unit.around(user).isFunction());
-    if (isLogged(*test) || hasPathFor(unit, *test, device, true))
+    // In a branch for a device that is known to be CUDA, it asks just what it should.
+    const bool isInBranchForCuda = llvm::any_of(guarding(*test), [&](const Node *outer) {
+      return !asksAvailability(unit, *outer) &&
+             !llvm::is_contained(llvm::map_range(verdicts, std::mem_fn(&Verdict::test)), outer);
+    });
+    if (isInBranchForCuda || isLogged(*test) || hasPathFor(unit, *test, device, true))
       continue;
     // The last arm of a ladder only turns away what no arm knows.
     if (llvm::is_contained(needed, test) &&
         (asksAvailability(unit, *test) || !user.up().is(Kind::If)))
       verdicts.push_back({test, Verdict::Demands});
-    else if (!asksAvailability(unit, *test) || (content == Fixed && isOnItsOwn) ||
-             isOneOf(user.word(), {"enabled", "fused", "pin_memory", "non_blocking"}))
+    else if (!asksAvailability(unit, *test) && decidesTransfer(user, content))
+      verdicts.push_back({test, Verdict::Places});
+    else if (!asksAvailability(unit, *test) || ((content & ~Transfer) == Fixed && isOnItsOwn) ||
+             (user.is(Kind::Keyword) && among<"cuda-options">(user.word())))
       continue;
     else
-      verdicts.push_back({test, (content & Placement) != 0 || content == 0 || !isOnItsOwn
-                                    ? Verdict::Places
-                                    : Verdict::Skips});
+      verdicts.push_back({test, (content & Placement) != 0 || !isOnItsOwn ? Verdict::Places
+                                : content == 0                            ? Verdict::Unclear
+                                                                          : Verdict::Skips});
   }
   return verdicts;
 }

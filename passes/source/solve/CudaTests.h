@@ -21,7 +21,7 @@ public:
   struct Verdict {
     const Node *test;
     /// Without CUDA the program stops there, or its tensors go elsewhere, or it only skips extras.
-    enum { Demands, Places, Skips } role;
+    enum { Demands, Places, Skips, Unclear } role;
   };
   /// Those that are in the way of a device of this type.
   std::vector<Verdict> inTheWayOf(StringRef device) const;
@@ -41,12 +41,12 @@ private:
 
 /// Whether a test asks if there is a GPU, and not where a tensor is or what a setting says.
 bool asksAvailability(const Unit &unit, const Node &test);
+/// Whether C++ calls a function of NVIDIA's own libraries.
+bool callsCudaToolkit(const Node &call);
 /// The string with which a test compares; else null.
 const Node *comparedIn(const Node &test);
 /// Whether the choice of which a node is a part offers this type of device too. `isGuarded` says
 /// that the node runs only after a test for CUDA.
 bool hasPathFor(const Unit &unit, const Node &node, StringRef device, bool isGuarded);
-/// Whether a value only goes into a message.
-bool isLogged(const Node &value);
 
 } // namespace tidy::source

@@ -218,7 +218,7 @@ bool isDefaultValue(const Node &value) {
 }
 
 bool setsPlatform(const Node &text) {
-  const Node &user = text.up();
+  const Node &user = text.up().is(Kind::Conditional) ? text.up().up() : text.up();
   return (user.is(Kind::Keyword) && user.word() == "accelerator" &&
           isOneOf(user.up().calleeName(), {"Trainer", "Fabric"})) ||
          (user.calleeName() == "update" &&
@@ -260,8 +260,13 @@ bool Analysis::isUnderAcceleratorTest(const Node &node) const {
 }
 
 const Node *Analysis::rankTestAround(const Node &node) const {
-  auto isTest = [](const Node &branch) {
-    return branch.is(Kind::If) && namesAny(branch[0], among<"rank-tests">);
+  // `launch` gives each replica its number as the first argument.
+  const ArrayRef<Node> parameters = unit.around(node).parameters();
+  const bool hasIndex =
+      company.isSpawned && !parameters.empty() && parameters.front()[0].word() == "index";
+  auto isTest = [&](const Node &branch) {
+    return branch.is(Kind::If) && (namesAny(branch[0], among<"rank-tests">) ||
+                                   (hasIndex && mentions(branch[0], parameters.front()[0])));
   };
   if (const Node *branch = findAround(node, isTest))
     return branch;
@@ -307,7 +312,7 @@ std::vector<DeviceLiteral> Analysis::deviceLiterals(const FrameworkFacts *backen
                              return other.is(Kind::String) && other.word() == wanted &&
                                     standsForDevice(unit, wholeOf(unit, other));
                            });
-    if (namesBoth || (follows && (!backend || isCxx())) ||
+    if (namesBoth || (follows && (!backend || (isCxx() && !literal.tests.empty()))) ||
         hasPathFor(unit, node, wanted, literal.guard != nullptr) || isOnlyForGpu(unit, node) ||
         findAround(node, [&](const Node &above) {
           // What is given to a function of CUDA moves with that, or not at all.
@@ -316,6 +321,9 @@ std::vector<DeviceLiteral> Analysis::deviceLiterals(const FrameworkFacts *backen
                   isUnder(unit.pathOf(above[0]), "torch.cuda") &&
                   !above.calleeName().ends_with("Tensor"));
         }))
+      return;
+    // Another device needs no `set_device`.
+    if (follows && node.calleeName() == "set_device")
       return;
     literal.isInOwnBranch = follows && !onlyPlaces(whole);
     // A test that falls back on the CPU stands in no port's way.
