@@ -83,6 +83,7 @@ add_library(TidySourceFixits STATIC
   source/Names.cpp
   source/PadToFixedLength.cpp
   source/ReadOnlyWhenUsed.cpp
+  source/Removal.cpp
   source/SelectWithWhere.cpp
   source/TotalOnDevice.cpp
   source/Unblend.cpp

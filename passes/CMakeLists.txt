@@ -119,6 +119,7 @@ add_library(TidySourcePasses STATIC
   source/solve/Calls.cpp
   source/solve/Classes.cpp
   source/solve/CudaTests.cpp
+  source/solve/DeviceValues.cpp
   source/solve/Devices.cpp
   source/solve/Expressions.cpp
   source/solve/Indexing.cpp

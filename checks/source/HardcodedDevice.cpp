@@ -79,7 +79,10 @@ llvm::DenseSet<const Node *> checkLiterals(Examination &file) {
     auto group = std::make_shared<std::vector<DeviceLiteral>>();
     if (literal.guard)
       group = choices.try_emplace(&file.unit.around(*literal.node), group).first->second;
-    group->push_back(literal);
+    // Each member may read the whole file, and the rest come up in the next round.
+    constexpr size_t mostMembers = 200;
+    if (group->size() < mostMembers)
+      group->push_back(literal);
     if (group->size() > 1)
       continue;
     const Situation situation = literal.guard ? Situation::CudaOrCpu : Situation::CudaDevice;

@@ -12,19 +12,27 @@ const Node *fallbackAround(const Node &node) {
   });
 }
 
-/// Whether `torch.manual_seed`, which seeds every native device, gets the same seed.
-bool isSeededAnyway(const Examination &file, const Node &call) {
-  const Node &function = *file.unit.around(call).node;
-  return call.up().is(Kind::Statement) && findWithin(function, [&](const Node &other) {
-           if (other.calleeName() != "manual_seed" || !areSame(other[1], call[1]) ||
-               !isOneOf(file.unit.pathOf(other[0]),
-                        {"torch.manual_seed", "torch.random.manual_seed"}) ||
-               !statementOf(other).up().contains(call))
-             return false;
-           return !findWithin(function, [&](const Node &change) {
-             return change.is(Kind::Assign, Kind::AugAssign) && mentions(call[1], change[0]) &&
-                    (change.start < call.start) != (change.start < other.start);
-           });
+std::vector<const Node *> generalSeedsOf(const Examination &file) {
+  std::vector<const Node *> seeds = file.callsOf({"manual_seed"});
+  std::erase_if(seeds, [&](const Node *call) {
+    return !isOneOf(file.unit.pathOf((*call)[0]),
+                    {"torch.manual_seed", "torch.random.manual_seed"});
+  });
+  return seeds;
+}
+
+/// Whether one of these calls of `torch.manual_seed`, which seeds every native device, gets the
+/// same seed.
+bool isSeededAnyway(const Unit &unit, const Node &call, ArrayRef<const Node *> seeds) {
+  const Scope &scope = unit.around(call);
+  return call.up().is(Kind::Statement) && llvm::any_of(seeds, [&](const Node *other) {
+           return &unit.around(*other) == &scope && areSame((*other)[1], call[1]) &&
+                  statementOf(*other).up().contains(call) &&
+                  !findWithin(*scope.node, [&](const Node &change) {
+                    return change.is(Kind::Assign, Kind::AugAssign) &&
+                           mentions(call[1], change[0]) &&
+                           (change.start < call.start) != (change.start < other->start);
+                  });
          });
 }
 
@@ -106,7 +114,7 @@ private:
         (path == "torch.cuda.device_count" && analysis.cudaTests().isTest(place.up())))
       return;
     if (isCudas && path.contains("manual_seed") && !backend.isXla() &&
-        isSeededAnyway(file, place)) {
+        isSeededAnyway(unit, place, seeds)) {
       file.report("unsupported-api", place,
                   "this seeds only CUDA, and `torch.manual_seed` seeds every device", "remove it",
                   onBackends("idle-seed"))
@@ -205,6 +213,7 @@ private:
   const Unit &unit;
   const FrameworkFacts &backend;
   std::map<std::pair<const FrameworkFacts *, std::string>, std::vector<const Limit *>> known;
+  const std::vector<const Node *> seeds = generalSeedsOf(file);
   llvm::StringSet<> reported;
 };
 

@@ -77,14 +77,14 @@ const Node *moveString(Move &fix, const DeviceLiteral &literal) {
                        literal.whole != &own);
   const bool isDevice =
       own.calleeName() == "device" || (!isType && isTakenAsDevice(fix.unit, *literal.whole));
-  if (fix.backend.isXla() && (isType || (literal.isDefault && !isDevice)))
-    fix.replace(*replaced, fix.deviceType());
-  else if (literal.whole->up().is(Kind::Parameter))
+  const bool isName =
+      fix.backend.isXla() ? isType || (literal.isDefault && !isDevice) : !isDevice && index.empty();
+  if (literal.whole->up().is(Kind::Parameter) && !(isName && fix.backend.isXla()))
     fix.refuse("a default is worked out on import; make it `None`, and choose in the function");
+  else if (isName)
+    fix.replace(*replaced, fix.deviceType());
   else if (isDevice)
     fix.replace(*replaced, fix.device(index));
-  else if (index.empty() && !fix.backend.isXla())
-    fix.replace(*replaced, fix.deviceType());
   else
     fix.replace(*replaced, fix.spelled("@str({})", fix.device(index)));
   return choice ? &(*choice)[0] : nullptr;

@@ -82,8 +82,9 @@ const Node *cudaLibraryNear(const Unit &unit, const Node &node) {
 }
 
 std::string Move::literal(StringRef contents) const {
-  const StringRef text = unit.source->text();
-  bool isSingle = text.count('\'') > text.count('"') - (3 * text.count("\"\"\""));
+  // The start of a file shows its habit.
+  const StringRef text = unit.source->text().take_front(10'000);
+  bool isSingle = text.count('\'') > text.count('"') - (3 * text.count(R"(""")"));
   if (const Node *outer =
           findAround(anchor, [](const Node &above) { return above.is(Kind::String); }))
     isSingle = outer->text().ends_with("\"");
