@@ -220,7 +220,8 @@ void Project::solve(llvm::ArrayRef<std::string> paths) {
   for (const File &file : llvm::make_second_range(files))
     llvm::append_range(modules, file.modules);
   program.emplace(root, std::move(modules), linksBeside(llvm::make_first_range(files)));
-  patchedHash = llvm::xxh3_64bits(llvm::join(program->patched, " "));
+  namesHash = llvm::xxh3_64bits(llvm::join(program->patched, " ") +
+                                llvm::join(llvm::make_first_range(files), " "));
   companies = source::Companies(*program);
   forgetWhatChanged();
   llvm::DenseSet<uint64_t> wanted;
@@ -246,7 +247,7 @@ FileReport Project::reportOn(const Module &module, const Configuration &configur
   }
   std::vector<uint64_t> grounds = {configuration.digest(),
                                    facts.hasRoots,
-                                   patchedHash,
+                                   namesHash,
                                    llvm::xxh3_64bits(Archive::write(own.events)),
                                    llvm::xxh3_64bits(Archive::write(company)),
                                    source::hashOf(program->ask(aboutOf(interface)))};

@@ -61,8 +61,9 @@ private:
 
   const std::string root;
   const ProjectCache cache;
-  /// Of the names that files set in one another, on which a fix may rest.
-  uint64_t patchedHash = 0;
+  /// Of the names that files set in one another, and of the files' own, which tell a library from a
+  /// module of the project. A finding or a fix may rest on them.
+  uint64_t namesHash = 0;
   source::SolverOptions options;
   std::string entryName;
 

@@ -1,6 +1,6 @@
 // What a fix adds to the top of a file.
 #include "fixits/source/FixBuilder.h"
-#include "fixits/source/move/Move.h"
+#include "fixits/source/Rewrites.h"
 #include "passes/source/library/Words.h"
 
 #include "llvm/ADT/StringExtras.h"

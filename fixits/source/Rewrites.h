@@ -32,6 +32,8 @@ Fix useDevice(const Analysis &analysis, const DeviceLiteral &literal);
 
 /// The function that a file gets for its devices, on a native backend.
 inline constexpr StringRef deviceFunction = "accelerator_device";
+/// The module in which the files of a project share it.
+inline constexpr StringRef sharedModule = "accelerator_utils";
 
 // The steps of a move to a backend, in move/.
 Fix moveDevice(const Analysis &analysis, const DeviceLiteral &literal,

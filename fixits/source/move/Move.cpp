@@ -154,7 +154,9 @@ std::string Move::processGroup() {
   if (!backend.isXla())
     return fmt::format("{}({})", spell("torch.distributed", "get_default_backend_for_device"),
                        device());
-  addImport("import torch_xla.distributed.xla_backend");
+  // Importing it is what registers the backend.
+  if (!unit.imports("torch_xla.distributed.xla_backend"))
+    addImport("from torch_xla.distributed import xla_backend  # noqa: F401");
   return literal("xla");
 }
 

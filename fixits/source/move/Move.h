@@ -7,9 +7,8 @@
 
 namespace tidy::source {
 
-/// The module in which the files of a project share it.
-inline constexpr StringRef sharedModule = "accelerator_utils";
-/// Its definition, in a file that has this name for torch. With none, it imports torch itself.
+/// The text of the device function, in a file that has this name for torch. With none, it imports
+/// torch itself.
 std::string deviceFunctionText(StringRef torch);
 
 class Move : public FixBuilder {
