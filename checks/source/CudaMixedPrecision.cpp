@@ -3,10 +3,7 @@
 namespace tidy::source {
 namespace {
 
-bool isCuda(const Analysis &analysis, const Node &device) {
-  const Occurrence *given = analysis.find(Event::Argument, device);
-  return device.is(Kind::String) ? device.word() == "cuda" : given && given->name == "cuda";
-}
+bool isCuda(const Node &device) { return device.is(Kind::String) && device.word() == "cuda"; }
 
 /// Whether the backend leaves a scaler idle, so that float16 goes unscaled.
 bool lacksScaling(const Examination &file) {
@@ -22,7 +19,7 @@ void checkAutocast(Examination &file, const Node &call, bool isLegacy) {
   const bool isOff = call.argument(isLegacy ? 0 : 2, "enabled").word() == "False";
   const bool isHalf = !type.exists() || isOneOf(type.word(), {"float16", "half"});
   // A variable that holds CUDA is reported where it is set.
-  const bool isForCuda = isLegacy || (device.is(Kind::String) && isCuda(analysis, device));
+  const bool isForCuda = isLegacy || isCuda(device);
   Diagnosis *diagnosis = nullptr;
   if (isForCuda)
     diagnosis =
@@ -44,7 +41,7 @@ void checkScaler(Examination &file, const Node &call, bool isLegacy) {
   const Node &device = isLegacy ? absent() : call.argument(0, "device");
   if (call.argument(isLegacy ? 4 : 5, "enabled").word() == "False" || device.word() == "cpu")
     return;
-  const bool isForCuda = isLegacy || (device.is(Kind::String) && isCuda(file.analysis, device));
+  const bool isForCuda = isLegacy || isCuda(device);
   // Unless it is given another device, a scaler is idle on a native backend.
   const bool isActive = file.movesToXla() || (device.exists() && !isForCuda);
   if (isActive || isForCuda)
@@ -69,13 +66,15 @@ void checkCudaMixedPrecision(Examination &file) {
     if (!isOneOf(name, {"autocast", "GradScaler", "custom_fwd", "custom_bwd"}) ||
         !isUnder(path, "torch") || isUnder(path, "torch.cpu"))
       continue;
-    const Node &call = node.up().is(Kind::Call) && &node.up()[0] == &node ? node.up() : absent();
+    const Node &call = callOf(node);
     const Node &place = call.exists() ? call : node;
     const bool isLegacy = isUnder(path, "torch.cuda");
     if (analysis.isKeptToCuda(place) || hasPathFor(file.unit, place, file.backend->device, false))
       continue;
     if (name.starts_with("custom")) {
-      if (isLegacy || isCuda(analysis, call.argument(-1, "device_type")))
+      const Node &device = call.argument(-1, "device_type");
+      const Occurrence *given = analysis.find(Event::Argument, device);
+      if (isLegacy || isCuda(device) || (given && given->name == "cuda"))
         file.report("cuda-mixed-precision", place, fmt::format("this `{}` is for CUDA", name),
                     "use the one of `torch.amp`, with the new `device_type`",
                     onBackends("cuda-autocast-off"))

@@ -45,10 +45,7 @@ void checkDeprecatedApi(Examination &file) {
       return;
     const Node &module = node[0];
     for (const Node &item : node.children().drop_front())
-      if (!checkName(file, item,
-                     module.exists() ? (module.word() + "." + item.word()).str()
-                                     : item.word().str()) &&
-          checkName(file, module, module.word())) {
+      if (!checkName(file, item, pathImportedBy(item)) && checkName(file, module, module.word())) {
         file.found.back().makeFix = nullptr;
         break;
       }

@@ -42,7 +42,7 @@ public:
       : file(file), analysis(file.analysis), unit(file.unit), backend(*file.backend) {}
 
   void checkUse(const Node &use) {
-    const bool isCalled = use.up().is(Kind::Call) && &use.up()[0] == &use;
+    const bool isCalled = callOf(use).exists();
     std::string path = unit.pathOf(use);
     if (path.empty() && isCalled && use.is(Kind::Attribute))
       path = "." + use.word().str();
@@ -63,9 +63,7 @@ public:
   void checkImport(const Node &statement) {
     std::vector<const Node *> idle;
     for (const Node &item : statement.children().drop_front()) {
-      const std::string path = statement[0].exists()
-                                   ? (statement[0].word() + "." + item.word()).str()
-                                   : item.word().str();
+      const std::string path = pathImportedBy(item);
       if (isUnder(path, "torch.cuda") &&
           llvm::is_contained(analysis.company.passedOn, item[0].word()))
         file.report(
@@ -89,10 +87,12 @@ private:
   /// That on the name itself, and those on its arguments.
   ArrayRef<const Limit *> limitsOn(const FrameworkFacts &facts, const std::string &path) {
     const auto [entry, isNew] = known.try_emplace({&facts, path});
-    if (isNew)
-      for (const Limit &limit : facts.limits)
-        if (limit.arguments.empty() ? &limit == limitOn(facts, path) : limit.names.has(path))
-          entry->second.push_back(&limit);
+    if (!isNew)
+      return entry->second;
+    const Limit *own = limitOn(facts, path);
+    for (const Limit &limit : facts.limits)
+      if (limit.arguments.empty() ? &limit == own : limit.names.has(path))
+        entry->second.push_back(&limit);
     return entry->second;
   }
 
@@ -100,10 +100,6 @@ private:
     return limit.fault.behaviour.effect != Effect::Accepts && !analysis.isKeptToCuda(place) &&
            !(&facts == &cudaFacts() && hasPathFor(unit, place, backend.device, false)) &&
            (limit.unless.empty() || !unit.source->text().contains(limit.unless));
-  }
-
-  BehaviourOn on(const Limit &limit, const FrameworkFacts &facts) const {
-    return onBackends(limit.fault, &facts == &cudaFacts() ? nullptr : &facts);
   }
 
   void checkName(const Node &place, StringRef path, const Limit &limit,
@@ -128,7 +124,7 @@ private:
                                 !limit.message.empty()   ? limit.message
                                 : &facts == &cudaFacts() ? "is only for CUDA"
                                                          : "does not work on this stack"),
-                    helpFor(limit, path), on(limit, facts));
+                    helpFor(limit, path), onBackends(limit.fault));
     if (place.is(Kind::Call))
       diagnosis.makeFix = [&analysis = analysis, &place, &limit, &backend = backend] {
         return moveCall(analysis, place, limit, backend);
@@ -136,7 +132,7 @@ private:
   }
 
   std::string helpFor(const Limit &limit, StringRef path) const {
-    const StringRef pattern = backend.isXla() ? limit.onXla : limit.instead;
+    const StringRef pattern = backend.counterpartOf(limit);
     if (!limit.help.empty() || pattern.empty())
       return limit.help.empty() ? "remove it, or put it under `if torch.cuda.is_available():`"
                                 : limit.help;
@@ -163,7 +159,7 @@ private:
                     ? fmt::format("{} does not work on this stack", quoted(*given, "this argument"))
                     : fmt::format("`{}` needs `{}` on this stack", call.calleeName(),
                                   limit.arguments.words.begin()->first()),
-                limit.help, on(limit, facts))
+                limit.help, onBackends(limit.fault))
         .makeFix = [&analysis = analysis, &call, &value, &limit, &backend = backend] {
       return moveArgument(analysis, call, value, limit, backend);
     };
@@ -172,7 +168,6 @@ private:
   bool isIdle(const Node &item) const {
     const Variable *variable = unit.variableOf(item[0]);
     return variable && variable->name != "torch" &&
-
            llvm::none_of(unit.nodes,
                          [&](const Node &use) {
                            // An annotation is kept as its text.
@@ -188,8 +183,7 @@ private:
     const StringRef package = path.split('.').first;
     const bool isOtherStack = !backend.isXla() && package == "torch_xla";
     if ((!isOtherStack && !among<"cuda-packages">(path)) || analysis.isKeptToCuda(statement) ||
-        analysis.program.ask({Query::Import, analysis.module.interface.path, package.str()}).sort !=
-            Answer::Library ||
+        !analysis.program.findTopLevel(analysis.module.interface.path, package).empty() ||
         !reported.insert(package).second)
       return;
     const bool isOptional =
@@ -219,25 +213,29 @@ private:
 
 /// PyTorch/XLA gives a module that is moved new parameters.
 void checkLateMoves(Examination &file) {
+  std::vector<const Node *> optimizers;
+  forEachWithin(file.unit.root(), [&](const Node &call) {
+    if (call.is(Kind::Call) && roleOf(file.unit.pathOf(call[0])) == Role::Optimizer)
+      optimizers.push_back(&call);
+  });
   for (const Node *move : file.callsOf({"to"})) {
-    if (!file.analysis.movesToDevice(*move))
-      continue;
     const Scope &scope = file.unit.around(*move);
-    const Node *maker = findWithin(*scope.node, [&](const Node &call) {
-      return call.is(Kind::Call) && call.end() < move->start && &file.unit.around(call) == &scope &&
-             roleOf(file.unit.pathOf(call[0])) == Role::Optimizer &&
+    const auto found = llvm::find_if(optimizers, [&](const Node *call) {
+      return call->end() < move->start && &file.unit.around(*call) == &scope &&
              findWithin(
-                 call,
+                 *call,
                  [&](const Node &part) {
                    return part.calleeName() == "parameters" && areSame(part[0][0], (*move)[0][0]);
                  });
     });
-    const bool isMovedBefore =
-        maker && findWithin(*scope.node, [&](const Node &other) {
-          return other.calleeName() == "to" && other.end() < maker->start &&
-                 (areSame(other[0][0], (*move)[0][0]) || areSame(other.up()[0], (*move)[0][0]));
-        });
-    if (maker && !isMovedBefore)
+    if (found == optimizers.end() || !file.analysis.movesToDevice(*move))
+      continue;
+    const Node *maker = *found;
+    const bool isMovedBefore = findWithin(*scope.node, [&](const Node &other) {
+      return other.calleeName() == "to" && other.end() < maker->start &&
+             (areSame(other[0][0], (*move)[0][0]) || areSame(other.up()[0], (*move)[0][0]));
+    });
+    if (!isMovedBefore)
       file.report("unsupported-api", *move, "this module is moved after its optimizer was made",
                   "move it first", onXla("stale-optimizer"));
   }

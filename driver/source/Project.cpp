@@ -99,11 +99,9 @@ Project::Project(std::string folder, llvm::ArrayRef<const Configuration *> confi
       continue;
     llvm::append_range(options.addedRoots, configuration->settings.roots);
     llvm::append_range(options.removedRoots, configuration->settings.notRoots);
-    for (const Target &target : configuration->targets) {
-      stacks.push_back(target.stack);
-      for (const Target &other : target.alternatives)
-        stacks.push_back(other.stack);
-    }
+    for (const Target &named : configuration->targets)
+      for (const Target *target : named.meanings())
+        stacks.push_back(target->stack);
   }
   options.asksAboutOperator = memoised([stacks](llvm::StringRef name) {
     return llvm::any_of(stacks, [&](const auto &stack) {

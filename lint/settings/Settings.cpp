@@ -61,11 +61,10 @@ uint64_t Configuration::digest() const {
   std::string all = Archive::write(std::pair(settings.roots, settings.notRoots)) +
                     Archive::write(settings.padLength);
   for (const Target &named : targets)
-    for (const Target &target :
-         llvm::concat<const Target>(llvm::ArrayRef(named), named.alternatives)) {
-      all += target.name + Archive::write(target.chip) + Archive::write(*target.stack) +
-             Archive::write(std::pair(target.alternatives.size(), target.isNamedInFull));
-      for (const Layer &layer : target.stack->layers)
+    for (const Target *target : named.meanings()) {
+      all += target->name + Archive::write(target->chip) + Archive::write(*target->stack) +
+             Archive::write(std::pair(target->alternatives.size(), target->isNamedInFull));
+      for (const Layer &layer : target->stack->layers)
         all += Archive::write(layer.table->lists);
     }
   return knownDigest = llvm::xxh3_64bits(all);

@@ -118,10 +118,16 @@ llvm::Expected<Target> loadFile(llvm::StringRef path, const Lexicon *lexicon) {
 
 } // namespace
 
+llvm::SmallVector<const Target *, 2> Target::meanings() const {
+  llvm::SmallVector<const Target *, 2> all = {this};
+  llvm::append_range(all, llvm::make_pointer_range(alternatives));
+  return all;
+}
+
 std::vector<std::string> Target::names() const {
-  std::vector<std::string> all = {name};
-  for (const Target &other : alternatives)
-    all.push_back(other.name);
+  std::vector<std::string> all;
+  for (const Target *meaning : meanings())
+    all.push_back(meaning->name);
   return all;
 }
 

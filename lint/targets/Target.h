@@ -49,7 +49,8 @@ struct Target {
   /// Whether its own stack was named as well, so that an alternative does not replace it.
   bool isNamedInFull = false;
 
-  /// Those of itself and of its alternatives.
+  /// Itself, and then its alternatives.
+  llvm::SmallVector<const Target *, 2> meanings() const;
   std::vector<std::string> names() const;
 };
 

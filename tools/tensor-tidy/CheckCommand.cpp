@@ -48,13 +48,13 @@ void noteDeprecatedStacks(llvm::ArrayRef<Input> inputs, const Report &report,
   llvm::StringSet<> reasons;
   for (const Input &input : inputs)
     for (const Target &named : input.configuration->targets)
-      for (const Target &target :
-           llvm::concat<const Target>(llvm::ArrayRef(named), named.alternatives))
-        if (const auto &deprecation = target.stack->deprecation;
-            deprecation && judges.contains(target.name) &&
-            (&target == &named || target.name != named.name) &&
+      for (const Target *target : named.meanings())
+        if (const auto &deprecation = target->stack->deprecation;
+            deprecation && judges.contains(target->name) &&
+            (target == &named || target->name != named.name) &&
             reasons.insert(deprecation->reason).second)
-          printNote(options, fmt::format("{} is deprecated: {}", target.name, deprecation->reason));
+          printNote(options,
+                    fmt::format("{} is deprecated: {}", target->name, deprecation->reason));
 }
 
 llvm::Expected<ExitCode> recordBaseline(KnownFindings &accepted, const Report &report,

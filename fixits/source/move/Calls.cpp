@@ -45,7 +45,6 @@ bool mayBeNegative(const Unit &unit, const Node &index) {
 
 void replaceCxxCall(Move &fix, const Node &call, const Limit &limit) {
   const StringRef name = call.calleeName();
-  const auto [type, arguments] = StringRef(limit.instead).split('(');
   if (name.ends_with("Guard")) {
     const StringRef declared = typeBefore(call, name);
     if (declared.empty() || call.count != 2) {
@@ -55,7 +54,7 @@ void replaceCxxCall(Move &fix, const Node &call, const Limit &limit) {
     if (const Variable *own = fix.unit.variableOf(statementOf(call)[0][0]);
         own && fix.usesOf(*own).size() > 1)
       fix.refuse("the guard's methods are not all those of the generic one");
-    fix.replaceText(declared, type.str());
+    fix.replaceText(declared, limit.instead);
     if (call[1].isDeclaredNumber())
       fix.replace(call[1], fix.deviceFrom(call[1]));
     if (name.ends_with("StreamGuard"))
@@ -84,15 +83,13 @@ void replaceCxxCall(Move &fix, const Node &call, const Limit &limit) {
 } // namespace
 
 void replaceCall(Move &fix, const Node &call, const Limit &limit) {
-  const std::string &pattern = fix.backend.isXla() ? limit.onXla : limit.instead;
+  const std::string &pattern = fix.backend.counterpartOf(limit);
   const Node &statement = call.up();
   const bool isStatement = statement.is(Kind::Statement) && statement.count == 1;
   if (!limit.elsewhere.empty()) {
-    fix.replaceLoosely(call,
-                       fmt::format("{} if {}() else {}", fix.text(call),
-                                   fix.spell("torch.cuda", "is_available"),
-                                   fix.written(limit.elsewhere, call)),
-                       /*isChoice=*/true);
+    fix.replaceLoosely(
+        call, fix.ifAvailable("torch.cuda", fix.text(call), fix.written(limit.elsewhere, call)),
+        /*isChoice=*/true);
   } else if (pattern.empty()) {
     fix.refuse("nothing takes its place as it stands");
   } else if (call.hasSplat()) {
@@ -119,9 +116,7 @@ void replaceCall(Move &fix, const Node &call, const Limit &limit) {
       fix.guard(statement);
     if (mayLackDevice && !isStatement && !limit.withoutDevice.empty())
       fix.replaceLoosely(call,
-                         fmt::format("{} if {}() else {}", replacement,
-                                     fix.spell("torch.accelerator", "is_available"),
-                                     limit.withoutDevice),
+                         fix.ifAvailable("torch.accelerator", replacement, limit.withoutDevice),
                          /*isChoice=*/true);
     else
       fix.replace(call, replacement);
@@ -135,7 +130,7 @@ Fix moveCall(const Analysis &analysis, const Node &call, const Limit &limit,
   Move fix(analysis, call, backend);
   replaceCall(fix, call, limit);
   fix.risk("it now acts on the machine's accelerator, which need not be a GPU");
-  const bool goes = (backend.isXla() ? limit.onXla : limit.instead) == dropped;
+  const bool goes = backend.counterpartOf(limit) == dropped;
   return fix.finish(goes                       ? "remove it"
                     : !limit.elsewhere.empty() ? "ask only on CUDA"
                                                : "use the function that every accelerator has");
@@ -143,8 +138,7 @@ Fix moveCall(const Analysis &analysis, const Node &call, const Limit &limit,
 
 Fix moveArgument(const Analysis &analysis, const Node &call, const Node &value, const Limit &limit,
                  const FrameworkFacts &backend) {
-  const std::string &pattern =
-      backend.isXla() && !limit.onXla.empty() ? limit.onXla : limit.instead;
+  const std::string &pattern = limit.instead;
   if (pattern.empty() && limit.newArgument.empty())
     return {};
   Move fix(analysis, call, backend);

@@ -212,8 +212,7 @@ Fix moveDeviceIds(const Analysis &analysis, const Node &call, const Node &ids,
   // A module on the CPU takes no list of devices.
   fix.replace(*list, list != &ids || analysis.isUnderDeviceTest(call)
                          ? devices
-                         : fmt::format("{} if {}() else None", devices,
-                                       fix.spell("torch.accelerator", "is_available")));
+                         : fix.ifAvailable("torch.accelerator", devices, "None"));
   if (areSame(output, (*list)[0]))
     fix.removeArguments(call, {&output});
   return fix.finish("use this process's device");

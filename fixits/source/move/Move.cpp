@@ -19,6 +19,24 @@ bool needsCuda(StringRef path) {
   return among<"cuda-packages">(path) || among<"own-device-packages">(path);
 }
 
+/// The use of a library for CUDA alone that shares its tensors with this code; else null.
+const Node *cudaLibraryNear(const Unit &unit, const Node &node) {
+  if (llvm::none_of(unit.imported, needsCuda))
+    return nullptr;
+  return findWithin(unit.root(), [&](const Node &use) {
+    if (!use.is(Kind::Name) || use.up().is(Kind::Library) || !needsCuda(unit.pathOf(use)))
+      return false;
+    // A library that is used under a condition has only that arm.
+    if (const Node *arm = findAround(use, [](const Node &above) {
+          return above.is(Kind::Block) && above.up().is(Kind::If, Kind::Try);
+        }))
+      return arm->contains(node);
+    const Scope &user = unit.around(use);
+    return user.parent ? (user.owner() ? user.owner() : &user)->node->contains(node)
+                       : &unit.around(node) == &user;
+  });
+}
+
 /// The CPU, and the other types of device that have arms of their own beside a test.
 std::set<StringRef> otherKindsBeside(const Node &test) {
   std::set<StringRef> kinds = {"cpu"};
@@ -62,23 +80,6 @@ Move::Move(const Analysis &analysis, const Node &anchor, const FrameworkFacts &b
              return callsCudaToolkit(call) || call.calleeName().ends_with("data_ptr");
            }))
     refuse("the function hands the memory of tensors to code that may be written for CUDA");
-}
-
-const Node *cudaLibraryNear(const Unit &unit, const Node &node) {
-  if (llvm::none_of(unit.imported, needsCuda))
-    return nullptr;
-  return findWithin(unit.root(), [&](const Node &use) {
-    if (!use.is(Kind::Name) || use.up().is(Kind::Library) || !needsCuda(unit.pathOf(use)))
-      return false;
-    // A library that is used under a condition has only that arm.
-    if (const Node *arm = findAround(use, [](const Node &above) {
-          return above.is(Kind::Block) && above.up().is(Kind::If, Kind::Try);
-        }))
-      return arm->contains(node);
-    const Scope &user = unit.around(use);
-    return user.parent ? (user.owner() ? user.owner() : &user)->node->contains(node)
-                       : &unit.around(node) == &user;
-  });
 }
 
 std::string Move::literal(StringRef contents) const {
@@ -136,7 +137,7 @@ std::string Move::deviceType() {
 }
 
 std::string Move::deviceFrom(const Node &given) {
-  if (!given.exists() || given.word() == "None" || (backend.isXla() && !analysis.isCxx()))
+  if (!given.exists() || given.word() == "None" || backend.isXla())
     return device();
   if (analysis.isCxx())
     return given.isDeclaredNumber() ? device(text(given)) : text(given);
@@ -148,6 +149,10 @@ std::string Move::deviceFrom(const Node &given) {
   if (variable && variable->first && variable->first->up()[1].word() == "None")
     return fmt::format("{0} if {1} is None else {1}", device(), text(given));
   return text(given);
+}
+
+std::string Move::ifAvailable(StringRef module, StringRef value, StringRef otherwise) {
+  return fmt::format("{} if {}() else {}", value, spell(module, "is_available"), otherwise);
 }
 
 std::string Move::processGroup() {

@@ -23,6 +23,8 @@ public:
   /// For what a function of CUDA was given as its device: a number, a device or nothing.
   std::string deviceFrom(const Node &given);
   std::string processGroup();
+  /// A conditional on the `is_available` of this module.
+  std::string ifAvailable(StringRef module, StringRef value, StringRef otherwise);
   /// A string, in the file's own quotes.
   std::string literal(StringRef contents) const;
   /// A pattern of a limit, for this call.
@@ -43,8 +45,5 @@ private:
 
 /// In Calls.cpp.
 void replaceCall(Move &fix, const Node &call, const Limit &limit);
-
-/// The use of a library for CUDA alone that shares its tensors with this code; else null.
-const Node *cudaLibraryNear(const Unit &unit, const Node &node);
 
 } // namespace tidy::source

@@ -17,9 +17,10 @@ void widenForNumpy(Move &fix, const Node &block) {
                                           "sigmoid", "squeeze", "view"}))
       source = source->is(Kind::Call) ? &(*source)[0][0] : &(*source)[0];
     if (source->is(Kind::Name) && findWithin(block, [&](const Node &made) {
+          if (!made.is(Kind::Assign) || !areSame(made[0], *source) || !made[1].is(Kind::Call))
+            return false;
           const TorchFunction &maker = torchFunction(made[1].calleeName());
-          return made.is(Kind::Assign) && areSame(made[0], *source) && made[1].is(Kind::Call) &&
-                 !maker.has(Trait::GivesInteger) && !maker.has(Trait::GivesBool) &&
+          return !maker.has(Trait::GivesInteger) && !maker.has(Trait::GivesBool) &&
                  !isOneOf(made[1].calleeName(), {"float", "generate", "to"});
         }))
       fix.insert(call[0][0].end(), ".float()");
@@ -38,6 +39,7 @@ Fix moveAutocast(const Analysis &analysis, const Node &call, const FrameworkFact
   const Node &caches = call.argument(namesDevice ? 3 : 2, "cache_enabled");
   const bool isOff = enabled.word() == "False";
   const bool isHalf = !type.exists() || isOneOf(type.word(), {"None", "float16", "half"});
+  const bool getsBfloat = isHalf && !isOff;
 
   // A type of device that is a setting stays one.
   const Node &device = namesDevice ? call.argument(0, "device_type") : absent();
@@ -47,7 +49,7 @@ Fix moveAutocast(const Analysis &analysis, const Node &call, const FrameworkFact
   std::string arguments = keepsDevice ? fix.text(device) : fix.deviceType();
   if (device.up().is(Kind::Keyword))
     arguments = "device_type=" + arguments;
-  if (isHalf && !isOff)
+  if (getsBfloat)
     arguments += fix.spelled(", dtype=$bfloat16");
   else if (type.exists())
     arguments += ", dtype=" + fix.text(type);
@@ -55,15 +57,15 @@ Fix moveAutocast(const Analysis &analysis, const Node &call, const FrameworkFact
        {std::pair(&enabled, "enabled"), std::pair(&caches, "cache_enabled")})
     if (given->exists())
       arguments += fmt::format(", {}={}", keyword, fix.text(*given));
-  if (isHalf && !isOff && call.up().is(Kind::With))
+  if (getsBfloat && call.up().is(Kind::With))
     widenForNumpy(fix, call.up().last());
-  fix.risk(isHalf && !isOff ? "bfloat16 has the range of float32, but rounds more than float16"
-                            : "it now acts on the new device");
+  fix.risk(getsBfloat ? "bfloat16 has the range of float32, but rounds more than float16"
+                      : "it now acts on the new device");
   fix.replace(
       call,
       fmt::format("{}({})", namesDevice ? fix.text(call[0]) : fix.spelled("$autocast"), arguments));
-  return fix.finish(isHalf && !isOff ? "cast to bfloat16 on the new device"
-                                     : "let it act on the new device");
+  return fix.finish(getsBfloat ? "cast to bfloat16 on the new device"
+                               : "let it act on the new device");
 }
 
 Fix moveScaler(const Analysis &analysis, const Node &call, const FrameworkFacts &backend) {
@@ -97,8 +99,8 @@ Fix moveScaler(const Analysis &analysis, const Node &call, const FrameworkFacts 
 Fix moveCustomCast(const Analysis &analysis, const Node &use, const FrameworkFacts &backend) {
   Move fix(analysis, use, backend);
   fix.risk("it now acts on the new device, which is asked for on import");
-  const Node &call = use.up();
-  const bool isCalled = call.is(Kind::Call) && &call[0] == &use;
+  const Node &call = callOf(use);
+  const bool isCalled = call.exists();
   if (isUnder(fix.unit.pathOf(use), "torch.cuda"))
     fix.replace(use, fix.spell("torch.amp", lastPartOf(fix.unit.pathOf(use))) +
                          (isCalled ? "" : fmt::format("(device_type={})", fix.deviceType())));

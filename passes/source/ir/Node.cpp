@@ -1,5 +1,7 @@
 #include "passes/source/ir/Node.h"
 
+#include "llvm/ADT/Twine.h"
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -70,11 +72,13 @@ const Node &neighbourOf(const Node &statement, int distance) {
   return block.is(Kind::Block) ? block[&statement - &block[0] + distance] : absent();
 }
 
+std::string pathImportedBy(const Node &item) {
+  const Node &module = item.up()[0];
+  return module.exists() ? (module.word() + "." + item.word()).str() : item.word().str();
+}
+
 const Node &methodCalledOn(const Node &node) {
-  const Node &method = node.up();
-  return method.is(Kind::Attribute) && method.up().is(Kind::Call) && &method.up()[0] == &method
-             ? method.up()
-             : absent();
+  return node.up().is(Kind::Attribute) ? callOf(node.up()) : absent();
 }
 
 bool areSame(const Node &one, const Node &other) {

@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringRef.h"
 
 #include <optional>
+#include <string>
 
 namespace tidy::source {
 
@@ -232,6 +233,12 @@ inline const Node &withoutArguments(const Node &decorator) {
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a node lives in its unit.
   return decorator.is(Kind::Call) ? decorator[0] : decorator;
 }
+/// The call of which this node is the callee; else an absent node.
+inline const Node &callOf(const Node &callee) {
+  return callee.up().is(Kind::Call) && &callee.up()[0] == &callee ? callee.up() : absent();
+}
+/// The dotted name that an item of an import takes.
+std::string pathImportedBy(const Node &item);
 /// The call of which this node is the receiver; else an absent node.
 const Node &methodCalledOn(const Node &node);
 

@@ -39,7 +39,7 @@ struct Limit {
   std::string message;
   std::string help;
 
-  /// What stands in for the call, or for the argument's value, on a native backend and on XLA.
+  /// What stands in for the argument's value, or for the call; XLA has its own for a call.
   std::string instead;
   std::string onXla;
   std::string newArgument;
@@ -64,6 +64,10 @@ struct FrameworkFacts {
   llvm::StringMap<Renaming> renamings;
 
   bool isXla() const { return device == "xla"; }
+  /// What stands in on this backend for a call with that limit.
+  const std::string &counterpartOf(const Limit &limit) const {
+    return isXla() ? limit.onXla : limit.instead;
+  }
 };
 
 /// The one on a dotted name itself, whatever its arguments; else null.

@@ -100,7 +100,7 @@ unsigned contentOf(const Unit &unit, const Node &node) {
     return Fixed;
   if (!node.is(Kind::Name, Kind::Attribute, Kind::Library))
     return 0;
-  const bool isCalled = node.up().is(Kind::Call) && &node.up()[0] == &node;
+  const bool isCalled = callOf(node).exists();
   const std::string path = node.up().is(Kind::Attribute) ? "" : unit.pathOf(node);
   if (!isUnder(path, "torch.cuda"))
     return among<"cuda-packages">(path) || isUnder(path, "torch.backends") ||
