@@ -51,6 +51,9 @@ size_t bytesPerElement(DType dtype);
 double realFromBits(uint64_t bits, DType dtype);
 uint64_t bitsOfReal(double value, DType dtype);
 
+/// The largest finite float16.
+inline constexpr double largestHalf = 65504;
+
 inline bool isIntegral(DType dtype) { return integerLimits(dtype).has_value(); }
 
 inline bool isReal(DType dtype) {

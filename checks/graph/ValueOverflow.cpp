@@ -9,8 +9,6 @@
 namespace tidy {
 namespace {
 
-constexpr double largestHalf = 65504;
-
 /// Between DequantizeLinear and QuantizeLinear, a node is float32 only in the file.
 bool isQuantised(ir::NodeOp node) {
   auto isNodeOf = [](mlir::Operation *op, llvm::StringRef type) {

@@ -44,6 +44,10 @@ std::string shellWord(llvm::StringRef word) {
   return "'" + llvm::join(llvm::split(word, '\''), "'\\''") + "'";
 }
 
+bool isAmongWords(llvm::StringRef word, llvm::StringRef words) {
+  return llvm::is_contained(llvm::split(words, ' '), word);
+}
+
 std::string counted(size_t count, llvm::StringRef noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -32,6 +32,9 @@ std::string validUtf8(llvm::StringRef text);
 /// Quotes a word for a POSIX shell, if it needs it.
 std::string shellWord(llvm::StringRef word);
 
+/// Whether a word is one of these, which have spaces between them.
+bool isAmongWords(llvm::StringRef word, llvm::StringRef words);
+
 /// "1 tensor", "2 tensors".
 std::string counted(size_t count, llvm::StringRef noun);
 

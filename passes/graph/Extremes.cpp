@@ -1,6 +1,6 @@
 #include "passes/graph/Extremes.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "lint/support/Text.h"
 
 namespace tidy {
 namespace {
@@ -101,7 +101,7 @@ bool fitsType(const Spread &spread, DType dtype) {
 
 bool isOneOf(ir::NodeOp node, llvm::StringRef types) {
   return node && node.getCanonicalDomain().empty() && node.getNumOperands() > 0 &&
-         llvm::is_contained(llvm::split(types, ' '), node.getOpType());
+         isAmongWords(node.getOpType(), types);
 }
 
 class IndexTracer {

@@ -12,7 +12,7 @@ bool isReservedWord(llvm::StringRef word) {
       "False None True and as assert async await break class continue def del elif else except "
       "finally for from global if import in is lambda nonlocal not or pass raise return try while "
       "with yield min max";
-  return llvm::is_contained(llvm::split(words, ' '), word);
+  return isAmongWords(word, words);
 }
 
 std::string identifierFrom(llvm::StringRef name) {

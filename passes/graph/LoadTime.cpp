@@ -1,7 +1,8 @@
 #include "passes/graph/LoadTime.h"
 
+#include "lint/support/Text.h"
+
 #include "llvm/ADT/SetVector.h"
-#include "llvm/ADT/StringExtras.h"
 
 namespace tidy {
 namespace {
@@ -19,8 +20,7 @@ bool isPlainlyInferred(ir::NodeOp node) {
   constexpr llvm::StringRef names =
       "Add AveragePool BatchNormalization Cast Clip Concat Constant Conv Div Erf Gemm Identity "
       "LeakyRelu MatMul MaxPool Mul Neg Relu Sigmoid Softmax Sub Tanh Transpose";
-  return node && node.getCanonicalDomain().empty() &&
-         llvm::is_contained(llvm::split(names, ' '), node.getOpType());
+  return node && node.getCanonicalDomain().empty() && isAmongWords(node.getOpType(), names);
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "passes/graph/ValueRanges.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "lint/support/Text.h"
 
 #include <cmath>
 
@@ -17,10 +17,6 @@ ValueRange multiply(ValueRange a, ValueRange b) {
   const auto [low, high] =
       std::minmax({a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
   return {low, high};
-}
-
-bool isAmong(llvm::StringRef type, llvm::StringRef names) {
-  return llvm::is_contained(llvm::split(names, ' '), type);
 }
 
 class RangeFinder {
@@ -101,7 +97,7 @@ private:
     };
     const Expr count = elementsOf(node.getOperand(0));
     const Expr reduced = floorDiv(count, elementsOf(node.getResult(0)));
-    if (isAmong(type, "ArgMax ArgMin"))
+    if (isAmongWords(type, "ArgMax ArgMin"))
       return {0, ofSize(reduced - 1).high};
     if (type == "NonZero" || (type == "TopK" && output == 1))
       return {0, ofSize(count - 1).high};
@@ -111,10 +107,10 @@ private:
       return unite(input(1), input(2));
 
     ValueRange a = input(0);
-    if (isAmong(type,
-                "Cast Expand Flatten Gather GatherElements GatherND Identity ReduceMax ReduceMin "
-                "Reshape "
-                "SequenceAt Slice Split SplitToSequence Squeeze Tile TopK Transpose Unsqueeze"))
+    if (isAmongWords(
+            type, "Cast Expand Flatten Gather GatherElements GatherND Identity ReduceMax ReduceMin "
+                  "Reshape "
+                  "SequenceAt Slice Split SplitToSequence Squeeze Tile TopK Transpose Unsqueeze"))
       return a;
     if (type == "Neg")
       return {-a.high, -a.low};
@@ -124,7 +120,7 @@ private:
       return {-1, 1};
     if (const ValueRange divisor = type == "Mod" ? input(1) : ValueRange(); divisor.low > 0)
       return {a.low >= 0 ? 0 : -divisor.high, divisor.high};
-    if (isAmong(type, "Ceil Floor Round"))
+    if (isAmongWords(type, "Ceil Floor Round"))
       return {std::floor(a.low), std::ceil(a.high)};
     if (type == "ReduceSum" || type == "CumSum")
       return multiply(a, {0, ofSize(type == "CumSum" ? count : reduced).high});

@@ -1,5 +1,6 @@
 #include "fixits/graph/forms/Form.h"
 
+#include "lint/support/Text.h"
 #include "passes/graph/ValueRanges.h"
 #include "passes/graph/WorkLimit.h"
 
@@ -9,10 +10,6 @@ namespace tidy {
 namespace {
 
 const Listed *lastListed = nullptr;
-
-bool isNamedIn(llvm::StringRef names, llvm::StringRef name) {
-  return llvm::is_contained(llvm::split(names, ' '), name);
-}
 
 /// The whole numbers that a type holds with no gap.
 ValueRange wholeNumbersOf(DType dtype) {
@@ -34,7 +31,7 @@ Listed::Listed(const Form &form) noexcept : form(form), previous(std::exchange(l
 llvm::SmallVector<const Form *> formsFor(llvm::StringRef qualifiedType) {
   llvm::SmallVector<const Form *> forms;
   for (const Listed *listed = lastListed; listed; listed = listed->previous)
-    if (listed->form.operators.empty() || isNamedIn(listed->form.operators, qualifiedType))
+    if (listed->form.operators.empty() || isAmongWords(qualifiedType, listed->form.operators))
       forms.push_back(&listed->form);
   llvm::sort(forms, [](const Form *a, const Form *b) { return a->name < b->name; });
   return forms;
@@ -47,7 +44,7 @@ Site::Site(Builder &builder, ir::NodeOp source, int variant, const ComputedTypes
       variant(variant), computedTypes(computedTypes) {}
 
 bool Site::isAmong(llvm::StringRef names) const {
-  return isNamedIn(names, source.getQualifiedType());
+  return isAmongWords(source.getQualifiedType(), names);
 }
 
 Integers Site::reducedAxes() const {
@@ -61,9 +58,13 @@ Integers Site::reducedAxes() const {
   return axes;
 }
 
+ir::NodeOp madeBy(Wire wire, llvm::StringRef type) {
+  auto source = wire ? wire.value.getDefiningOp<ir::NodeOp>() : nullptr;
+  return source && source.is(type) ? source : nullptr;
+}
+
 ir::NodeOp Site::producer(size_t input, llvm::StringRef name) const {
-  auto node = operand(input) ? operand(input).value.getDefiningOp<ir::NodeOp>() : nullptr;
-  return node && node.is(name) ? node : nullptr;
+  return madeBy(operand(input), name);
 }
 
 Wires Site::copy(llvm::ArrayRef<Wire> leading, llvm::ArrayRef<Attribute> changes) const {

@@ -12,11 +12,8 @@ inline constexpr int64_t maxNodesOfForm = 20'000;
 /// No new tensor may be larger than this, unless the node that it replaces has one as large.
 inline constexpr double maxBytesOfTensor = 256 << 20;
 
-/// The operators that only move the elements of their first input, or of all that have its type.
-inline constexpr llvm::StringRef movingOperators =
-    "Concat Expand Flatten Gather GatherElements GatherND Identity Reshape Slice Split Squeeze "
-    "Tile "
-    "Transpose Unsqueeze";
+/// The node that gives a wire, if it is of this operator.
+ir::NodeOp madeBy(Wire wire, llvm::StringRef type);
 
 /// For each type, the narrowest that some target computes it in.
 using ComputedTypes = std::map<DType, DType>;

@@ -7,8 +7,6 @@
 namespace tidy {
 namespace {
 
-constexpr double largestHalf = 65504;
-
 class MaskRewriter {
 public:
   MaskRewriter(ModelFile &file, ShapeAnalysis &analysis, int64_t opset)

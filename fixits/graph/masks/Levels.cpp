@@ -1,6 +1,6 @@
 #include "fixits/graph/masks/Levels.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "lint/support/Text.h"
 
 namespace tidy {
 namespace {
@@ -13,7 +13,7 @@ constexpr int64_t maxMaskElements = 1 << 24;
 constexpr int maxMaskDepth = 96;
 
 bool isOneOf(ir::NodeOp node, llvm::StringRef names) {
-  return llvm::is_contained(llvm::split(names, ' '), node.getQualifiedType());
+  return isAmongWords(node.getQualifiedType(), names);
 }
 
 /// What holds for a tensor that is made of two others. Its parts are left to the caller.

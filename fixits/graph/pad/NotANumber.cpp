@@ -1,7 +1,8 @@
 #include "fixits/graph/pad/NotANumber.h"
 
+#include "lint/support/Text.h"
+
 #include "llvm/ADT/SetVector.h"
-#include "llvm/ADT/StringExtras.h"
 
 namespace tidy {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 ir::NodeOp producerAmong(mlir::Value value, llvm::StringRef types) {
   auto node = value.getDefiningOp<ir::NodeOp>();
   return node && node.getCanonicalDomain().empty() && node.getNumOperands() > 0 &&
-                 llvm::is_contained(llvm::split(types, ' '), node.getOpType())
+                 isAmongWords(node.getOpType(), types)
              ? node
              : nullptr;
 }

@@ -1,8 +1,7 @@
 #include "fixits/graph/pad/Risk.h"
 
+#include "lint/support/Text.h"
 #include "passes/graph/operators/Registry.h"
-
-#include "llvm/ADT/StringExtras.h"
 
 namespace tidy {
 namespace {
@@ -24,9 +23,9 @@ bool mayRejectFreeSize(const PadStep &step) {
     return product(input) != product(*step.result().shape);
   if (type == "Split" || type == "TopK")
     return isFree(step.dim(0, step.intAttr("axis", type == "TopK" ? -1 : 0)));
-  const bool hasWindow =
-      type.contains("Conv") || (type.ends_with("Pool") && !type.starts_with("Global")) ||
-      llvm::is_contained(llvm::split("DepthToSpace Pad SpaceToDepth STFT", ' '), type);
+  const bool hasWindow = type.contains("Conv") ||
+                         (type.ends_with("Pool") && !type.starts_with("Global")) ||
+                         isAmongWords(type, "DepthToSpace Pad SpaceToDepth STFT");
   return hasWindow && llvm::any_of(llvm::drop_begin(input, type == "Pad" ? 0 : 1), isFree);
 }
 
@@ -41,7 +40,7 @@ llvm::StringRef riskOfRunning(const PadStep &step, const PadRule *rule) {
            !step.in(input).dependence.isConstant();
   });
   // A bad axis or ratio makes these fail, though it changes no size.
-  if (llvm::is_contained(llvm::split("CumProd CumSum DFT Dropout", ' '), step.source.getOpType()) &&
+  if (isAmongWords(step.source.getOpType(), "CumProd CumSum DFT Dropout") &&
       llvm::any_of(llvm::seq<size_t>(1, std::max<size_t>(step.inputCount(), 1)), [&](size_t input) {
         return step.has(input) && !step.in(input).dependence.isConstant();
       }))

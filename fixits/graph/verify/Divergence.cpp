@@ -1,10 +1,10 @@
 #include "fixits/graph/verify/Divergence.h"
 
 #include "fixits/graph/verify/Compare.h"
+#include "lint/support/Text.h"
 #include "passes/graph/Inliner.h"
 
 #include "llvm/ADT/SetVector.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace tidy {
@@ -32,8 +32,7 @@ bool isOpenOnNaN(ir::NodeOp start, const llvm::StringSet<> &compared, const Arra
     const ir::NodeAttr reduction = node.findAttr("reduction");
     const auto how =
         reduction ? dyn_cast_if_present<mlir::StringAttr>(reduction.getValue()) : nullptr;
-    return (how && (how == "max" || how == "min")) ||
-           llvm::is_contained(llvm::split(openOperators, ' '), node.getOpType());
+    return (how && (how == "max" || how == "min")) || isAmongWords(node.getOpType(), openOperators);
   };
   auto mayBeNonFinite = [&](mlir::Value input) {
     if (input.getDefiningOp<ir::ConstantOp>() || ir::isAbsent(input))
@@ -95,8 +94,7 @@ std::optional<Divergence> findDivergence(const Runnable &original, llvm::ArrayRe
     const bool isInexact = llvm::any_of(
         node.getInputs(), [&](mlir::Value input) { return differenceIn(input).error > 0; });
     return Divergence{node.getLabel().str(), ir::nameOf(value).str(),
-                      isInexact &&
-                          llvm::is_contained(llvm::split(magnifiers, ' '), node.getOpType()),
+                      isInexact && isAmongWords(node.getOpType(), magnifiers),
                       isOpenOnNaN(node, kept, *wanted)};
   }
   return std::nullopt;

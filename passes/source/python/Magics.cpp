@@ -2,6 +2,8 @@
 
 #include "passes/source/python/Magics.h"
 
+#include "lint/support/Text.h"
+
 #include "passes/source/python/Lower.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -10,10 +12,6 @@
 
 namespace tidy::python {
 namespace {
-
-bool isAmongWords(StringRef name, StringRef words) {
-  return llvm::is_contained(llvm::split(words, ' '), name);
-}
 
 StringRef firstLineOf(StringRef text) {
   return text.take_until([](char c) { return c == '\r' || c == '\n'; });

@@ -1,6 +1,7 @@
 // Operators into which ONNX Runtime's optimiser has folded a bias, a transpose or an activation.
 
 #include "fixits/graph/forms/fused/Parts.h"
+#include "lint/support/Text.h"
 
 namespace tidy {
 namespace {
@@ -15,7 +16,7 @@ Wire activatedBy(const Site &node, Wire tensor, llvm::ArrayRef<std::optional<dou
         "Clip", {tensor, tensor.literal(*parameters[0]), tensor.literal(*parameters[1])});
   constexpr llvm::StringRef known = "Elu HardSigmoid HardSwish LeakyRelu Relu Selu Sigmoid "
                                     "Softplus Softsign Tanh ThresholdedRelu";
-  if (!llvm::is_contained(llvm::split(known, ' '), type))
+  if (!isAmongWords(type, known))
     node.fail("has the activation `{}`, for which there is no form", type);
   constexpr std::array<llvm::StringRef, 3> names = {"alpha", "beta", "gamma"};
   Attributes attributes;

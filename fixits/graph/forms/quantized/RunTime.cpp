@@ -41,12 +41,6 @@ Wires integerProductInFloats(Site &node) {
               .cast(DType::Int32)};
 }
 
-/// The node that gives a wire, if it is of this operator.
-ir::NodeOp madeBy(Wire wire, llvm::StringRef type) {
-  auto source = wire ? wire.value.getDefiningOp<ir::NodeOp>() : nullptr;
-  return source && source.is(type) ? source : nullptr;
-}
-
 Wire operandOf(Builder &builder, ir::NodeOp node, size_t input) {
   return input < node.getNumOperands() ? builder.wire(node.getOperand(input)) : Wire();
 }

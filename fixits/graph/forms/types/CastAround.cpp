@@ -6,6 +6,11 @@
 namespace tidy {
 namespace {
 
+/// The operators that only move the elements of their first input, or of all that have its type.
+constexpr llvm::StringRef movingOperators =
+    "Concat Expand Flatten Gather GatherElements GatherND Identity Reshape Slice Split Squeeze "
+    "Tile Transpose Unsqueeze";
+
 constexpr std::array carriers = {DType::Int32, DType::Float32, DType::Int64, DType::Float16};
 
 /// Whether the node gives the same numbers in `to`, if that holds its operands.
