@@ -1,0 +1,3 @@
+from utils.dynamo_probes.table import main
+
+main()
