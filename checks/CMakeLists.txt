@@ -34,12 +34,18 @@ add_library(TidySourceChecks STATIC
   source/DeviceCheckpoint.cpp
   source/DynamicShape.cpp
   source/Examination.cpp
+  source/Forms.cpp
+  source/GraphBreak.cpp
   source/HardcodedDevice.cpp
   source/HostSync.cpp
+  source/HostUpload.cpp
   source/OutsideStrategy.cpp
+  source/Recompilation.cpp
+  source/Regions.cpp
   source/SlowLoader.cpp
   source/UncheckedCode.cpp
   source/UnendedStep.cpp
+  source/UnsafeCapture.cpp
   source/UnsupportedApi.cpp
   source/UnsupportedDType.cpp
   source/UnsupportedOp.cpp

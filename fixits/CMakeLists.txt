@@ -75,6 +75,7 @@ target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses
 add_dependencies(TidyGraphFixits TidyGraphForms)
 
 add_library(TidySourceFixits STATIC
+  source/Choose.cpp
   source/FixBuilder.cpp
   source/Imports.cpp
   source/IndexOnDevice.cpp

@@ -73,6 +73,7 @@ add_library(TidySourceIr STATIC
   source/ir/Node.cpp
   source/ir/Storage.cpp
   source/ir/Unit.cpp
+  source/library/Dynamo.cpp
   source/library/Frameworks.cpp
   source/library/Libraries.cpp
   source/library/Words.cpp
@@ -115,13 +116,17 @@ add_library(TidySourcePasses STATIC
   source/certain/Operations.cpp
   source/certain/Routine.cpp
   source/solve/Analysis.cpp
+  source/solve/Arrays.cpp
   source/solve/Branches.cpp
+  source/solve/Breaks.cpp
   source/solve/Calls.cpp
   source/solve/Classes.cpp
   source/solve/CudaTests.cpp
   source/solve/DeviceValues.cpp
   source/solve/Devices.cpp
+  source/solve/Enclosures.cpp
   source/solve/Expressions.cpp
+  source/solve/HostState.cpp
   source/solve/Indexing.cpp
   source/solve/Libraries.cpp
   source/solve/Loops.cpp
@@ -129,6 +134,7 @@ add_library(TidySourcePasses STATIC
   source/solve/Names.cpp
   source/solve/Parameters.cpp
   source/solve/Record.cpp
+  source/solve/Regions.cpp
   source/solve/Roots.cpp
   source/solve/Solver.cpp
   source/solve/Spread.cpp
@@ -137,6 +143,7 @@ add_library(TidySourcePasses STATIC
   source/solve/Tensors.cpp
   source/solve/TorchCalls.cpp
   source/solve/Tracing.cpp
+  source/solve/Uploads.cpp
   source/solve/Value.cpp)
 target_link_libraries(TidySourcePasses PUBLIC TidySourceIr)
 

@@ -97,7 +97,8 @@ void examine(Examination &file) {
     check(file);
   examineMoves(file);
   for (auto *check :
-       {checkOutsideStrategy, checkHostSync, checkUnsupportedOp, checkUnsupportedDType})
+       {checkOutsideStrategy, checkHostSync, checkHostUpload, checkGraphBreak, checkRecompilation,
+        checkUnsafeCapture, checkUnsupportedOp, checkUnsupportedDType})
     check(file);
   if (file.analysis.isCxx())
     return;
@@ -151,7 +152,7 @@ public:
       if (!isNews(file, diagnosis))
         continue;
       Finding &finding = diagnosis.finding;
-      if (diagnosis.makeFix && file.uses(Framework::Torch))
+      if (diagnosis.makeFix && (diagnosis.fixesAnyFramework || file.uses(Framework::Torch)))
         finding.fix = ++fixesTried[diagnosis.scope] <= maxFixesInScope
                           ? diagnosis.makeFix()
                           : Fix::refused(fmt::format(
@@ -195,11 +196,12 @@ private:
 } // namespace
 
 ArrayRef<StringRef> cxxRules() {
-  static constexpr std::array<StringRef, 10> rules = {
+  static constexpr std::array<StringRef, 12> rules = {
       "blended-select",       "data-dependent-control-flow",
       "data-dependent-shape", "dynamic-shape",
       "hardcoded-device",     "host-sync",
-      uncheckedCode,          "unsupported-api",
+      "host-upload",          uncheckedCode,
+      "unsafe-capture",       "unsupported-api",
       "unsupported-dtype",    "unsupported-op"};
   return rules;
 }

@@ -1,4 +1,4 @@
-#include "checks/source/Examination.h"
+#include "checks/source/Regions.h"
 
 namespace tidy::source {
 namespace {
@@ -38,15 +38,17 @@ void checkDataDependentControlFlow(Examination &file) {
       continue;
     const Node &node = *branch.at;
     const bool loops = node.isLoop();
-    file.report("data-dependent-control-flow", branch,
-                loops               ? "how often this loop runs depends on tensor values"
-                : leavesEarly(node) ? "this early exit depends on tensor values"
-                                    : "this branch depends on tensor values",
-                helpFor(file, node),
-                branch.reach.isTraced ? onEveryTarget(jaxFacts().faults.at("traced-branch"))
-                                      : inSituation(loops ? Situation::DataDependentLoop
-                                                          : Situation::DataDependentBranch))
-        .makeFix = [&] { return selectWithWhere(file.analysis, branch); };
+    const Situation situation =
+        loops ? Situation::DataDependentLoop : Situation::DataDependentBranch;
+    Diagnosis &diagnosis = file.report(
+        "data-dependent-control-flow", branch,
+        loops               ? "how often this loop runs depends on tensor values"
+        : leavesEarly(node) ? "this early exit depends on tensor values"
+                            : "this branch depends on tensor values",
+        helpFor(file, node),
+        branch.reach.isTraced ? onEveryTarget(jaxFacts().faults.at("traced-branch"))
+                              : inRegions(file, branch, situation, inSituation(situation)));
+    file.offerFix(diagnosis, branch);
   }
 }
 

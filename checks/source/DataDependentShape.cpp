@@ -1,4 +1,4 @@
-#include "checks/source/Examination.h"
+#include "checks/source/Regions.h"
 
 namespace tidy::source {
 namespace {
@@ -49,15 +49,18 @@ void checkDataDependentShape(Examination &file) {
                  ? *stack.onMaskedFill
                  : stack.on(Situation::DataDependentShape);
     };
-    if (event.reach.isTraced && file.uses(Framework::Jax))
-      behaviourOn = onEveryTarget(jaxFacts().faults.at("traced-shape"));
+    behaviourOn = event.reach.isTraced && file.uses(Framework::Jax)
+                      ? onEveryTarget(jaxFacts().faults.at("traced-shape"))
+                      : inRegions(file, event, Situation::DataDependentShape, behaviourOn);
+    if (file.uses(Framework::TensorFlow) && event.what == Event::DataShaped &&
+        ruleOf(file, event.name).isRefused)
+      behaviourOn = underJitCompile(event, behaviourOn);
     Diagnosis &diagnosis = file.report("data-dependent-shape", event, std::move(message),
                                        std::move(help), behaviourOn);
     if (event.what == Event::MaskedRead && isLostWrite(*event.at))
       diagnosis.finding.notes.emplace_back(
           "the result is a copy, so this write is lost: the tensor does not change");
-    if (event.what != Event::Sized)
-      diagnosis.makeFix = [&] { return maskInPlace(file.analysis, event); };
+    file.offerFix(diagnosis, event);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "checks/source/Examination.h"
 
+#include "checks/source/Regions.h"
 #include "lint/support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -16,10 +17,24 @@ const FrameworkFacts *backendOf(const Target &target) {
 }
 
 Conditions deviceOf(const Target &target) {
+  if (target.stack->tracer == Tracer::Compile || target.stack->tracer == Tracer::Export)
+    return always;
   if (backendOf(target) && backendOf(target)->isXla())
     return onXlaDevices;
   return target.stack->on(Situation::CudaDevice).effect <= Effect::Advises ? onCudaDevices
                                                                            : onOtherDevices;
+}
+
+/// Whether a guard keeps the code from the runs that count, where a region says which those are.
+bool isGuarded(const Examination &file, const Event &event, const Target &target) {
+  const Conditions when = event.when & deviceOf(target);
+  if (target.stack->tracer == Tracer::Capture &&
+      llvm::any_of(event.reach.enclosures,
+                   [](const Enclosure &each) { return each.region == Region::Captured; }))
+    return (when & whenCaptured) == 0;
+  const bool isCompiled = deviceOf(target) == always || isEnclosed(file, event, target);
+  return (when & whenCompiled) == 0 ||
+         (!isCompiled && (when & whenCaptured) == 0 && (when & whenGuarded) != 0);
 }
 
 StringRef describe(Origin::Cause cause) {
@@ -34,6 +49,8 @@ StringRef describe(Origin::Cause cause) {
     return "a counter that advances with each step,";
   case Origin::Schedule:
     return "a counter that advances with each epoch,";
+  case Origin::Clock:
+    return "a clock that is read";
   case Origin::Random:
     return "a random number that is drawn";
   case Origin::Longest:
@@ -170,6 +187,8 @@ void Examination::addReach(Finding &finding, const Occurrence &event) const {
                            cause.isLoop() || cause.is(Kind::Comprehension)
                                ? fmt::format("in every step of the {}loop at {}",
                                              reach.trains ? "training " : "", place)
+                           : name.empty() && reach.own.region == Region::Captured
+                               ? "in every replay of the graph"
                            : name.empty() ? "in what is traced at " + place
                            : reach.frequency == Frequency::PerBatch
                                ? fmt::format("for every batch that `{}` puts together", name)
@@ -190,6 +209,29 @@ void Examination::addReach(Finding &finding, const Occurrence &event) const {
                      placeOf(call, finding)),
          locationOf(call)});
   }
+}
+
+/// Only where some target minds regions.
+void Examination::addRegion(Finding &finding, const Occurrence &event) const {
+  const Enclosure *shown = nullptr;
+  for (const Enclosure &each : event.reach.enclosures)
+    if ((!shown || each.region > shown->region) && llvm::any_of(targets, [&](const Target &target) {
+          return modeOf(*this, target, each.region) > Mode::Outside;
+        }))
+      shown = &each;
+  if (!shown || shown->region < Region::Compiled || !shown->opener)
+    return;
+  const char *what = shown->region == Region::Captured   ? "captured"
+                     : shown->region >= Region::Exported ? "exported"
+                                                         : "compiled";
+  finding.chain.push_back({"within",
+                           fmt::format("what is {} at {}", what, placeOf(shown->opener, finding)),
+                           locationOf(shown->opener)});
+}
+
+void Examination::offerFix(Diagnosis &diagnosis, const Occurrence &event) const {
+  diagnosis.makeFix = [&] { return fixFor(analysis, event, purposeOf(*this, event)); };
+  diagnosis.fixesAnyFramework = true;
 }
 
 /// What follows from a read or a selection, and costs no more, has no finding of its own.
@@ -225,6 +267,8 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
                                std::string help, BehaviourOn behaviourOn) {
   const Node &origin = analysis.program.nodeAt(event.origin);
   const bool isAtSubject = event.what == Event::Branch || event.what == Event::Print ||
+                           (event.what == Event::Break && event.followsData()) ||
+                           (event.what == Event::Frozen && !event.at->is(Kind::Subscript)) ||
                            (event.what == Event::Typed && analysis.isCxx() &&
                             event.about->exists() && event.about->is(Kind::Library));
   const Node &place = isAtSubject ? *event.about : *event.at;
@@ -239,18 +283,19 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
       analysis.find(Event::Needed, *event.at) && !event.reach.isTraced && !isOneOfMany;
   Diagnosis &diagnosis = report(
       rule, place, std::move(message), std::move(help),
-      [=, &event, behaviourOn = std::move(behaviourOn)](const Target &target) {
+      [=, this, &event, behaviourOn = std::move(behaviourOn)](const Target &target) {
         Behaviour behaviour = behaviourOn(target);
-        const Conditions when = event.when & deviceOf(target);
-        if (when == 0 ||
+        if (behaviour.effect == Effect::Accepts || (event.when & deviceOf(target)) == 0 ||
             (follows && (event.reach.isTraced ||
-                         behaviour.effect <= target.stack->on(situationOf(event.cause)).effect)))
+                         behaviour.effect <= costOfCause(*this, event, target).effect)))
           return Behaviour();
-        if (behaviour.effect > Effect::Advises && (isNeeded || (when & ordinarily) == 0)) {
+        const bool isExcused = isNeeded && !isEnclosed(*this, event, target);
+        if (behaviour.effect > Effect::Advises && (isExcused || isGuarded(*this, event, target))) {
           behaviour.effect = Effect::Advises;
-          behaviour.cost += isNeeded ? "; but the program cannot do without this value"
-                                     : "; but the code runs only when it is not compiled, or under "
-                                       "a flag for debugging";
+          behaviour.cost += isExcused
+                                ? "; but the program cannot do without this value"
+                                : "; but the code runs only when it is not compiled, or under "
+                                  "a flag for debugging";
         }
         return behaviour;
       });
@@ -258,11 +303,15 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
                     : event.reach.doubt ? &analysis.program.nodeAt(event.reach.doubt)
                                         : nullptr;
   Finding &finding = diagnosis.finding;
-  if (origin.exists() && !(event.followsData() && isFromHere))
+  if (event.what == Event::Update)
+    finding.chain.push_back(
+        {"from", "the call at " + placeOf(event.origin, finding), locationOf(event.origin)});
+  else if (origin.exists() && &origin != event.at && !(event.followsData() && isFromHere))
     finding.chain.push_back(
         {"from", fmt::format("{} at {}", describe(event.cause), placeOf(event.origin, finding)),
          locationOf(event.origin)});
   addReach(finding, event);
+  addRegion(finding, event);
   addFollowers(finding, event);
   return diagnosis;
 }
@@ -275,6 +324,18 @@ BehaviourOn onEveryTarget(const Fault &fault) {
   return [&fault](const Target &target) {
     return target.chip.title.starts_with(fault.chips) ? fault.behaviour : Behaviour();
   };
+}
+
+BehaviourOn onTracer(const Examination &file, StringRef fault) {
+  return onEveryTarget(
+      (file.uses(Framework::Jax) ? jaxFacts() : tensorFlowFacts()).faults.at(fault));
+}
+
+BehaviourOn underJitCompile(const Event &event, BehaviourOn otherwise) {
+  return llvm::any_of(event.reach.enclosures,
+                      [](const Enclosure &each) { return each.region == Region::Whole; })
+             ? onEveryTarget(tensorFlowFacts().faults.at("not-compiled"))
+             : std::move(otherwise);
 }
 
 BehaviourOn onBackends(const Fault &fault, const FrameworkFacts *only) {

@@ -23,6 +23,8 @@ struct Diagnosis {
   const Node *doubt = nullptr;
   /// It leaves the verdict open, but blocks no commit.
   bool isRemark = false;
+  /// Other fixes are only for PyTorch.
+  bool fixesAnyFramework = false;
 };
 
 /// One module under examination, for one of its frameworks.
@@ -37,6 +39,9 @@ public:
   std::deque<Diagnosis> found;
   /// The backend that the rules of a move are asking about, and to which the fixes go. May be null.
   const FrameworkFacts *backend = nullptr;
+
+  /// Events that a rule has worked out itself, for their fixes.
+  std::deque<Occurrence> madeUp;
 
   /// Those of this framework.
   auto occurrences() const {
@@ -57,6 +62,8 @@ public:
   Diagnosis &report(StringRef rule, const Occurrence &event, std::string message, std::string help,
                     BehaviourOn behaviourOn);
 
+  void offerFix(Diagnosis &diagnosis, const Occurrence &event) const;
+
   /// `torch.where` or `torch::where`, in backticks.
   std::string named(StringRef member) const;
   /// "line 12", with the file's name if it is not that of the finding.
@@ -67,6 +74,7 @@ public:
 private:
   Location locationOf(Spot spot) const;
   void addReach(Finding &finding, const Occurrence &event) const;
+  void addRegion(Finding &finding, const Occurrence &event) const;
   void addFollowers(Finding &finding, const Occurrence &event) const;
 };
 
@@ -80,11 +88,15 @@ void checkDataDependentShape(Examination &file);
 void checkDeprecatedApi(Examination &file);
 void checkDeviceCheckpoint(Examination &file);
 void checkDynamicShape(Examination &file);
+void checkGraphBreak(Examination &file);
 void checkHardcodedDevice(Examination &file);
 void checkHostSync(Examination &file);
+void checkHostUpload(Examination &file);
 void checkOutsideStrategy(Examination &file);
+void checkRecompilation(Examination &file);
 void checkSlowLoader(Examination &file);
 void checkUnendedStep(Examination &file);
+void checkUnsafeCapture(Examination &file);
 void checkUnsupportedApi(Examination &file);
 void checkUnsupportedDType(Examination &file);
 void checkUnsupportedOp(Examination &file);
@@ -120,6 +132,10 @@ BehaviourOn onBackends(const Fault &fault, const FrameworkFacts *only = nullptr)
 BehaviourOn onBackends(Situation situation);
 /// Each backend's own fault of this name, or else that of cuda.toml, if either has one.
 BehaviourOn onBackends(StringRef fault);
+/// A fault of JAX or of TensorFlow, whichever the file is examined for.
+BehaviourOn onTracer(const Examination &file, StringRef fault);
+/// Where TensorFlow is told to compile the event with XLA; elsewhere `otherwise`.
+BehaviourOn underJitCompile(const Event &event, BehaviourOn otherwise);
 inline BehaviourOn onXla(StringRef fault) {
   return onBackends(torchXlaFacts().faults.at(fault), &torchXlaFacts());
 }

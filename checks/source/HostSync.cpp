@@ -1,4 +1,4 @@
-#include "checks/source/Examination.h"
+#include "checks/source/Regions.h"
 #include "lint/targets/TorchSupport.h"
 
 namespace tidy::source {
@@ -55,23 +55,6 @@ std::pair<std::string, std::string> describeWait(const Examination &file, const 
           "keep the value as a tensor, and read it after the loop or only every so many steps"};
 }
 
-Fix fixFor(const Analysis &analysis, const Occurrence &wait) {
-  if (wait.what == Event::TensorIndex)
-    return indexOnDevice(analysis, wait);
-  Fix refusal;
-  if (wait.what != Event::Read)
-    return refusal;
-  for (auto *rewrite : {totalOnDevice, keepScalarOnDevice, readOnlyWhenUsed}) {
-    Fix fix = rewrite(analysis, wait);
-    if (fix.isAutomatic())
-      return fix;
-    if (refusal.reason.empty())
-      refusal = fix;
-  }
-  return refusal.reason.empty() ? Fix::refused("the code that follows needs the value on the host")
-                                : refusal;
-}
-
 /// The finding of an operator that the target lacks covers its wait, and that of a call whose size
 /// depends on data covers the copy of its argument.
 BehaviourOn waitOn(const Analysis &analysis, const Occurrence &wait) {
@@ -115,12 +98,12 @@ void checkHostSync(Examination &file) {
     if (!wait.waits() || (wait.what <= Event::Copy && used.contains(wait.at)))
       continue;
     auto [message, help] = describeWait(file, wait);
-    file.report("host-sync", wait, std::move(message), std::move(help),
-                wait.reach.isTraced
-                    ? onEveryTarget((file.uses(Framework::Jax) ? jaxFacts() : tensorFlowFacts())
-                                        .faults.at("traced-read"))
-                    : waitOn(file.analysis, wait))
-        .makeFix = [&] { return fixFor(file.analysis, wait); };
+    Diagnosis &diagnosis =
+        file.report("host-sync", wait, std::move(message), std::move(help),
+                    wait.reach.isTraced
+                        ? onTracer(file, "traced-read")
+                        : inRegions(file, wait, Situation::HostSync, waitOn(file.analysis, wait)));
+    file.offerFix(diagnosis, wait);
   }
 }
 

@@ -62,6 +62,14 @@ void checkUnsupportedOp(Examination &file) {
   for (const Occurrence &event : file.occurrences()) {
     if (event.what != Event::Operator)
       continue;
+    if (file.uses(Framework::TensorFlow)) {
+      const Uncompiled &call = tensorFlowXlaFacts().uncompiled.at(event.name);
+      file.report(
+          "unsupported-op", event,
+          fmt::format("`{}` {}, which XLA cannot compile", lastPartOf(event.name), call.what),
+          call.instead, underJitCompile(event, [](const Target &) { return Behaviour(); }));
+      continue;
+    }
     if (!first || std::pair(static_cast<bool>(event.reach.doubt), event.at->start) <
                       std::pair(static_cast<bool>(first->reach.doubt), first->at->start))
       first = &event;

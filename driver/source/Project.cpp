@@ -242,6 +242,8 @@ FileReport Project::reportOn(const Module &module, const Configuration &configur
                   event.reach.doubt.module});
     for (const source::Spot &call : event.reach.calls)
       named.insert(call.module);
+    for (const source::Enclosure &enclosure : event.reach.enclosures)
+      named.insert(enclosure.opener.module);
   }
   std::vector<uint64_t> grounds = {configuration.digest(),
                                    facts.hasRoots,

@@ -8,6 +8,18 @@
 
 namespace tidy::source {
 
+/// How the code at an event is run, over all its targets. A fix must suit each.
+struct Purpose {
+  bool compiles = false;
+  bool exports = false;
+  bool captures = false;
+  /// By a stack that is none of PyTorch's tracers, such as PyTorch/XLA.
+  bool runsPlainly = false;
+};
+
+/// The best of the rewrites below for an event. In Choose.cpp.
+Fix fixFor(const Analysis &analysis, const Occurrence &event, Purpose purpose);
+
 /// Both as one, which is never safe; or the refusal of either. In FixBuilder.cpp.
 Fix combined(Fix one, const Fix &other);
 

@@ -24,7 +24,7 @@ inline void fields(Archive &a, Stack &s) {
   a(s.title, s.version, s.standalone, s.sources, s.behaviours, s.dtypes, s.vocabulary, s.standsFor,
     s.opsets, s.unlisted, s.custom, s.unlistedSource, s.foldsConstants, s.trustsDeclaredShapes,
     s.takesOnePiece, s.layers, s.pythonModule, s.onOversize, s.onMaskedFill, s.maxFileBytes,
-    s.maxIrVersion, s.deprecation, s.whenCompiled);
+    s.maxIrVersion, s.deprecation, s.whenCompiled, s.onUpload, s.tracer);
 }
 inline void fields(Archive &a, Figure &f) { a(f.key, f.value, f.source); }
 inline void fields(Archive &a, Price &p) { a(p.dollarsPerHour, p.date, p.offer, p.source); }

@@ -35,6 +35,11 @@ inline constexpr std::array<llvm::StringRef, 9> situationNames = {"dynamic-shape
                                                                   "cuda-device",
                                                                   "cuda-or-cpu"};
 
+/// What a stack makes of a step of PyTorch, if it is one of PyTorch's own tracers.
+enum class Tracer { None, Compile, Export, Capture };
+inline constexpr std::array<llvm::StringRef, 4> tracerNames = {"none", "compile", "export",
+                                                               "capture"};
+
 enum class Support { Supported, Missing, Unknown };
 inline constexpr std::array<llvm::StringRef, 3> supportNames = {"supported", "missing", "unknown"};
 
@@ -147,6 +152,9 @@ struct Stack {
   std::vector<Behaviour> whenCompiled;
   /// For `x[mask] = number`, if that differs from any other size that depends on data.
   std::optional<Behaviour> onMaskedFill;
+  /// For a blocking copy to the device in a step, where that is known to cost something.
+  Behaviour onUpload;
+  Tracer tracer = Tracer::None;
   /// Each type is in one rule at most.
   std::vector<DTypeRule> dtypes;
   /// What it does with weights that one device cannot hold, if it does anything but fail.

@@ -178,7 +178,7 @@ llvm::Expected<std::vector<Target>> loadTargets(llvm::ArrayRef<std::string> name
 }
 
 std::vector<std::string> targetNames() {
-  std::vector<std::string> names = {defaultTarget.str()};
+  std::vector<std::string> names = {defaultTarget.str(), "torch-compile", "torch-export"};
   for (const auto &[entry, bytes] : compiled)
     if (llvm::StringRef name = entry; name.consume_front("chips/")) {
       const Chip chip = *decode<Chip>(std::string(entry));

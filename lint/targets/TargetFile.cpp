@@ -49,6 +49,8 @@ public:
       file.choice<size_t>("python-module", {"torch_xla", "torch_tpu", "torch_neuronx"});
       stack.pythonModule = file.text("python-module");
     }
+    if (file.has("tracer"))
+      stack.tracer = file.choice<Tracer>("tracer", tracerNames);
     if (file.has("deprecated")) {
       const Fields fact(file["deprecated"], {"reason", "source"});
       stack.deprecation = {fact.text("reason"), sources.citedBy(fact)};
@@ -109,11 +111,14 @@ private:
 
   void readBehaviours(bool extends) {
     std::vector<std::string> keys(situationNames.begin(), situationNames.end());
-    keys.emplace_back("masked-fill");
+    keys.insert(keys.end(), {"masked-fill", "host-upload"});
     const Fields behaviours(extends ? file.optionalTable("behaviour") : file["behaviour"], keys);
     if (behaviours.has("masked-fill"))
       stack.onMaskedFill =
           readBehaviour(Fields(behaviours["masked-fill"], {"effect", "cost", "source"}));
+    if (behaviours.has("host-upload"))
+      stack.onUpload =
+          readBehaviour(Fields(behaviours["host-upload"], {"effect", "cost", "source"}));
     stack.behaviours.resize(situationNames.size());
     for (auto [behaviour, name] : llvm::zip(stack.behaviours, situationNames))
       if (behaviours.has(name) || !extends)
@@ -256,7 +261,7 @@ llvm::Expected<Target> readTarget(llvm::StringRef file, const ReadOptions &optio
     const Fields fields(root, {"format", "extends", "include", "title", "version", "standalone",
                                "python-module", "source", "behaviour", "operators", "dtypes",
                                "constraint", "oversize", "file", "hardware", "price", "deprecated",
-                               "compiled"});
+                               "compiled", "tracer"});
     const auto stack = std::make_shared<Stack>();
     Chip chip = StackReader(fields, file, options, filesRead, *stack).readStack();
     return Target{path::stem(file).str(), std::move(chip), stack};

@@ -32,6 +32,9 @@ struct DataShape {
   std::string unless;
   std::string ifTensor;
   std::optional<size_t> arity;
+  std::string ifGiven;
+  /// Of TensorFlow's: that XLA does not compile it, even with a bound.
+  bool isRefused = false;
 };
 
 /// Why a function that gives tensors makes the host wait.

@@ -271,6 +271,9 @@ bool Lowering::torchClassCall(const CallExpr *expr) {
     library(keep((word == "get_warnAlways" ? "torch." : "torch.cuda.") +
                  (word == "hasCUDA" ? "is_available" : word)),
             expr, given);
+  } else if (receiver && identifierOf(owner) == "CUDAGraph" && !word.empty()) {
+    method(receiver, expr, keep(word));
+    make(Kind::Call, mark, expr->getSourceRange());
   } else if (isOfCuda(function) && !receiver && !word.empty()) {
     library(keep("torch.cuda." + word), expr, given);
   } else if (isOneOf(word, {"register_buffer", "register_parameter"}) && given.size() > 1) {

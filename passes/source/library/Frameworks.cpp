@@ -36,7 +36,7 @@ Limit readLimit(const toml::node &item, const Sources &sources) {
 
 FrameworkFacts readFacts(const toml::table &root) {
   const Fields file(root, {"format", "device", "one-device", "source", "fault", "limit",
-                           "data-shaped", "renamed"});
+                           "data-shaped", "renamed", "static", "not-compiled"});
   const Sources sources(file);
   FrameworkFacts facts{file.optionalText("device"), file.flag("one-device")};
   for (const auto &[name, node] : file.optionalTable("fault"))
@@ -47,6 +47,15 @@ FrameworkFacts readFacts(const toml::table &root) {
   for (const toml::node &item : file.optionalArray("data-shaped"))
     for (const auto &[name, shape] : readDataShapes(item, sources))
       facts.dataShapes[name] = shape;
+  for (const auto &[name, parameters] : file.optionalTable("static"))
+    for (const auto &[parameter, position] : tableOf(parameters))
+      facts.staticParameters[name.str()].emplace_back(parameter.str(),
+                                                      valueOf<int64_t>(position, "a position"));
+  for (const toml::node &item : file.optionalArray("not-compiled")) {
+    const Fields entry(item, {"names", "what", "instead", "source"});
+    for (const std::string &name : entry.texts("names"))
+      facts.uncompiled[name] = {entry.text("what"), entry.text("instead")};
+  }
   for (const toml::node &item : file.optionalArray("renamed")) {
     const Fields entry(item, {"old", "new", "fault", "same-arguments", "source"});
     entry.choice<size_t>("fault", {"deprecated", "removed"});
@@ -85,8 +94,23 @@ const FrameworkFacts &tensorFlowFacts() {
   return facts;
 }
 
+const FrameworkFacts &jaxStaticFacts() {
+  static const FrameworkFacts facts = factsNamed("jax-static");
+  return facts;
+}
+
+const FrameworkFacts &tensorFlowXlaFacts() {
+  static const FrameworkFacts facts = factsNamed("tensorflow-xla");
+  return facts;
+}
+
 const FrameworkFacts &torchXlaFacts() {
   static const FrameworkFacts facts = factsNamed("torch-xla");
+  return facts;
+}
+
+const FrameworkFacts &regionFacts() {
+  static const FrameworkFacts facts = factsNamed("torch-regions");
   return facts;
 }
 

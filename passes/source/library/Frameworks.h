@@ -52,6 +52,12 @@ struct Limit {
 /// In place of a pattern: the statement or the argument goes.
 inline constexpr llvm::StringRef dropped = "-";
 
+/// A function of TensorFlow's that XLA cannot compile.
+struct Uncompiled {
+  std::string what;
+  std::string instead;
+};
+
 struct FrameworkFacts {
   /// Of a backend of PyTorch: the type of its device, and whether a process has only the first.
   std::string device;
@@ -59,9 +65,12 @@ struct FrameworkFacts {
   /// Of two that fit, the first counts.
   std::vector<Limit> limits;
   llvm::StringMap<Fault> faults;
-  /// Both by full dotted name.
+  /// All by full dotted name.
   llvm::StringMap<DataShape> dataShapes;
   llvm::StringMap<Renaming> renamings;
+  llvm::StringMap<Uncompiled> uncompiled;
+  /// The parameters that may not be traced, with their positions. `rest` is all from there on.
+  llvm::StringMap<std::vector<std::pair<std::string, int>>> staticParameters;
 
   bool isXla() const { return device == "xla"; }
   /// What stands in on this backend for a call with that limit.
@@ -75,7 +84,12 @@ const Limit *limitOn(const FrameworkFacts &facts, llvm::StringRef path);
 
 const FrameworkFacts &jaxFacts();
 const FrameworkFacts &tensorFlowFacts();
+/// The generated halves of those two, which only traced code needs.
+const FrameworkFacts &jaxStaticFacts();
+const FrameworkFacts &tensorFlowXlaFacts();
 const FrameworkFacts &torchXlaFacts();
+/// What things cost where PyTorch compiles, exports or captures.
+const FrameworkFacts &regionFacts();
 /// What no backend but CUDA takes.
 const FrameworkFacts &cudaFacts();
 /// By a stack's `python-module`; null if it has none.

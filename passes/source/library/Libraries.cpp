@@ -17,7 +17,8 @@ constexpr StringRef roleNames =
     "synchronize backward gradients distribution optimizer call-first weight wrap-model layer "
     "model pretrained save compiling exporting has-cuda define-operator accelerator device-loader "
     "end-step "
-    "xla-update launch collective trace-example compile transform vectorise trace-operands "
+    "xla-update launch collective trace-example export capture graphed disable opaque higher-order "
+    "capturing tracing logger handle scheduler compile transform vectorise trace-operands "
     "map-tree array-function array-library to-host to-device strategy keras-model keras-optimizer";
 
 struct Tables {

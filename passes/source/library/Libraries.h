@@ -17,7 +17,8 @@ enum class Role : uint8_t {
   Generic, Member, Thread, Once, Rare, Options, ClipNorm, TensorFunction, Loader, DataInMemory,
   Device, Synchronize, Backward, Gradients, Distribution, Optimizer, CallFirst, Weight,
   WrapModel, Layer, Model, Pretrained, Save, Compiling, Exporting, HasCuda, DefineOperator, Accelerator, DeviceLoader,
-  EndStep, XlaUpdate, Launch, Collective, TraceExample, Compile, Transform, Vectorise,
+  EndStep, XlaUpdate, Launch, Collective, TraceExample, Export, Capture, Graphed, Disable, Opaque,
+  HigherOrder, Capturing, Tracing, Logger, Handle, Scheduler, Compile, Transform, Vectorise,
   TraceOperands, MapTree, ArrayFunction, ArrayLibrary, ToHost, ToDevice, Strategy, KerasModel,
   KerasOptimizer
 };

@@ -223,9 +223,9 @@ bool Solver::executeArm(const Node &branch, bool holds, const Value &condition) 
   context.when &= runsWhen(condition, holds);
   context.isDecidedByData |= condition.number.isData();
   bool isRare =
-      context.when == 0 || isSeldom(condition, holds) ||
+      context.when == 0 || (isSeldom(condition, holds) && !context.isWhole) ||
       (arm.is(Kind::Block) && (endsTheRun(arm, context.pace.cause) || endsInFailure(arm)));
-  if (!isRare && holds && context.pace.isStep()) {
+  if (!isRare && holds && context.pace.isStep() && !context.isWhole) {
     const Node *latch = latchOf(branch, condition, frame->unit, context.pace.cause);
     const StringRef name = latch && (*latch)[0].is(Kind::Attribute) ? (*latch)[0].word() : "";
     latches.insert(name);
@@ -254,6 +254,8 @@ bool Solver::executeIf(const Node &branch) {
                            return value.holdsDeviceTensor() || value.is(Type::Model, Type::Object);
                          });
   noteBranch(branch, branch[0], condition.number, activity.usesDevice || skipsWork);
+  if (activity.usesDevice || (context.pace.isInModel && !(goesOn[0] && goesOn[1])))
+    noteFrozen(branch, {"", &branch[0], condition});
   activity.add(before);
   if (goesOn[0] == goesOn[1]) {
     merge(changes[0], changes[1]);
@@ -270,9 +272,12 @@ bool Solver::executeIf(const Node &branch) {
 }
 
 void Solver::noteBranch(const Node &node, const Node &condition, Origin origin, bool steersDevice) {
-  // Bookkeeping on a number that was read earlier costs nothing more.
-  if (!origin.isData() || isStaged() || !(steersDevice || condition.contains(*origin.at)))
+  if (!origin.isData() || isStaged())
     return;
+  // Bookkeeping on a number that was read earlier costs nothing more, unless that read is traced.
+  if (!steersDevice && !condition.contains(*origin.at))
+    return noteBreak(node, origin.cause == Origin::Count ? "branch-on-count" : "branch-on-read",
+                     &condition, origin);
   emit({.what = Event::Branch, .node = &node, .subject = &condition, .origin = origin});
   if (!context.pace.isInModel && namesAny(condition, among<"stop-tokens">)) {
     noteNeeded(origin);
@@ -297,6 +302,8 @@ Value Solver::truthOf(const Node &node) {
       among<"rare-flags">(node.word()))
     truth.holds &= whenGuarded;
   const Variable *variable = frame->unit.variableOf(node);
+  if (!statementOf(node).is(Kind::Assert))
+    noteHostRead(node, {"", &node, value}, "branch-on-host-tensor");
   if (value.isOnDevice() && !isStaged() && !(variable && variable->usage.asContainer))
     truth.number = read(Event::Read, node, {"", &node, value}, "bool");
   return truth;
@@ -384,6 +391,8 @@ Value Solver::evaluateConditional(const Node &node) {
     frame->rewind(start);
   }
   noteBranch(node, node[0], condition.number, activity.usesDevice);
+  if (activity.usesDevice)
+    noteFrozen(node, {"", &node[0], condition});
   activity.add(before);
   return result;
 }

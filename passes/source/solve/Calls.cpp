@@ -106,6 +106,8 @@ Value Solver::evaluateCall(const Node &node) {
   if (&frame->unit == &home && among<"watched-calls">(call.name))
     noteArguments(call);
   noteEnvironment(call);
+  if (isMember && first.opening && call.name == "forward")
+    return callEnclosed(first, call.withoutFirst()).orUnknown();
   if (isMember)
     return callAttribute(first, call).orUnknown();
   if (function.is(Type::Library, Type::Unreadable))
@@ -185,6 +187,8 @@ Value Solver::callChoice(const Value &choice, const Call &call) {
 }
 
 Value Solver::callValue(const Value &callee, const Call &call) {
+  if (callee.opening)
+    return callEnclosed(callee, call);
   if (callee.wrapper)
     return callWrapper(*callee.wrapper, call);
   switch (callee.type) {
@@ -268,7 +272,7 @@ Value Solver::callModel(const Value &model, const Call &call, const Value &forwa
     guesses[call.node->ordinal].runsModel = true;
   const Activity before = activity;
   for (const Argument &argument : call.arguments)
-    noteUpload(argument.value);
+    noteArrival(argument.value);
   Value method = forward;
   if (forward.is(Type::Unset))
     for (const StringRef name : {"forward", "call", "__call__"})
@@ -283,6 +287,8 @@ Value Solver::callModel(const Value &model, const Call &call, const Value &forwa
     result = callValue(method, given);
     activity.runsModel = before.runsModel;
     activity.holdsSteps = before.holdsSteps;
+    // A compiled part of a model is no region of the step's own.
+    activity.entersRegion = before.entersRegion || method.wrapper;
   }
   if (!result.is(Type::Unknown, Type::MaybeTensor, Type::Unset) && result.place != Place::Host)
     return result;
@@ -403,14 +409,18 @@ int64_t Solver::allowanceFor(const Scope &function, ArrayRef<Value> parameters) 
 Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters, const Node &at,
                               bool feedsSteps) {
   const llvm::SaveAndRestore outer(context);
+  if (at.exists())
+    noteEntry(function);
+  const Opening opening = std::exchange(context.opening, {});
   setPaceFor(function, parameters, at);
   context.isInRareArm = context.isDecidedByData = false;
   const Pace &pace = context.pace;
-  uint64_t key = mixed(
-      static_cast<unsigned>(pace.frequency) | pace.isTraced << 2 | pace.isInner << 3 |
-          pace.isInModel << 4 | context.isTrial << 5 | context.isInStrategy << 6 | feedsSteps << 7 |
-          (context.doubt != nullptr) << 8 | pace.predicts << 9 | context.when << 10,
-      &function);
+  uint64_t key =
+      mixed(static_cast<unsigned>(pace.frequency) | pace.isTraced << 2 | pace.isInner << 3 |
+                pace.isInModel << 4 | context.isTrial << 5 | context.isInStrategy << 6 |
+                feedsSteps << 7 | (context.doubt != nullptr) << 8 | pace.predicts << 9 |
+                context.isWhole << 10 | (context.builder != nullptr) << 11 | context.when << 12,
+            &function);
   // A recursion may make ever longer names, as `x.base` does, and ever more wrappers.
   const bool isRecursive = llvm::is_contained(stack, &function);
   for (const Value &parameter : parameters)
@@ -444,6 +454,7 @@ Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters,
     record.skip(function, gains ? 2 * (left + 1) : 0);
     // It is run once for the whole project instead, with what its own file says of its parameters.
     const Call call = Call{&at}.with(parameters);
+    context.opening = opening;
     if (isInStep() && !ruleFor(function))
       addOpenCall({.target = record.spotOf(function.node)}, call);
     return {conformed(callUnknown(call), *function.node, *function.unit)};
@@ -523,7 +534,7 @@ Value Solver::functionValue(const Scope &function) {
     if (!kind.is(Type::Library) && !kind.wrapper)
       continue;
     if (kind.is(Type::Library) && roleOf(kind.path) == Role::DefineOperator) {
-      addHook(plain);
+      addHook(enclosed(plain, {Region::Opaque, &decorator}));
       continue;
     }
     const Value applied = decorator.is(Kind::Call) ? evaluateIn(*function.parent, decorator) : kind;
@@ -536,8 +547,10 @@ Value Solver::functionValue(const Scope &function) {
     if (applied.wrapper)
       llvm::append_range(call.arguments, applied.wrapper->given);
     const llvm::SaveAndRestore always(context, Context{.isTrial = function.unit != &home});
-    if (const std::optional<Value> wrapped = callTracer(roleOf(base.path), base.path, call);
-        wrapped && (wrapped->wrapper || wrapped->is(Type::Array)))
+    std::optional<Value> wrapped = callRegion(roleOf(base.path), base.path, call);
+    if (!wrapped)
+      wrapped = callTracer(roleOf(base.path), base.path, call);
+    if (wrapped && (wrapped->wrapper || wrapped->opening || wrapped->is(Type::Array)))
       value = *wrapped;
   }
   return decorated[&function] = value;

@@ -100,7 +100,11 @@ Value Solver::construct(const Scope &definition, const Call &call) {
       instance.is(Type::Object)
           ? call.takesDeviceTensor()
           : llvm::any_of(call.arguments, [](const auto &each) { return each.value.isOnDevice(); });
-  const llvm::SaveAndRestore once(context.pace, takesTensor ? context.pace : Pace());
+  notePart(instance);
+  const Pace outer = context.pace;
+  const llvm::SaveAndRestore once(context.pace, takesTensor ? outer : Pace());
+  const llvm::SaveAndRestore builder(context.builder,
+                                     outer.isStep() && outer.isInModel ? &outer : context.builder);
   if (instance.is(Type::Object) && context.pace.isStep())
     instance.place = Place::Device;
   if (derivesFrom(instance, [](StringRef name) { return roleOf(name) == Role::Loader; }))

@@ -61,6 +61,7 @@ Value combineTensors(const Node &node, const Value &left, const Value &right) {
   for (const Value *side : {&left, &right}) {
     result.number = result.number.with(side->number);
     result.extent = result.extent.with(side->extent);
+    result.isMade |= side->isMade;
     if (side->is(Type::Number))
       continue;
     if (side->is(Type::Tensor) || (side->is(Type::MaybeTensor) && side->place == Place::Device))
@@ -230,7 +231,9 @@ Value Solver::evaluateConstant(const Node &node) const {
 Value Solver::evaluateString(const Node &node) {
   for (const Node &part : node.children())
     if (const Value value = evaluate(part);
-        value.isOnDevice() && !context.pace.isTraced && !isTemplateString(node))
+        value.isOnDevice() && !isTemplateString(node) &&
+        // A tracer prints itself, but has no digits.
+        (!context.pace.isTraced || (*part.end() == ':' && part.end()[1] != '}')))
       read(Event::Print, part, {"", &part, value}, "");
   if (node.word().starts_with("cuda") && &frame->unit == &home)
     emit({Event::NamesGpu, &node});
@@ -252,6 +255,7 @@ Value Solver::evaluateItems(const Node &node) {
   if (node.hasSplat())
     container = store.listOf(store.itemOf(container));
   container.isDict = node.is(Kind::Dict);
+  container.isList = node.is(Kind::List) && node.word() == "[";
   if (container.isDict && container.isItemised)
     container.maker = &node;
   return container;
@@ -303,7 +307,7 @@ Value Solver::evaluateCompare(const Node &node) {
                ? exactly(left.is(Type::None) == (node.word() == "is"))
                : Value::ofNumber();
   const bool isMembership = node.word().ends_with("in");
-  if (isMembership && left.constant && right.isOnDevice() && isTorch())
+  if (isMembership && left.constant && right.isOnDevice() && framework != Framework::TensorFlow)
     origin = read(Event::Read, node, {"", &node[1], right}, "bool");
   // A list compares the tensor with each of its numbers. A set or a dict goes by its identity.
   if (isMembership && left.isOnDevice() && right.is(Type::Container) && !right.isDict &&
@@ -380,6 +384,8 @@ Value Solver::combine(const Node &node, StringRef operation, const Value &left,
         return *result;
   if (left.isDict && right.isDict)
     return store.withItem(left, store.itemOf(right));
+  if (operation == "*" && left.isList && right.isOnDevice() && !isStaged())
+    read(Event::Read, node[1], {"", &node[1], right}, "int");
   if (left.is(Type::Container) || right.is(Type::Container))
     return store.listOf(store.join(left.is(Type::Container) ? store.itemOf(left) : Value(),
                                    right.is(Type::Container) ? store.itemOf(right) : Value()));
@@ -389,11 +395,19 @@ Value Solver::combine(const Node &node, StringRef operation, const Value &left,
   if (left.mayBeTensor() || right.mayBeTensor()) {
     result = combineTensors(node, left, right);
     if (result.place == Place::Device) {
-      noteUpload(left);
-      noteUpload(right);
+      noteArrival(left);
+      noteArrival(right);
+    }
+    if (result.place != Place::Host && result.is(Type::Tensor)) {
+      noteFrozen(node, {"", &node[0], left});
+      noteFrozen(node, {"", &node[1], right});
     }
   } else if (left.is(Type::Array) || right.is(Type::Array)) {
-    result = {.type = Type::Array, .place = Place::Host, .number = left.number.with(right.number)};
+    result = {.type = Type::Array,
+              .place = Place::Host,
+              .rank = std::max(left.rank, right.rank),
+              .isMade = left.isMade || right.isMade,
+              .number = left.number.with(right.number)};
   } else {
     result = combineNumbers(node, operation, left, right);
   }
@@ -495,6 +509,8 @@ Value Solver::attributeOf(const Value &object, const Node &node) {
   // A training state's other fields may be static.
   if (name == "step" && framework == Framework::Jax && context.pace.isTraced && object.isOnDevice())
     return Value::tensor(Place::Device, Element::Integer);
+  if (name == "grad_fn" && object.mayBeTensor())
+    noteBreak(node, "read-grad-fn", &node[0]);
   if (name == "device")
     return {Type::Options, object.is(Type::Tensor) ? object.place : Place::Unknown};
   if (name == "shape")

@@ -61,11 +61,13 @@ Origin Solver::lengthBetween(const Argument &start, const Argument &stop) const 
   return isWindow && !context.pace.isTraced ? Origin() : lower.with(upper);
 }
 
-Origin Solver::lengthOf(const Node &slice) {
+Origin Solver::lengthOf(const Node &slice, const Value &object) {
   const Argument start{"", &slice[0], evaluate(slice[0])};
   const Argument stop{"", &slice[1], evaluate(slice[1])};
-  evaluate(slice[2]);
-  return lengthBetween(start, stop);
+  const Origin length = lengthBetween(start, stop).with(sizeGivenBy(slice[2], evaluate(slice[2])));
+  if (length.cause == Origin::None)
+    notePosition(slice.up().is(Kind::Tuple) ? slice.up().up() : slice.up(), start, object);
+  return length;
 }
 
 void Solver::noteSize(const Node &at, StringRef name, Origin origin, Value &result) {
@@ -92,7 +94,7 @@ void Solver::noteSize(const Node &at, StringRef name, Origin origin, Value &resu
   }
 }
 
-void Solver::noteUpload(const Value &value) {
+void Solver::noteArrival(const Value &value) {
   const auto found = round.sizes.find(value.anyExtent().at);
   if (found == round.sizes.end())
     return;
@@ -107,24 +109,30 @@ void Solver::noteUpload(const Value &value) {
 
 void Solver::indexWith(const Node &node, const Node &index, Value &result, const Value *written) {
   if (index.is(Kind::Slice)) {
-    const Origin length = lengthOf(index);
+    const Origin length = lengthOf(index, result);
     // Filling a row of a batch does not set the batch's shape.
     if (const Node &write = statementOf(node)[0];
         (context.pace.frequency == Frequency::PerBatch || result.place == Place::Host) &&
         write.is(Kind::Assign) && write[0].is(Kind::Subscript) && !write[0][1].is(Kind::String))
       return;
     if (!result.is(Type::MaybeTensor) || result.place != Place::Unknown || length.isData() ||
-        node.count > 2)
+        node.count > 2 || node[1].is(Kind::Tuple))
       noteSize(node, "", length, result);
     return;
   }
   const Value position = evaluate(index);
+  noteIndexUpload(node, {"", &index, position}, result);
+  notePosition(node, {"", &index, position}, result);
   const bool isNumber = position.is(Type::Number) || position.isScalar();
   result.rank = result.rank > 0 && isNumber ? result.rank - 1 : -1;
   const bool isMask = position.element == Element::Bool && !isNumber;
   if (result.is(Type::Unknown) && position.isOnDevice() && (isMask || isNumber) &&
       result.place != Place::Host)
     result = Value::tensor(Place::Unknown);
+  if (result.is(Type::Array) && result.isMade && position.isOnDevice() && context.pace.isTraced)
+    read(Event::Copy, index, {"", &index, position}, "index");
+  if (isMask && position.isMadeOnHost() && !written)
+    noteBreak(node, "masked-read", &index);
   if (!result.mayBeTensor())
     return;
   if (isMask && (position.mayBeTensor() || (position.is(Type::Unknown) && result.isOnDevice())) &&
@@ -156,6 +164,8 @@ Value Solver::subscript(const Node &node, const Value *written) {
   if (object.is(Type::Class, Type::Library)) {
     if (isInStep() && node[1].is(Kind::Call))
       evaluate(node[1]);
+    if (written)
+      noteWriteBreak(node, object);
     return object;
   }
   if (object.is(Type::Object) && object.place == Place::Device && !written && node.count == 2 &&
@@ -173,9 +183,9 @@ Value Solver::subscript(const Node &node, const Value *written) {
     if (index.is(Kind::Slice))
       lengthOf(index);
     // A list takes only a Python integer.
-    else if (const Value position = evaluate(index); position.isOnDevice() && !written &&
-                                                     position.element == Element::Integer &&
-                                                     !object.isDict)
+    else if (const Value position = evaluate(index);
+             position.isOnDevice() && !written && !object.isDict &&
+             (position.element == Element::Integer || (context.pace.isTraced && object.isList)))
       read(Event::Read, index, {"", &index, position}, "int");
     if (written && object.is(Type::Container))
       replace(node[0], store.withItem(object, *written));
@@ -188,6 +198,10 @@ Value Solver::subscript(const Node &node, const Value *written) {
   result.rank = object.rank;
   if (object.is(Type::Unknown) && object.place == Place::Host)
     result.place = Place::Host;
+  // Only a tensor or an array is cut along several axes, and a model's are tensors.
+  else if (object.is(Type::Unknown) && isTorch() && context.pace.isInModel &&
+           node[1].is(Kind::Tuple) && node[1][0].is(Kind::Slice) && node[0][0].word() == "self")
+    result = Value::maybeTensor(Place::Unknown);
   // Cutting a tensor that grows keeps it from growing.
   if (object.extent.cause == Origin::Joined || object.extent.cause == Origin::Carried)
     result.extent = {};
@@ -195,6 +209,8 @@ Value Solver::subscript(const Node &node, const Value *written) {
     result.extent = object.extent;
   for (const Node &index : indicesOf(node))
     indexWith(node, index, result, written);
+  if (written)
+    noteWriteUpload(node, object, *written);
   if (written && object.is(Type::Tensor) && object.place == Place::Host &&
       written->is(Type::Tensor) && written->place == Place::Device && node.up().is(Kind::Assign))
     read(Event::Copy, node, {"", &node.up()[1], *written}, "");

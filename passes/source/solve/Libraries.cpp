@@ -25,8 +25,11 @@ Place farthestPlaceIn(const Value &value) {
 Value Solver::callLibrary(StringRef path, Call call) {
   const Role role = roleOf(path);
   call.name = lastPartOf(path);
+  if (const std::optional<Value> result = callRegion(role, path, call))
+    return *result;
   if (role != Role::Generic && role != Role::Once)
     noteOpenCall(Value::library(path), call);
+  noteLibraryBreak(role, path, call);
   for (const auto family :
        {&Solver::callBuiltin, &Solver::callIterating, &Solver::callStandardCxx, &Solver::callXla})
     if (const std::optional<Value> result =
@@ -56,8 +59,12 @@ std::optional<Value> Solver::callBuiltin(Role role, const Call &call) {
   case Role::Print:
     notePrinted(call);
     return Value{Type::Text};
+  case Role::Logger:
+    return Value{.type = Type::Object, .path = "logging.Logger"};
   case Role::Length: {
     Value length = sizesOf(first).items.front();
+    if (first.isList && first.extent.isVarying())
+      length.number = first.extent;
     if (const std::optional<Value> own = callSpecial(first, "__len__", {call.node}))
       length.number = own->number;
     return length;
@@ -94,7 +101,7 @@ std::optional<Value> Solver::callBuiltin(Role role, const Call &call) {
   case Role::Exit:
     return Value::unknown();
   case Role::Clock:
-    return Value::ofNumber({Origin::Clock, call.node});
+    return Value::ofNumber(noteHostValue({Origin::Clock, call.node}));
   case Role::Random:
   case Role::Choose:
   case Role::Math:
@@ -139,6 +146,8 @@ std::optional<Value> Solver::callIterating(Role role, const Call &call) {
     Value range = store.listOf(loopIndex);
     range.place = Place::Host;
     for (const Argument &bound : call.arguments)
+      noteHostRead(*call.node, bound, "range-of-tensor");
+    for (const Argument &bound : call.arguments)
       range.extent =
           range.extent.with(bound.value.isOnDevice() && framework != Framework::TensorFlow
                                 ? read(Event::Read, *call.node, bound, call.name)
@@ -156,12 +165,15 @@ std::optional<Value> Solver::callIterating(Role role, const Call &call) {
       return iterator;
     [[fallthrough]];
   case Role::Sort:
-  case Role::Collect:
+  case Role::Collect: {
     if (role == Role::Sort && call.find(0))
       readItems(call, call.arguments.front(), call.value(-1, "key"));
     if (first.is(Type::Loader) || first.isSize)
       return first;
-    return store.listOf(call.find(0) ? store.nextOf(first) : Value());
+    Value items = store.listOf(call.find(0) ? store.nextOf(first) : Value());
+    items.isList = isOneOf(call.name, {"list", "sorted"});
+    return items;
+  }
   case Role::Next:
     if (isInStep() && !context.pace.isTraced)
       feedSteps(first, *call.node);
@@ -272,6 +284,8 @@ Value Solver::convert(const Call &call, Element element) {
   number.isSize = given.isSize;
   number.isIndicator = given.element == Element::Bool;
   number.element = element;
+  if (call.find(0))
+    noteHostRead(*call.node, call.arguments[0], call.name);
   if (isSurelyOnDevice(given))
     number.number = read(Event::Read, *call.node, call.arguments[0], call.name);
   return number;
@@ -389,18 +403,37 @@ Value Solver::callNumeric(Role role, const Call &call) {
                              }));
   Value result{.type = givesNumber ? Type::Number : Type::Array,
                .place = givesNumber ? Place::Unset : Place::Host,
-               .number = role == Role::Random   ? fresh(Origin::Random, *call.node)
+               .number = role == Role::Random   ? noteHostValue(fresh(Origin::Random, *call.node))
                          : role == Role::Choose ? Origin()
                                                 : call.anyNumber()};
+  if (role == Role::Choose)
+    noteHostValue(fresh(Origin::Random, *call.node));
+  // Dynamo traces NumPy as tensors, but works out a function of plain numbers at once.
+  if (!givesNumber && role != Role::HostLibrary) {
+    result.rank = among<"numpy-arrays">(call.name) ? 1 : -1;
+    result.isMade = result.rank > 0 || among<"numpy-reductions">(call.name) ||
+                    llvm::any_of(call.arguments,
+                                 [](const Argument &each) { return each.value.isMadeOnHost(); });
+  }
+  if (call.find(0) && (role == Role::Math || isOneOf(call.name, {"arange", "zeros", "ones"})))
+    for (const Argument &argument : call.arguments)
+      for (const Value &item : argument.value.isItemised ? argument.value.items : argument.value)
+        noteHostRead(*call.node, {"", argument.node, item},
+                     role == Role::Math ? "math-of-tensor" : "int");
   if (isOneOf(call.name, {"ceil", "floor"}) && result.number.cause == Origin::Longest)
     result.number = {};
   // NumPy takes no tensor of torch's from a device, so what is only guessed to be one is none.
   if (const Argument *first = call.find(0);
       first && (role == Role::Math || role == Role::Numpy) &&
+      !(framework == Framework::Jax && role == Role::Numpy &&
+        among<"numpy-dispatches">(call.name)) &&
       (first->value.isOnDevice() ||
        (isSurelyOnDevice(first->value) && (role == Role::Math || !isTorch()) &&
         isOneOf(call.name, {"asarray", "array", "isnan", "isfinite"}))))
     result.number = read(givesNumber ? Event::Read : Event::Copy, *call.node, *first, call.name);
+  else if (role == Role::Numpy && context.pace.isTraced && call.value(0).is(Type::Container) &&
+           store.leafOf(call.value(0)).isOnDevice())
+    read(Event::Copy, *call.node, {"", &call.operand(0), Value::tensor(Place::Device)}, call.name);
   if (isOneOf(call.name, {"zeros", "ones", "full", "empty"}))
     noteSize(*call.node, call.name, sizeGivenBy(call.operand(0), call.value(0, "shape")), result);
   else if (call.value(0).extent.cause == Origin::Resized)

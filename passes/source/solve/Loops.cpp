@@ -119,6 +119,7 @@ void Solver::runSteps(const Node &loop, const Value &source, const Activity &bod
   context.pace.trains = body.trains();
   context.pace.predicts = !body.trains() && !body.findsLoss;
   context.isInRareArm = false;
+  context.opening = {regionOfStep(body)};
   noteSteps(loop);
   runTrips(loop, source, Origin::Counter);
   feedSteps(source, loop);
@@ -201,6 +202,7 @@ Value Solver::runClauses(const Node &comprehension, const Value &source, Origin:
     }
   Value items = store.listOf(evaluate(comprehension[0]));
   items.isDict = comprehension[0].is(Kind::Pair);
+  items.isList = comprehension.word() == "[";
   frame->rewind(start);
   return items;
 }
@@ -208,6 +210,7 @@ Value Solver::runClauses(const Node &comprehension, const Value &source, Origin:
 Value Solver::comprehend(const Node &node) {
   const Value source = iteratorOf(evaluate(node[1][1]), node[1][1]);
   bool isSteps = false;
+  Region region = Region::Inherited;
   if (context.pace.isRare() && !context.isTrial &&
       (yieldsSteps(source) ||
        findWithin(node[0], [](const Node &part) { return part.is(Kind::Call); }))) {
@@ -216,13 +219,15 @@ Value Solver::comprehend(const Node &node) {
     runClauses(node, source, Origin::Index);
     isSteps = takesSteps(activity, source) && !activity.holdsSteps &&
               (activity.showsFramework || framework == use.main);
+    region = activity.entersRegion ? Region::Outside : region;
   }
-  const llvm::SaveAndRestore outside(context.pace);
+  const llvm::SaveAndRestore outside(context);
   if (!isSteps) {
     context.pace.isInner = true;
     return runClauses(node, source, Origin::Index);
   }
   context.pace = stepAt(node);
+  context.opening = {region};
   noteSteps(node);
   feedSteps(source, node);
   Value items = runClauses(node, source, Origin::Counter);

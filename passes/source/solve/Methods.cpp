@@ -49,6 +49,7 @@ void Solver::noteTraining(const Call &call) {
         !namesAny(owner, among<"not-optimizers">)));
   if (steps || among<"updates-weights">(call.name)) {
     activity.update = call.node;
+    noteUpdate(call);
     if (call.value(1).is(Type::Function) && !receiver.scope)
       callValue(call.value(1), {call.node});
   }
@@ -61,9 +62,13 @@ Value Solver::callContainerMethod(const Call &call) {
     const bool addsMany =
         isOneOf(call.name, {"extend", "update"}) && call.arguments.back().keyword.empty();
     if (call.arguments.size() > 1)
-      replace(call.operand(0), store.withItem(container, addsMany ? store.itemOf(added) : added));
+      replace(call.operand(0),
+              resized(call, store.withItem(container, addsMany ? store.itemOf(added) : added)));
     return {Type::None};
   }
+  if (container.isList && isOneOf(call.name, {"pop", "remove"}))
+    if (const Value shorter = resized(call, container); shorter.extent != container.extent)
+      replace(call.operand(0), shorter);
   if (call.name == "sort")
     readItems(call, call.arguments.front(), call.value(-1, "key"));
   if (call.name == "items")
@@ -129,6 +134,8 @@ Value Solver::callModelMethod(const Call &call) {
   if (!among<"gives-same-model">(name))
     return callUnknown(call);
   if (isOneOf(name, {"to", "cuda", "cpu"})) {
+    if (name == "cuda" || call.value(1).place > Place::Host)
+      noteMoveUpload(call);
     model.place = name == "cpu" || call.value(1).place == Place::Host ? Place::Host : Place::Device;
     // A module moves in place.
     if (const Variable *variable = frame->unit.variableOf(call.operand(0));
@@ -148,10 +155,15 @@ Value Solver::callMethod(const Call &call) {
   const StringRef name = call.name;
   if (name == "cuda" && &frame->unit == &home)
     emit({Event::NamesGpu, call.node});
+  noteMethodBreak(call);
+  if (const std::optional<Value> result = callRegionMethod(call))
+    return *result;
   if (call.operand(0).declared == Declared::Tensor && name != "backward")
     return callTensorFunction(call);
   noteTraining(call);
   if (const std::optional<Value> result = callTensorFlowMethod(call))
+    return *result;
+  if (const std::optional<Value> result = callJaxMethod(call))
     return *result;
   if (name == "map")
     collateWith(call.value(1, "function"), *call.node);
@@ -192,10 +204,16 @@ Value Solver::callMethod(const Call &call) {
                              (name == "state_dict" && namesAny(call.operand(0), among<"models">)));
   if (receiver.is(Type::Model) || listsWeights)
     return callModelMethod(call);
-  if (receiver.is(Type::Array, Type::Number))
-    return {.type = isOneOf(name, {"item", "tolist"}) ? Type::Number : Type::Array,
+  if (receiver.is(Type::Array, Type::Number)) {
+    const bool reads = isOneOf(name, {"item", "tolist"});
+    if (reads)
+      noteHostRead(*call.node, call.arguments.front(),
+                   name == "item" ? "item" : "tolist-of-integers");
+    return {.type = reads ? Type::Number : Type::Array,
             .place = Place::Host,
+            .isMade = receiver.isMade && !reads,
             .number = namesAny(call.operand(0), among<"generators">) ? Origin() : receiver.number};
+  }
   if (receiver.is(Type::Tensor, Type::MaybeTensor, Type::Unknown) && isTensorMethod(call))
     return callTensorFunction(call);
   if (looksLikeModel(call) || name == "apply_fn" ||

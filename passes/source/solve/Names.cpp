@@ -332,6 +332,7 @@ void Solver::bindItems(const Node &target, const Value &value) {
 
 void Solver::bindAttribute(const Node &target, const Value &value) {
   const Value object = evaluate(target[0]);
+  noteWriteBreak(target, object);
   if (const Variable *variable = frame->unit.variableOf(target))
     frame->set(*variable, value.loosened());
   if (const uint16_t owner = target[0].declaredClass)

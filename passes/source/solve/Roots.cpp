@@ -101,7 +101,11 @@ void Solver::runRoot(const Scope &function, const Scope *owner) {
     parameters.front() = instanceOf(*owner);
   if (rule)
     noteRoot(*function.node, rule->what);
+  if (rule && function.name() == "forward")
+    round.summary.forwards.push_back(record.spotOf(function.node));
   const Activity did = enter(function, parameters, absent()).activity;
+  if (did.entersRegion && !(rule && rule->isInModel))
+    addEntry(nullptr, function.node, {Region::Outside});
   if (rule && !rule->collates) {
     context.pace = stepAt(*function.node);
     runDecorators(function, parameters, absent());
@@ -236,7 +240,9 @@ void Solver::noteHook(const Call &call) {
 void Solver::noteForward(const Node &target, const Value &function) {
   if (!isTorch() || target.word() != "forward" || isInTest())
     return;
-  if (function.is(Type::Function) && function.scope)
+  if (function.wrapper && function.wrapper->inner.opening && target.is(Kind::Attribute))
+    replace(target[0], enclosed(evaluate(target[0]), *function.wrapper->inner.opening));
+  else if (function.is(Type::Function) && function.scope)
     addHook(function);
   else if (const Node &assignment = target.up(); assignment.is(Kind::Assign))
     // As in `MethodType(patched, model)`.

@@ -82,7 +82,7 @@ void Solver::Activity::add(const Activity &more) {
   for (auto flag :
        {&Activity::runsModel, &Activity::findsGradients, &Activity::findsLoss, &Activity::endsStep,
         &Activity::stepsEnvironment, &Activity::waits, &Activity::usesDevice, &Activity::holdsSteps,
-        &Activity::holdsUpdates, &Activity::showsFramework})
+        &Activity::holdsUpdates, &Activity::showsFramework, &Activity::entersRegion})
     this->*flag |= more.*flag;
 }
 
@@ -112,6 +112,8 @@ void Solver::run(const Scope *only) {
   llvm::append_range(all.events, round.summary.events);
   llvm::append_range(all.roots, round.summary.roots);
   llvm::append_range(all.openCalls, round.summary.openCalls);
+  llvm::append_range(all.entries, round.summary.entries);
+  llvm::append_range(all.forwards, round.summary.forwards);
   llvm::append_range(all.uncalled, round.summary.uncalled);
   llvm::append_range(all.called, round.summary.called);
 }
@@ -178,7 +180,10 @@ Reach Solver::reachOf(const Pace &pace) {
               .cause = record.spotOf(pace.cause),
               .trains = pace.trains,
               .isTraced = pace.isTraced,
-              .doubt = record.spotOf(context.doubt)};
+              .doubt = record.spotOf(context.doubt),
+              .isInModel = pace.isInModel,
+              .function = record.spotOf(frame->scope.node),
+              .own = {context.opening.region, record.spotOf(context.opening.at)}};
   if (pace.cause)
     for (const Node *site : ArrayRef(sites).drop_front(std::min<size_t>(pace.depth, sites.size())))
       if (site->exists())
@@ -196,9 +201,9 @@ void Solver::emit(const Note &note) {
     return;
   const bool isGuess = note.what < Event::Branch && note.place == Place::Unknown;
   const bool isBySubject = note.what == Event::Decides || note.what == Event::OnHost;
-  const unsigned sort = note.what | (context.doubt ? 1 << 5 : 0) |
-                        (note.origin.isData() ? 1 << 6 : 0) | (isGuess ? 1 << 7 : 0) |
-                        (isBySubject ? note.subject->ordinal << 8 : 0);
+  const unsigned sort = note.what | (context.doubt ? 1 << 6 : 0) |
+                        (note.origin.isData() ? 1 << 7 : 0) | (isGuess ? 1 << 8 : 0) |
+                        (isBySubject ? note.subject->ordinal << 9 : 0);
   const bool mayRepeat =
       note.what == Event::StepLoop || note.what == Event::Feeds || note.what == Event::Argument;
   std::vector<Event> &events = round.summary.events;
@@ -206,6 +211,7 @@ void Solver::emit(const Note &note) {
   if (!isNew && !mayRepeat) {
     Event &known = events[entry->second];
     known.when |= context.when;
+    known.reach.isInModel |= pace.isInModel;
     if (known.guess && known.guess != record.spotOf(root->node))
       known.guess = {};
     return;

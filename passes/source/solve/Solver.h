@@ -119,6 +119,12 @@ private:
     const Node *doubt = nullptr;
     /// The innermost root that a caller has given a tensor on the device.
     const Node *calledRoot = nullptr;
+    /// The region that this function has opened.
+    Opening opening;
+    /// In a region where one break is fatal, however seldom it is reached.
+    bool isWhole = false;
+    /// In the constructor of a module that a step makes: that step.
+    const Pace *builder = nullptr;
   };
 
   /// What some code does that tells the role of a loop around it.
@@ -135,6 +141,7 @@ private:
     bool holdsUpdates = false;
     /// Whether it does what only this framework does.
     bool showsFramework = false;
+    bool entersRegion = false;
 
     bool trains() const { return update || findsGradients; }
     void add(const Activity &more);
@@ -310,11 +317,11 @@ private:
   Value subscript(const Node &node, const Value *written);
   Value pickItem(const Value &container, const Node &index);
   void indexWith(const Node &node, const Node &index, Value &result, const Value *written);
-  Origin lengthOf(const Node &slice);
+  Origin lengthOf(const Node &slice, const Value &object = {});
   Origin lengthBetween(const Argument &start, const Argument &stop) const;
   Origin sizeGivenBy(const Node &node, const Value &value) const;
   void noteSize(const Node &at, StringRef name, Origin origin, Value &result);
-  void noteUpload(const Value &value);
+  void noteArrival(const Value &value);
 
   // Calls.cpp: the project's own functions, and what is not known.
   Value evaluateCall(const Node &node);
@@ -431,13 +438,71 @@ private:
   void noteHiddenReads(const Call &call, StringRef name, const Value &result);
   void noteDType(const Call &call);
 
+  // Regions.cpp: what PyTorch compiles, exports and captures.
+  std::optional<Value> callRegion(Role role, StringRef path, const Call &call);
+  /// The callable, as one that runs in a region.
+  Value enclosed(Value callable, Opening opening);
+  Value callEnclosed(Value callee, Call call);
+  void open(Opening opening);
+  void beginCapture(const Node &at, const Node &code);
+  /// Of a graph, and a module's `compile`.
+  std::optional<Value> callRegionMethod(const Call &call);
+  /// Notes that the code at hand calls the function.
+  void noteEntry(const Scope &function);
+  void addEntry(const Node *caller, const Node *callee, Opening within, bool isGuess = false);
+  /// For a model that the constructor of another makes.
+  void notePart(const Value &model);
+  const Scope *forwardOf(const Value &model);
+  /// What encloses a loop of steps, or a root, that has done this.
+  Region regionOfStep(const Activity &did) const;
+
+  // Breaks.cpp: what ends a compiled graph, though no device waits for it.
+  void noteBreak(const Node &at, StringRef form, const Node *subject = nullptr, Origin origin = {});
+  void noteHostRead(const Node &at, const Argument &given, StringRef form);
+  void noteLibraryBreak(Role role, StringRef path, const Call &call);
+  void noteMethodBreak(const Call &call);
+  void noteWriteBreak(const Node &target, const Value &object);
+  /// For the keywords of a tensor function.
+  void noteOptionBreak(const Call &call);
+
+  // Uploads.cpp: blocking copies to the device.
+  /// Whether a cache keeps the result of a function that is being followed.
+  bool isRemembered() const;
+  void noteUpload(const Node &at, StringRef how, const Node &source, bool mayBeBatch = false);
+  void noteDataUpload(const Call &call, StringRef name, const Value &result);
+  void noteMoveUpload(const Call &call);
+  void noteIndexUpload(const Node &subscript, const Argument &index, const Value &object);
+  void noteWriteUpload(const Node &subscript, const Value &object, const Value &written);
+
+  // HostState.cpp: what changes on the host from step to step, and no graph follows.
+  Origin noteHostValue(Origin origin);
+  /// The device works with this number.
+  void noteFrozen(const Node &at, const Argument &number);
+  void notePosition(const Node &at, const Argument &position, const Value &tensor);
+  /// For `n += 1` and `n = n + 1`. Returns whether it counts the calls.
+  bool noteCounter(const Node &assignment, const Value &old, const Value &change);
+  void noteRebinding(const Node &assignment, const Value &value);
+  /// The list, once a step has added an item to it or taken one.
+  Value resized(const Call &call, Value list);
+  void noteUpdate(const Call &call);
+  void noteFreshFunction(const Call &call, const Argument &function);
+  /// The tracer makes a constant of it.
+  void noteStaticArgument(const Node &at, const Argument &argument);
+
   // Tracing.cpp: JAX, TensorFlow and `compile`.
   std::optional<Value> callTracer(Role role, StringRef path, const Call &call);
   Value wrap(const Value &function, ArrayRef<Argument> given, const Node &at);
   Value functionOf(const Wrapper &wrapper, const Node &at);
+  /// The function, as one that is traced whether or not anything is seen to call it.
+  Value traced(const Value &function, ArrayRef<Argument> options, const Node &at);
   Value callWrapper(const Wrapper &wrapper, Call call);
   Value trace(const Value &function, Call call, const Wrapper &how, bool inventsArguments);
+
+  // Arrays.cpp: the functions and methods of JAX and TensorFlow.
   std::optional<Value> callArrayLibrary(Role role, StringRef path, const Call &call);
+  /// By the tables of JAX, for a function or for `jax.Array.NAME`.
+  void noteStaticArguments(const Call &call, StringRef path, Value &result);
+  std::optional<Value> callJaxMethod(const Call &call);
   std::optional<Value> callTensorFlowMethod(const Call &call);
   void noteKerasObject(const Node &call, StringRef name);
   void finishStrategies();
@@ -502,6 +567,9 @@ private:
     /// The loops that act in an environment or load data, and so wait on every step in any case.
     std::set<Spot> rollouts;
     llvm::DenseSet<uint64_t> opened;
+    llvm::DenseSet<uint64_t> entered;
+    /// By the call that makes an optimizer, that of its scheduler.
+    llvm::DenseMap<const Node *, const Node *> schedulers;
     /// The ways in which the wrappers of other files' decorators have been run.
     llvm::DenseSet<uint64_t> wrapped;
     /// The variables of other modules that have their values.

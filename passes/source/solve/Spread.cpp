@@ -1,6 +1,7 @@
 #include "passes/source/solve/Spread.h"
 
 #include "passes/source/library/Words.h"
+#include "passes/source/solve/Enclosures.h"
 
 #include <set>
 
@@ -65,10 +66,11 @@ public:
       for (const bool isSure : {true, false})
         for (const auto &[task, summary] : llvm::zip(tasks, found))
           for (const OpenCall &call : summary->openCalls)
-            if (isInDoubt(task, call.reach) != isSure && isNews(call, isSure))
-              follow(call, continued(task, call.reach));
+            if (isInDoubt(task, call.reach) != isSure)
+              follow(task, call, isSure);
     }
     validates = llvm::none_of(summaries, std::mem_fn(&Summary::endsValidation));
+    settleRegions();
     for (const auto &[task, summary] : llvm::zip(asked, summaries))
       collect(task, *summary);
     for (ModuleFacts &module : llvm::make_second_range(facts.modules))
@@ -96,13 +98,14 @@ private:
     return own.doubt || (task.function && ways.at(task.function).doubt);
   }
 
-  /// Whether no like call has been followed.
-  bool isNews(const OpenCall &call, bool isSure) {
-    return followed
-        .insert(mixed(llvm::hash_combine(call.name, call.base, call.hint), call.target.module,
-                      call.target.piece, call.arguments, call.givesTensor, isSure) >>
-                1)
-        .second;
+  void settleRegions() {
+    std::vector<Spot> forwards;
+    for (const Summary *summary : summaries) {
+      for (const Entry &entry : summary->entries)
+        enclosures.add(entry);
+      llvm::append_range(forwards, summary->forwards);
+    }
+    enclosures.settle(forwards);
   }
 
   void reach(Spot function, const Reach &way, Framework framework = Framework::None) {
@@ -147,31 +150,44 @@ private:
     return false;
   }
 
-  void follow(const OpenCall &call, const Reach &way) {
+  std::vector<Spot> calleesOf(const OpenCall &call) {
     if (call.target)
-      return reach(call.target, way, call.framework);
+      return {call.target};
+    std::vector<Spot> candidates;
     // Any function of a registry that fits may be the one.
     if (call.name.empty()) {
       for (const auto &[module, function] : registered)
         if (call.givesTensor && call.arguments != UINT16_MAX && function->least > 0 &&
             fits(call, function->least, function->most) &&
             (call.hint.empty() || StringRef(call.hint).contains_insensitive(function->owner)))
-          reach({module, function->piece}, way, call.framework);
-      return;
+          candidates.push_back({module, function->piece});
+      return candidates;
     }
-    std::vector<Spot> candidates;
     for (const auto &[module, method] : methods[call.name])
       if (fits(call, method->least, method->most) &&
           (call.base.empty() ? !among<"input-classes">("." + method->owner)
                              : derivesFrom(method->owner, call.base)))
         candidates.push_back({module, method->piece});
     if (call.base.empty() && candidates.size() > mostNamesakes)
-      return;
-    for (const Spot method : candidates) {
-      Reach own = way;
-      if (call.base.empty() && !call.givesTensor && !way.doubt)
-        own.doubt = method;
-      reach(method, own, call.framework);
+      return {};
+    return candidates;
+  }
+
+  void follow(const Task &task, const OpenCall &call, bool isSure) {
+    const auto [known, isNew] = followed.try_emplace(
+        mixed(llvm::hash_combine(call.name, call.base, call.hint), call.target.module,
+              call.target.piece, call.arguments, call.givesTensor, isSure) >>
+        1);
+    if (isNew)
+      known->second = calleesOf(call);
+    for (const Spot callee : known->second) {
+      enclosures.add({call.reach.function, callee, call.reach.own});
+      if (!isNew)
+        continue;
+      Reach way = continued(task, call.reach);
+      if (!call.name.empty() && call.base.empty() && !call.givesTensor && !way.doubt)
+        way.doubt = callee;
+      reach(callee, way, call.framework);
     }
   }
 
@@ -184,6 +200,8 @@ private:
       Event &own = facts.modules[event.node.module].events.emplace_back(event);
       if (event.what < Event::Decides && event.reach.frequency != Frequency::Rarely)
         own.reach = continued(task, event.reach);
+      if (event.what < Event::Decides)
+        own.reach.enclosures = enclosures.around(event.reach);
       if (event.what == Event::Unlinked) {
         own.what = Event::Unfollowed;
         own.amount = Gap::BrokenFile;
@@ -227,6 +245,7 @@ private:
       Event &first = kept.back();
       if (!event.reach.doubt || first.reach.doubt)
         first.when |= event.when;
+      first.reach.isInModel |= event.reach.isInModel;
       first.endsStep |= event.endsStep;
       // A caller knows more of a loop's source, or of an argument, than the function's own file.
       if (event.what >= Event::StepLoop && (first.place != Place::Device || first.name.empty()) &&
@@ -251,7 +270,9 @@ private:
   std::vector<const Summary *> summaries;
   /// How a step gets to each function that is a task of its own.
   std::map<Spot, Reach> ways;
-  llvm::DenseSet<uint64_t> followed;
+  /// What each kind of open call may reach.
+  llvm::DenseMap<uint64_t, std::vector<Spot>> followed;
+  Enclosures enclosures;
   std::set<Spot> rootSpots;
   ProgramFacts facts;
 };

@@ -55,6 +55,7 @@ bool Solver::execute(const Node &statement) {
       frame->set(*variable, functionValue(frame->unit.openedBy(statement)));
     return true;
   case Kind::Class: {
+    noteBreak(statement, "class-definition");
     if (&frame->unit != &home)
       return true;
     const llvm::SaveAndRestore inClass(frame, &frameOf(frame->unit.openedBy(statement)));
@@ -125,6 +126,11 @@ bool Solver::executeWith(const Node &statement) {
     context.isInStrategy |=
         manager.calleeName().contains("scope") || manager.word().contains("scope");
     context.skipsGradients |= among<"no-gradients">(manager.calleeName());
+    if (value.is(Type::Object) && value.path.ends_with("Lock"))
+      noteBreak(manager, "with-lock");
+    if (isTorch() && manager.is(Kind::Call) &&
+        roleOf(frame->unit.pathOf(manager[0])) == Role::Capture)
+      beginCapture(manager, statement.last());
     if (among<"runs-eagerly">(manager.calleeName()))
       context.pace = {};
   }
@@ -225,8 +231,13 @@ Value Solver::assign(const Node &assignment) {
   Value value = evaluate(source);
   if (value.isSize && value.is(Type::Number) && keepsLargest(assignment))
     value.number = value.number.with(fresh(Origin::Longest, assignment));
+  if (source.is(Kind::Binary) && isOneOf(source.word(), {"+", "-"}) && areSame(source[0], target) &&
+      value.is(Type::Number) && noteCounter(assignment, value, evaluate(source[1])))
+    value = {
+        .type = Type::Number, .element = value.element, .number = {Origin::Counter, &assignment}};
   bind(target, value);
   noteReset(assignment);
+  noteRebinding(assignment, value);
   // A field outlives the call, so it grows with each.
   if (target.is(Kind::Attribute) && isSelf(target[0]) &&
       value.extent == Origin{Origin::Joined, &source} && value.isOnDevice() &&
@@ -242,12 +253,11 @@ Value Solver::augment(const Node &assignment) {
   const Value selected = Value::tensor(Place::Unknown);
   const Value old = target.is(Kind::Subscript) ? subscript(target, &selected) : evaluate(target);
   Value value = combine(assignment, assignment.word(), old, change);
-  const Variable *variable = target.is(Kind::Name) ? frame->unit.variableOf(target) : nullptr;
-  const bool outlivesCall =
-      target.is(Kind::Attribute) || (variable && variable->scope == 0 && frame->scope.isFunction());
-  if (outlivesCall && old.is(Type::Number) && value.is(Type::Number) && change.constant &&
-      context.pace.isStep() && !findAround(assignment, std::mem_fn(&Node::isLoop)))
+  if (noteCounter(assignment, old, change))
     value.number = value.number.with({Origin::Counter, &assignment});
+  // A number cannot change in place.
+  if (old.is(Type::Number))
+    noteRebinding(assignment, value);
   value.constant.reset();
   value.isExact = false;
   if (!target.is(Kind::Subscript) && target.is(Kind::Name, Kind::Attribute))

@@ -14,6 +14,12 @@ enum class Frequency : uint8_t {
   PerStep
 };
 
+/// A region, with what opens it if the program has it.
+struct Enclosure {
+  Region region = Region::Inherited;
+  Spot opener;
+};
+
 /// Why code runs on every step.
 struct Reach {
   Frequency frequency = Frequency::Rarely;
@@ -26,6 +32,24 @@ struct Reach {
   bool isTraced = false;
   /// If it is not known to happen: the function, handler or branch that a step may enter.
   Spot doubt;
+  bool isInModel = false;
+  /// The function that holds the code, and the region that is open within it.
+  Spot function;
+  Enclosure own;
+  /// Each region in which the code runs. `spread` works them out.
+  std::vector<Enclosure> enclosures;
+};
+
+/// A call in a step or in a region, by which regions spread.
+struct Entry {
+  /// Empty if anything may be the caller.
+  Spot caller;
+  /// Empty for a model whose class is not known.
+  Spot callee;
+  /// The region that is open in the caller.
+  Enclosure within;
+  /// The callee's model is only known to be a part of the caller's.
+  bool isGuess = false;
 };
 
 /// Something that code does, which a rule may object to.
@@ -52,6 +76,24 @@ struct Event {
     Growth,
     /// Neuron traces a function with an example whose length is an accident.
     TracedLength,
+    // What a compiler or a capture minds.
+    /// The name says how: `data`, `move`, `index`, `element` or `module`. The subject is on the
+    /// host, and the amount is 1 if that may be a batch.
+    Upload,
+    /// The name is that of a form, a call, a method or a layer in dynamo.toml.
+    Break,
+    /// A number is drawn on the host, or a clock is read. The cause says which.
+    HostValue,
+    /// The subject is a number that differs from step to step, and the device works with it.
+    Frozen,
+    /// State gets a new tensor, which is made from the old one.
+    Rebound,
+    /// An optimizer steps. The origin makes it, and the subject sets its learning rate.
+    Update,
+    /// The subject is captured by hand, from this node on.
+    Capture,
+    /// The name says why: `counter`, `list`, `position`, `length`, `static` or `closure`.
+    Recompile,
     // What a target may lack.
     Operator,
     Typed,
@@ -139,6 +181,8 @@ struct Summary {
   std::map<Spot, std::string> guesses;
   std::vector<Root> roots;
   std::vector<OpenCall> openCalls;
+  std::vector<Entry> entries;
+  std::vector<Spot> forwards;
   /// Functions that run a module or work out a loss: those here that nothing was seen to call, and
   /// those anywhere that were called.
   std::vector<Root> uncalled;
@@ -153,9 +197,12 @@ struct Summary {
   std::vector<std::pair<Spot, uint32_t>> skipped;
 };
 
+inline void fields(Archive &a, Enclosure &e) { a(e.region, e.opener); }
 inline void fields(Archive &a, Reach &r) {
-  a(r.frequency, r.cause, r.calls, r.trains, r.isTraced, r.doubt);
+  a(r.frequency, r.cause, r.calls, r.trains, r.isTraced, r.doubt, r.isInModel, r.function, r.own,
+    r.enclosures);
 }
+inline void fields(Archive &a, Entry &e) { a(e.caller, e.callee, e.within, e.isGuess); }
 inline void fields(Archive &a, Event &e) {
   a(e.what, e.node, e.subject, e.name, e.amount, e.cause, e.origin, e.reach, e.framework, e.when,
     e.place, e.guess, e.endsStep);
@@ -166,8 +213,8 @@ inline void fields(Archive &a, OpenCall &c) {
 inline void fields(Archive &a, Root &r) { a(r.spot, r.what); }
 inline void fields(Archive &a, Task &t) { a(t.module, t.function, t.framework); }
 inline void fields(Archive &a, Summary &s) {
-  a(s.events, s.guesses, s.roots, s.openCalls, s.uncalled, s.called, s.endsValidation, s.pieces,
-    s.queries, s.skipped);
+  a(s.events, s.guesses, s.roots, s.openCalls, s.entries, s.forwards, s.uncalled, s.called,
+    s.endsValidation, s.pieces, s.queries, s.skipped);
 }
 
 struct SolverOptions {

@@ -83,7 +83,7 @@ void Solver::addOpenCall(OpenCall open, const Call &call) {
   if (!round.opened
            .insert(mixed(llvm::xxh3_64bits(open.name + "." + open.base + open.hint),
                          open.target.module, open.target.piece, open.arguments, open.givesTensor,
-                         context.doubt != nullptr) >>
+                         context.doubt != nullptr, &frame->scope, context.opening.region) >>
                    1)
            .second ||
       (context.when & ordinarily) == 0)

@@ -71,6 +71,7 @@ Value operandsOf(const Call &call) {
     if (!value.mayBeTensor() && !value.is(Type::Array))
       return;
     all.place = std::max(all.place, value.place);
+    all.isMade |= value.isMade;
     all.extent = all.extent.with(value.extent);
     all.element = std::max(all.element, value.element);
     all.rank = all.rank < 0 || value.rank < 0 ? -1 : std::max(all.rank, value.rank);
@@ -204,6 +205,7 @@ std::optional<Value> Solver::readTensor(const Call &call) {
           ? call.arguments[1]
           : call.arguments.front();
   if (torchFunction(call.name).has(Trait::Reads)) {
+    noteHostRead(*call.node, tensor, call.name == "is_nonzero" ? "bool" : call.name);
     Value number = Value::ofNumber(read(Event::Read, *call.node, tensor, call.name));
     number.element = call.name == "item" ? tensor.value.element : Element::Bool;
     return number;
@@ -215,8 +217,13 @@ std::optional<Value> Solver::readTensor(const Call &call) {
   // Torch gives no array of a tensor on a device, so a program that works has it on the host.
   const bool mustBeOnHost =
       call.name == "numpy" && isTorch() && tensor.value.place != Place::Device;
+  if (call.name == "tolist")
+    noteHostRead(*call.node, tensor,
+                 tensor.value.element == Element::Float ? "tolist-of-floats"
+                                                        : "tolist-of-integers");
   return Value{.type = Type::Array,
                .place = Place::Host,
+               .isMade = call.name == "numpy" && isTorch(),
                .number = mustBeOnHost ? tensor.value.number
                                       : read(Event::Copy, *call.node, tensor, call.name)};
 }
@@ -244,13 +251,15 @@ Value Solver::moveTensor(const Call &call) {
                        : Place::Device;
   if (result.place != Place::Host) {
     activity.showsFramework |= isTorch();
-    noteUpload(result);
+    noteMoveUpload(call);
+    noteArrival(result);
     noteDType(call);
     result.number = {};
   } else if (const Value &later = call.value(-1, "non_blocking");
              device.isExact && (later.is(Type::Unset) || later.constant == 0 ||
                                 (!later.constant && frame->unit.language == Language::Python))) {
     result.number = read(Event::Copy, *call.node, call.arguments.front(), call.name);
+    result.isMade |= result.number.isData();
   }
   return result;
 }
@@ -272,6 +281,7 @@ Value Solver::resultOf(const Call &call, StringRef name) const {
   else if (result.place == Place::Unset)
     result.place =
         frame->unit.language == Language::Cxx || name == "normal" ? Place::Host : Place::Unknown;
+  result.isMade = result.place == Place::Host && (isFactory || operands.isMade);
   if (result.place == Place::Host)
     result.number =
         function.has(Trait::Random) ? fresh(Origin::Random, *call.node)
@@ -296,10 +306,19 @@ void Solver::noteDataShape(const Call &call, const DataShape &rule, StringRef ke
   const Argument *limit =
       call.find(rule.unless == "num_classes" && !rule.arity ? 1 : -1, rule.unless);
   const Value &decider = call.value(call.arguments.size() == 1 ? 0 : 1, rule.ifTensor);
-  if ((rule.arity && call.positionalCount() != *rule.arity) || call.node->hasSplat() ||
+  const size_t operands = llvm::count_if(call.arguments, [](const Argument &each) {
+    return each.hasPosition() || among<"operand-keywords">(each.keyword);
+  });
+  const Value &option = call.value(-1, rule.ifGiven);
+  if ((rule.arity && operands != *rule.arity) || call.node->hasSplat() ||
+      (!rule.ifGiven.empty() && (option.type <= Type::None || option.constant == 0)) ||
       (limit && limit->value.constant != -1 &&
        !(limit->value.is(Type::None) && limit->value.isExact)) ||
-      (!rule.ifTensor.empty() && !decider.isOnDevice()) || result.place == Place::Host)
+      (!rule.ifTensor.empty() && !decider.isOnDevice() && !decider.isMadeOnHost()))
+    return;
+  if (result.isMadeOnHost())
+    noteBreak(*call.node, strings.save("shaped-" + key));
+  if (result.place == Place::Host || (!rule.ifTensor.empty() && !decider.isOnDevice()))
     return;
   emit({.what = call.name == "masked_select" ? Event::MaskedRead : Event::DataShaped,
         .node = call.node,
@@ -430,15 +449,25 @@ Value Solver::callTensorFunction(const Call &call) {
   if (among<"joins">(name))
     noteJoin(call, result);
   notePadding(call, name, result);
-  if (isTorch())
+  if (isTorch()) {
     noteHiddenReads(call, name, result);
+    noteDataUpload(call, name, result);
+    noteOptionBreak(call);
+    if (result.place == Place::Host && function.has(Trait::Random))
+      noteHostValue(fresh(Origin::Random, *call.node));
+  }
   if (name != call.name && call.value(0).is(Type::Tensor))
     result.place = call.value(0).place;
   if (result.place == Place::Host || !isTorch())
     return inParts(call, name, result);
-  for (const Argument &argument : call.arguments)
+  for (const Argument &argument : call.arguments) {
     if (argument.value.anyExtent().at)
-      noteUpload(argument.value);
+      noteArrival(argument.value);
+    if (isOneOf(name, {"narrow", "select"}))
+      notePosition(*call.node, argument, call.value(0));
+    else if (argument.value.is(Type::Number))
+      noteFrozen(*call.node, argument);
+  }
   // Where the size depends on data, that is the fault to name, and the cure is the same.
   if (!function.dataShape && isInStep() && record.options.asksAboutOperator(call.name))
     emit({.what = Event::Operator, .node = call.node, .name = call.name});

@@ -1,4 +1,5 @@
 // The parts of PyTorch and PyTorch/XLA that are no tensor functions.
+#include "passes/source/library/Dynamo.h"
 #include "passes/source/solve/Solver.h"
 
 namespace tidy::source {
@@ -29,6 +30,8 @@ Value Solver::makeLayer(StringRef path, const Call &call) {
 Value Solver::resultOfLayer(const Value &layer, const Call &call) {
   if (layer.path.ends_with("Sequential") && !layer.items.empty())
     return callModel(layer.items.front(), call.with(Value::maybeTensor(Place::Device)));
+  if (const StringRef name = strings.save(layer.path + ".forward"); isInStep() && probeOf(name))
+    noteBreak(*call.node, name);
   Value result = Value::tensor(Place::Device);
   if (among<"layers-that-give-pairs">(layer.path))
     return store.tupleOf(
@@ -118,7 +121,7 @@ std::optional<Value> Solver::callXla(Role role, const Call &call) {
 std::optional<Value> Solver::callTorch(Role role, StringRef path, const Call &call) {
   if (role == Role::Loader)
     return makeLoader(call);
-  if (role == Role::DataInMemory)
+  if (role == Role::DataInMemory || role == Role::Handle)
     return Value{.type = Type::Object, .path = path};
   if (!isTorch())
     return isUnder(path, "torch") ? std::optional(Value{Type::Array, Place::Host}) : std::nullopt;
@@ -168,7 +171,12 @@ std::optional<Value> Solver::callTorch(Role role, StringRef path, const Call &ca
       emit({.what = Event::Validation, .node = call.node, .name = call.name});
     return Value{.type = Type::Object, .place = Place::Unknown, .path = path};
   case Role::Optimizer:
-    return Value{.type = Type::Optimizer, .maker = call.node};
+    return Value{.type = Type::Optimizer, .path = path, .maker = call.node};
+  case Role::Scheduler:
+    for (const Argument &argument : call.arguments)
+      if (argument.value.is(Type::Optimizer) && argument.value.maker)
+        round.schedulers[argument.value.maker] = call.node;
+    return Value::unknown();
   case Role::CallFirst:
     return callValue(first, call.withoutFirst());
   case Role::Weight:
@@ -184,8 +192,16 @@ std::optional<Value> Solver::callTorch(Role role, StringRef path, const Call &ca
       read(Event::Copy, *call.node, call.arguments.front(), call.name);
     return Value::ofNumber();
   case Role::Compiling:
-    return Value{
-        .type = Type::Number, .element = Element::Bool, .holds = ordinarily, .fails = whenGuarded};
+  case Role::Capturing:
+  case Role::Tracing: {
+    const Conditions holds = role == Role::Compiling   ? whenCompiled
+                             : role == Role::Capturing ? whenCaptured
+                                                       : ordinarily;
+    return Value{.type = Type::Number,
+                 .element = Element::Bool,
+                 .holds = holds,
+                 .fails = static_cast<Conditions>(always & ~holds)};
+  }
   case Role::HasCuda:
     // What runs only with CUDA today is still to be ported.
     return Value{.type = Type::Number, .element = Element::Bool, .fails = always & ~onCudaDevices};
@@ -193,7 +209,8 @@ std::optional<Value> Solver::callTorch(Role role, StringRef path, const Call &ca
     return Value{.type = Type::Number, .element = Element::Bool, .odds = Odds::RarelyTrue};
   case Role::DefineOperator:
     for (const Argument &argument : call.arguments)
-      addHook(argument.value);
+      if (argument.value.is(Type::Function))
+        addHook(enclosed(argument.value, {Region::Opaque, call.node}));
     return Value::unknown();
   default:
     break;

@@ -1,8 +1,5 @@
-// JAX and TensorFlow, and the functions that they and `torch.compile` trace.
-#include "passes/source/library/Frameworks.h"
+// The functions that JAX, TensorFlow and `torch.compile` trace.
 #include "passes/source/solve/Solver.h"
-
-#include "llvm/ADT/StringExtras.h"
 
 namespace tidy::source {
 namespace {
@@ -42,6 +39,13 @@ Value Solver::functionOf(const Wrapper &wrapper, const Node &at) {
   return Value::unknown();
 }
 
+Value Solver::traced(const Value &function, ArrayRef<Argument> options, const Node &at) {
+  const Value compiled = functionOf({function, {}, &at, options.copy(store.memory)}, at);
+  if (!context.isTrial && compiled.wrapper && mayFollow(at))
+    round.tracers.push_back(compiled.wrapper);
+  return compiled;
+}
+
 std::optional<Value> Solver::callTracer(Role role, StringRef path, const Call &call) {
   const Value &function = call.value(0, "fun");
   const bool tracesAll = role == Role::Vectorise && call.name.empty() && call.arguments.size() == 1;
@@ -60,15 +64,20 @@ std::optional<Value> Solver::callTracer(Role role, StringRef path, const Call &c
     // Equinox leaves all but the arrays as they are.
     if (call.name.starts_with("filter_") || path.contains(".filter_"))
       options.insert(options.begin(), {"filtered", call.node});
-    const Value compiled =
-        functionOf({function, {}, call.node, ArrayRef(options).copy(store.memory)}, *call.node);
-    if (!context.isTrial && compiled.wrapper && mayFollow(*call.node))
-      round.tracers.push_back(compiled.wrapper);
-    return compiled;
+    if (role == Role::Compile)
+      noteFreshFunction(call, *call.find(0, "fun"));
+    const bool needsXla = framework == Framework::TensorFlow &&
+                          (call.value(-1, "jit_compile").constant == 1 ||
+                           call.value(-1, "experimental_compile").constant == 1);
+    return traced(needsXla ? enclosed(function, {Region::Whole, call.node}) : function, options,
+                  *call.node);
   }
   if ((role != Role::TraceOperands && role != Role::MapTree) || isForeign(path))
     return std::nullopt;
   if (role == Role::TraceOperands) {
+    for (const Argument &argument : call.arguments)
+      if (argument.value.is(Type::Function))
+        noteFreshFunction(call, argument);
     for (const Argument &argument : call.arguments)
       for (const Value &each :
            argument.value.is(Type::Container) ? argument.value.items : argument.value)
@@ -90,7 +99,7 @@ Value Solver::callWrapper(const Wrapper &wrapper, Call call) {
     activity.endsStep |=
         !wrapper.options.empty() && isUnder(wrapper.options.back().value.path, "torch_xla");
     for (const Argument &argument : call.arguments)
-      noteUpload(argument.value);
+      noteArrival(argument.value);
     const Value result = trace(wrapper.inner, std::move(call), wrapper, false);
     if (isTorch())
       return result;
@@ -146,8 +155,14 @@ Value Solver::trace(const Value &function, Call call, const Wrapper &how, bool i
     const auto *parameter = llvm::find_if(
         parameters, [&](const Node &each) { return each[0].word() == argument.keyword; });
     const size_t position = argument.keyword.empty() ? index : parameter - parameters.begin();
-    if (isStatic(how.options, position,
-                 position < parameters.size() ? parameters[position][0].word() : ""))
+    const bool isConstant = isStatic(
+        how.options, position, position < parameters.size() ? parameters[position][0].word() : "");
+    const bool hasSignature = llvm::any_of(how.options, [](const Argument &each) {
+      return isOneOf(each.keyword, {"input_signature", "**"});
+    });
+    if (!how.options.empty() && !hasSignature && (isConstant || framework == Framework::TensorFlow))
+      noteStaticArgument(*call.node, argument);
+    if (isConstant)
       argument.value =
           argument.value.is(Type::Number) ? Value::ofNumber() : Value{Type::Unknown, Place::Host};
     else
@@ -180,104 +195,6 @@ Value Solver::trace(const Value &function, Call call, const Wrapper &how, bool i
     activity.runsModel |= trains && !inventsArguments && !among<"whole-runs">(inner->scope->name());
   }
   return result;
-}
-
-void Solver::noteKerasObject(const Node &call, StringRef name) {
-  if (framework == Framework::TensorFlow && !context.isTrial)
-    round.kerasObjects.try_emplace(&call, KerasObject{name, root}).first->second.isInStrategy |=
-        context.isInStrategy;
-}
-
-std::optional<Value> Solver::callArrayLibrary(Role role, StringRef path, const Call &call) {
-  if (role < Role::ArrayFunction)
-    return std::nullopt;
-  const bool isJax = frameworkOf(path) == Framework::Jax;
-  if (framework != (isJax ? Framework::Jax : Framework::TensorFlow))
-    return Value{Type::Array, Place::Host};
-  switch (role) {
-  case Role::Strategy:
-    round.rootsWithStrategy.insert(root);
-    return Value::unknown();
-  case Role::KerasOptimizer:
-  case Role::KerasModel:
-    noteKerasObject(*call.node, call.name);
-    return Value{.type = role == Role::KerasModel ? Type::Model : Type::Optimizer,
-                 .path = "keras",
-                 .maker = call.node};
-  case Role::ToHost:
-    return Value{.type = Type::Array,
-                 .place = Place::Host,
-                 .number =
-                     call.value(0).holdsDeviceTensor()
-                         ? read(Event::Copy, *call.node,
-                                {"", &call.operand(0), Value::tensor(Place::Device)}, call.name)
-                         : Origin()};
-  case Role::ToDevice:
-    noteUpload(call.value(0));
-    return Value::maybeTensor(Place::Device);
-  default:
-    break;
-  }
-  const auto &dataShapes = (isJax ? jaxFacts() : tensorFlowFacts()).dataShapes;
-  const auto rule = dataShapes.find(path);
-  if (among<"array-metadata">(call.name))
-    return Value::unknown();
-  // `psum(1, axis)` is the number of devices.
-  if (rule == dataShapes.end() &&
-      (role != Role::ArrayFunction || llvm::isUpper(call.name.front()) ||
-       (call.name == "psum" && call.value(0).is(Type::Number))))
-    return callUnknown(call);
-  activity.showsFramework = true;
-  StringRef name = call.name;
-  name.consume_front("reduce_");
-  const Call plain{call.node, name, call.arguments};
-  Value result = resultOf(plain, name);
-  if (isOneOf(name, {"cast", "asarray", "array"}))
-    result.isIndicator = call.value(0).element == Element::Bool;
-  if (rule != dataShapes.end())
-    noteDataShape(call, rule->second, path, result);
-  // These take their sizes where torch's do.
-  if (isOneOf(name, {"zeros", "ones", "full", "arange", "eye", "reshape"}) &&
-      path.starts_with("jax.numpy"))
-    noteSizes(call, name, result);
-  if (among<"joins">(name))
-    noteJoin(call, result);
-  noteUpload(call.value(0));
-  return among<"splits">(name) ? store.listOf(result) : result;
-}
-
-std::optional<Value> Solver::callTensorFlowMethod(const Call &call) {
-  if (framework != Framework::TensorFlow)
-    return std::nullopt;
-  if (isOneOf(call.name, {"run", "experimental_run_v2"}) &&
-      call.value(1, "fn").is(Type::Function)) {
-    activity.runsModel = activity.showsFramework = true;
-    trace(call.value(1, "fn"), call.with(call.value(2, "args").items), {{}, {}, call.node}, false);
-    return Value::maybeTensor(Place::Device);
-  }
-  if (isOneOf(call.name, {"compile", "fit", "apply_gradients"}))
-    if (auto *found = round.kerasObjects.find(call.value(0).maker);
-        found != round.kerasObjects.end())
-      found->second.isTrained = true;
-  if (call.name == "result" ||
-      (call.name == "reduce" && namesAny(call.operand(0), among<"strategies">)))
-    return Value::tensor(Place::Device);
-  return std::nullopt;
-}
-
-void Solver::finishStrategies() {
-  const bool hasModelInside =
-      llvm::any_of(round.kerasObjects, [](const auto &entry) { return entry.second.isInStrategy; });
-  const bool isGlobal = round.rootsWithStrategy.contains(&home.module());
-  context = {};
-  for (const auto &[call, object] : round.kerasObjects) {
-    // Another file may call a function from within the scope, and a copy for export belongs
-    // outside.
-    const bool knowsCaller =
-        round.rootsWithStrategy.contains(object.root) || (isGlobal && object.isTrained);
-    if (!object.isInStrategy && knowsCaller && (object.isTrained || !hasModelInside))
-      emit({.what = Event::OutsideStrategy, .node = call, .name = object.name});
-  }
 }
 
 } // namespace tidy::source

@@ -56,6 +56,7 @@ Value mixtureOf(const Value &one, const Value &other) {
   // A number that a step may replace by a tensor is then a tensor.
   if ((one.is(Type::Number) && other.isOnDevice()) || (other.is(Type::Number) && one.isOnDevice()))
     mixture.place = Place::Device;
+  mixture.isMade = one.isMade || other.isMade;
   mixture.number = one.number.with(other.number);
   mixture.extent = one.extent.with(other.extent);
   return mixture;
@@ -106,8 +107,9 @@ const Value *Value::itemNamed(StringRef key) const {
 uint64_t Value::digest() const {
   uint64_t code =
       mixed(outline(), odds, rank, holds, fails,
-            isSize | isIndicator << 1 | isDict << 2 | isFromTable << 3, number.at, extent.at,
-            maker != nullptr, is(Type::Object, Type::Model) ? nullptr : maker);
+            isSize | isIndicator << 1 | isDict << 2 | isFromTable << 3 | isMade << 4 | isList << 5,
+            opening ? opening->region : Region::Inherited, number.at, extent.at, maker != nullptr,
+            is(Type::Object, Type::Model) ? nullptr : maker);
   if (isExact)
     code = mixed(code, 1, std::bit_cast<uint32_t>(constant.value_or(0)));
   if (!path.empty() && (!is(Type::Text) || isExact))
@@ -193,6 +195,9 @@ Value ValueStore::dictOf(ArrayRef<Argument> keywords) {
 Value ValueStore::withItem(const Value &container, const Value &item) {
   Value more = listOf(join(itemOf(container), item));
   more.isDict = container.isDict;
+  more.isList = container.isList;
+  if (container.extent.isVarying())
+    more.extent = container.extent;
   return more;
 }
 
@@ -241,6 +246,7 @@ Value ValueStore::itemOf(const Value &container) {
           .place = container.place,
           .element = container.element,
           .rank = static_cast<int8_t>(container.rank > 0 ? container.rank - 1 : -1),
+          .isMade = container.isMade,
           .number = container.number,
           .extent = container.extent.isData() ? Origin() : container.extent};
 }
@@ -312,7 +318,8 @@ Value ValueStore::join(const Value &one, const Value &other) {
   auto keepIfEqual = [&](auto... members) {
     ((both.*members = one.*members == other.*members ? one.*members : Value().*members), ...);
   };
-  keepIfEqual(&Value::rank, &Value::isIndicator, &Value::constant, &Value::path, &Value::scope);
+  keepIfEqual(&Value::rank, &Value::isIndicator, &Value::constant, &Value::path, &Value::scope,
+              &Value::isList);
   // The longest of some sizes starts as 0.
   both.isSize = (one.isSize || one.constant) && (other.isSize || other.constant) &&
                 (one.isSize || other.isSize);
@@ -322,6 +329,9 @@ Value ValueStore::join(const Value &one, const Value &other) {
   both.holds |= other.holds;
   both.fails |= other.fails;
   both.isDict |= other.isDict;
+  both.isMade |= other.isMade;
+  // A model that a setting may have compiled counts as compiled.
+  both.opening = one.opening ? one.opening : other.opening;
   both.isFromTable |= other.isFromTable;
   both.place = joinFlat(one.place, other.place);
   both.element = joinFlat(one.element, other.element);

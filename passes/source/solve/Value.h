@@ -44,15 +44,43 @@ enum class Element : uint8_t { Unset, Bool, Integer, Unknown, Float };
 /// How often a condition holds, over the steps of a run.
 enum class Odds : uint8_t { Even, RarelyTrue, RarelyFalse };
 
-/// The runs in which something happens: a bit for each kind of device, in an ordinary run, and the
-/// same again for one that is known to run eagerly or to be watched.
-using Conditions = uint8_t;
-inline constexpr Conditions onXlaDevices = 0b001'001;
-inline constexpr Conditions onCudaDevices = 0b010'010;
-inline constexpr Conditions onOtherDevices = 0b100'100;
-inline constexpr Conditions ordinarily = 0b000'111;
-inline constexpr Conditions whenGuarded = 0b111'000;
+/// The runs in which something happens: a bit for each kind of device in a run that is compiled,
+/// the same for one that is captured, and again for one that is known to be eager or watched.
+using Conditions = uint16_t;
+inline constexpr Conditions onXlaDevices = 0b001'001'001;
+inline constexpr Conditions onCudaDevices = 0b010'010'010;
+inline constexpr Conditions onOtherDevices = 0b100'100'100;
+inline constexpr Conditions whenCompiled = 0b000'000'111;
+inline constexpr Conditions whenCaptured = 0b000'111'000;
+inline constexpr Conditions whenGuarded = 0b111'000'000;
+inline constexpr Conditions ordinarily = whenCompiled | whenCaptured;
 inline constexpr Conditions always = ordinarily | whenGuarded;
+
+/// What encloses some code. Those from `Compiled` on are written in the program.
+enum class Region : uint8_t {
+  /// Whatever encloses the caller.
+  Inherited,
+  /// In a step that has a region elsewhere.
+  Outside,
+  /// In a custom operator, which a graph holds as one node.
+  Opaque,
+  /// Under `torch.compiler.disable`.
+  Disabled,
+  /// In a step with no region of its own, or in a `forward` with no known caller.
+  Presumed,
+  Compiled,
+  /// Compiled as one graph, so that a break is an error.
+  Whole,
+  Exported,
+  StrictlyExported,
+  Captured,
+};
+
+/// A region, with the call or the decorator that opens it.
+struct Opening {
+  Region region = Region::Inherited;
+  const Node *at = nullptr;
+};
 
 /// What makes a number, or a tensor's size, other than a constant or a setting. Of two, the later
 /// kind counts.
@@ -118,6 +146,11 @@ struct Value {
   bool isFromTable = false;
   /// It is this constant, text or `None` on every run that gets here. Of a device: it is named.
   bool isExact = false;
+  /// Of a tensor or an array on the host: that the program is seen to make it there, where it could
+  /// be a batch or a guess.
+  bool isMade = false;
+  /// Of a container: that it is a list, which as an index stands for a tensor.
+  bool isList = false;
   std::optional<float> constant;
   /// Of a number, or of the contents of a tensor on the host.
   Origin number;
@@ -135,6 +168,8 @@ struct Value {
   ArrayRef<Value> items;
   /// One for each item, for a record or a dict of keywords; else null.
   const StringRef *keys = nullptr;
+  /// Of anything that can be called: the region in which it then runs; else null.
+  const Opening *opening = nullptr;
 
   static Value unknown() { return {Type::Unknown, Place::Unknown, Element::Unknown}; }
   static Value ofNumber(Origin origin = {}) { return {.type = Type::Number, .number = origin}; }
@@ -150,6 +185,10 @@ struct Value {
   /// A tensor for certain, and on the device for all that is known.
   bool isOnDevice() const { return is(Type::Tensor) && place != Place::Host; }
   bool holdsDeviceTensor() const;
+  /// Its contents cost no wait, but are as hidden from a compiler as those on a device.
+  bool isMadeOnHost() const {
+    return isMade && place == Place::Host && (mayBeTensor() || is(Type::Array));
+  }
   ArrayRef<StringRef> names() const { return {keys, keys ? items.size() : 0}; }
   /// Null if it is not among `keys`.
   const Value *itemNamed(StringRef key) const;

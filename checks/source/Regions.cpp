@@ -1,0 +1,147 @@
+#include "checks/source/Regions.h"
+
+#include "passes/source/library/Dynamo.h"
+
+namespace tidy::source {
+namespace {
+
+/// Whether the device is still waited for, where a tracer takes the construct in.
+bool stillWaits(const Occurrence &event) {
+  if (event.what == Event::Read)
+    return isOneOf(event.name, {"item", "float", "int"});
+  return event.what != Event::Print && event.what != Event::Validation &&
+         event.what != Event::MaskedFill && event.what != Event::Branch &&
+         (event.what != Event::Copy || isOneOf(event.name, {"cpu", "to", "tolist", "copy_", ""}));
+}
+
+Behaviour whenTraced(const Occurrence &event, const Stack &stack, Mode mode, Behaviour plain) {
+  if (!stillWaits(event))
+    return {};
+  if (stack.tracer == Tracer::None)
+    return plain;
+  if (stack.tracer == Tracer::Capture)
+    return regionFault("split-capture");
+  if (event.waits())
+    return mode >= Mode::Exported && event.what == Event::HiddenWait ? Behaviour()
+                                                                     : regionFault("traced-wait");
+  return regionFault("traced-size");
+}
+
+/// The vendors' stacks say themselves what a break costs, where it is not fatal.
+Behaviour withOwnCost(Behaviour broken, const Stack &stack, Situation situation) {
+  if (stack.whenCompiled.empty() || broken.effect == Effect::Refuses)
+    return broken;
+  Behaviour own = stack.whenCompiled[static_cast<size_t>(situation)];
+  own.cost += StringRef(broken.cost).drop_front(regionFault("break").cost.size());
+  return own;
+}
+
+} // namespace
+
+Mode modeOf(const Examination &file, const Target &target, Region region) {
+  const Stack &stack = *target.stack;
+  const bool isInPython = file.uses(Framework::Torch) && !file.analysis.isCxx();
+  const bool isCompiled = isInPython && (region == Region::Compiled || region == Region::Whole);
+  const Mode compiled = region == Region::Whole ? Mode::Whole : Mode::Compiled;
+  switch (stack.tracer) {
+  case Tracer::None:
+    return isCompiled && !stack.whenCompiled.empty() ? compiled : Mode::Plain;
+  case Tracer::Compile:
+    return isInPython && region >= Region::Presumed ? compiled : Mode::Outside;
+  case Tracer::Export:
+    if (!isInPython || region < Region::Disabled)
+      return Mode::Outside;
+    return region == Region::StrictlyExported ? Mode::StrictlyExported : Mode::Exported;
+  case Tracer::Capture:
+    if (!file.uses(Framework::Torch))
+      return Mode::Plain;
+    if (region == Region::Outside || region == Region::Disabled)
+      return Mode::Outside;
+    return isCompiled ? compiled : Mode::Captured;
+  }
+  llvm_unreachable("every tracer has its modes");
+}
+
+bool isEnclosed(const Examination &file, const Event &event, const Target &target) {
+  return llvm::any_of(event.reach.enclosures, [&](const Enclosure &each) {
+    return each.region >= Region::Compiled && modeOf(file, target, each.region) > Mode::Outside;
+  });
+}
+
+Behaviour worstOver(const Examination &file, const Event &event, const Target &target,
+                    llvm::function_ref<Behaviour(Mode)> behaviourIn) {
+  Behaviour worst;
+  for (const Enclosure &each : event.reach.enclosures)
+    if (Behaviour own = behaviourIn(modeOf(file, target, each.region)); own.effect > worst.effect)
+      worst = std::move(own);
+  return worst;
+}
+
+const Behaviour &regionFault(StringRef name) { return regionFacts().faults.at(name).behaviour; }
+
+std::optional<Behaviour> onBreak(StringRef form, Mode mode) {
+  const Probe *probe = probeOf(form);
+  if (!probe || !isTracedByPython(mode))
+    return std::nullopt;
+  const std::string &entry = mode == Mode::Compiled   ? probe->byDefault
+                             : mode == Mode::Whole    ? probe->whole
+                             : mode == Mode::Exported ? probe->exported
+                                                      : probe->strictlyExported;
+  if (entry.empty())
+    return std::nullopt;
+  Behaviour broken = regionFault(mode == Mode::Compiled ? "break"
+                                 : mode == Mode::Whole  ? "fatal-break"
+                                                        : "failed-export");
+  if (const std::string link = linkToBreak(entry); !link.empty())
+    broken.cost += "; see " + link;
+  return broken;
+}
+
+BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situation situation,
+                      BehaviourOn plainly) {
+  return [&file, &event, situation, plainly = std::move(plainly)](const Target &target) {
+    return worstOver(file, event, target, [&](Mode mode) {
+      const Behaviour plain = plainly(target);
+      if (mode == Mode::Outside)
+        return plain.effect == Effect::Accepts ? plain : regionFault("outside");
+      if (!isTracedByPython(mode))
+        return plain;
+      const std::string form = formOf(file, event);
+      const std::optional<Behaviour> broken = onBreak(form, mode);
+      if (!broken)
+        return whenTraced(event, *target.stack, mode, plain);
+      if (mode != Mode::Compiled && isOneOf(form, {"branch-on-count", "branch-on-read"}))
+        if (const Settled settled = settledByCheck(*event.about); settled != Settled::No)
+          return settled == Settled::Yes ? Behaviour() : regionFault("unsettled-test");
+      return withOwnCost(*broken, *target.stack, situation);
+    });
+  };
+}
+
+Behaviour costOfCause(const Examination &file, const Event &event, const Target &target) {
+  const bool isCount = event.cause == Origin::Count;
+  const Situation situation = isCount ? Situation::DataDependentShape : Situation::HostSync;
+  return worstOver(file, event, target, [&](Mode mode) {
+    if (mode == Mode::Plain || mode == Mode::Captured)
+      return target.stack->on(situation);
+    const std::optional<Behaviour> broken = onBreak(isCount ? "masked-read" : "item", mode);
+    return broken                                 ? withOwnCost(*broken, *target.stack, situation)
+           : target.stack->tracer == Tracer::None ? target.stack->on(situation)
+                                                  : regionFault("outside");
+  });
+}
+
+Purpose purposeOf(const Examination &file, const Event &event) {
+  Purpose purpose;
+  for (const Target &target : file.targets)
+    for (const Enclosure &each : event.reach.enclosures) {
+      const Mode mode = modeOf(file, target, each.region);
+      purpose.compiles |= mode == Mode::Compiled || mode == Mode::Whole;
+      purpose.exports |= mode == Mode::Exported || mode == Mode::StrictlyExported;
+      purpose.captures |= mode == Mode::Captured || each.region == Region::Captured;
+      purpose.runsPlainly |= mode == Mode::Plain;
+    }
+  return purpose;
+}
+
+} // namespace tidy::source

@@ -1,0 +1,47 @@
+// What an event costs in each region that encloses it, on one target.
+#pragma once
+
+#include "checks/source/Examination.h"
+
+namespace tidy::source {
+
+/// How a target runs the code of a region.
+enum class Mode : uint8_t {
+  /// Regions mean nothing to it here, so its own behaviours hold.
+  Plain,
+  Outside,
+  Compiled,
+  Whole,
+  Exported,
+  StrictlyExported,
+  Captured
+};
+inline bool isTracedByPython(Mode mode) { return mode >= Mode::Compiled && mode < Mode::Captured; }
+
+Mode modeOf(const Examination &file, const Target &target, Region region);
+/// Whether a region that the program itself opens around the event counts on this target.
+bool isEnclosed(const Examination &file, const Event &event, const Target &target);
+/// The gravest over the event's regions.
+Behaviour worstOver(const Examination &file, const Event &event, const Target &target,
+                    llvm::function_ref<Behaviour(Mode)> behaviourIn);
+
+/// One of torch-regions.toml.
+const Behaviour &regionFault(StringRef name);
+/// What happens where a tracer breaks or fails at this entry of dynamo.toml; else nothing.
+std::optional<Behaviour> onBreak(StringRef form, Mode mode);
+/// For a wait, a branch or a size, given what it costs where no region counts.
+BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situation situation,
+                      BehaviourOn plainly);
+/// What the read or the selection costs that a branch or a size follows from.
+Behaviour costOfCause(const Examination &file, const Event &event, const Target &target);
+/// Which tracers a fix of the event must satisfy.
+Purpose purposeOf(const Examination &file, const Event &event);
+
+// Forms.cpp.
+/// The entry of dynamo.toml for a wait, a branch or a size.
+std::string formOf(const Examination &file, const Occurrence &event);
+enum class Settled : uint8_t { No, Perhaps, Yes };
+/// Whether a `torch._check` before the condition decides it.
+Settled settledByCheck(const Node &condition);
+
+} // namespace tidy::source
