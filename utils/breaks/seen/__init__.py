@@ -1,0 +1,1 @@
+"""The models that the analysis may be tuned on."""
