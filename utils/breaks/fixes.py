@@ -1,7 +1,7 @@
 """Counts the breaks that `--fix --unsafe-fixes` removes, and checks that it changes no result.
 
 Every recorded model that has a break takes part. tensor-tidy fixes a copy of the library: all of
-it, or for transformers the files that the part's models use. The count is of the statements where
+it, or for transformers the files that the chosen models use. The count is of the statements where
 Dynamo breaks under its default settings, so a break that a fix uncovers counts against the fix.
 `shapes` says which are about a data-dependent shape.
 
@@ -163,10 +163,10 @@ def outcomes_of(
 
 def fix_library(library: Library, scratch: Path, tally: Tally, options: argparse.Namespace) -> None:
     records = [each for each in read_records(options.cache, library) if each.breaks]
-    used = {name for record in records for name in record.digests}
     records = [each for each in records if is_chosen(options.only, library, each.model)]
     if not records:
         return
+    used = {name for record in records for name in record.digests}
     copy = scratch / library.package / library.package  # No library imports another's copy.
     outcomes = outcomes_of(library, records, copy, fix_copy(library, used, copy, options), options)
     original, fixed = Statements(library.folder), Statements(copy)

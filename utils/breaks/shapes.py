@@ -98,7 +98,7 @@ def decides_a_size(scope: ast.AST, read: ast.expr) -> bool:
 def is_at(node: ast.AST, span: list[int]) -> bool:
     """The instruction of a method call that spans lines starts at the method's name."""
     return (
-        isinstance(node, ast.Call | ast.Subscript | ast.BinOp)
+        isinstance(node, ast.Call | ast.Subscript | ast.Slice | ast.BinOp)
         and [node.end_lineno, node.end_col_offset] == span[2:]
         and (node.lineno < span[0] or node.col_offset == span[1])
     )
