@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy
 import torch
@@ -29,7 +30,7 @@ MODES = ("default", "fullgraph", "export", "strict")
 HERE = Path(__file__).parent
 PRELUDE = "probe_prelude"
 # These are not in the test environment. Their rows are measured wherever they are installed.
-OPTIONAL = ("PIL", "cv2", "einops", "scipy", "sklearn", "torchvision", "tqdm")
+OPTIONAL = ("PIL", "cv2", "einops", "scipy", "sklearn", "tqdm")
 INPUTS: dict[str, Callable[[], torch.Tensor]] = {
     "x": lambda: torch.eye(3) + 1,
     "v": lambda: torch.tensor([0.2, 0.3, 0.5]),
@@ -122,7 +123,6 @@ def laboratory() -> Iterator[None]:
 
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    gc.freeze()  # Or collections spend seconds on the modules that are already loaded.
     torch.distributed.init_process_group("fake", rank=0, world_size=1, store=FakeStore())
     load(PRELUDE, (HERE / "prelude.py.in").read_text(), {})
     sys.breakpointhook = lambda: None
@@ -136,6 +136,11 @@ def laboratory() -> Iterator[None]:
         open("output.txt", "w") as output,
         contextlib.redirect_stdout(output),
         contextlib.redirect_stderr(output),
+        # Dynamo's measurements of itself are a third of the time that a probe takes.
+        mock.patch("torch._dynamo.guards.profile_guard_manager", return_value=0.0),
+        mock.patch("torch._dynamo.utils._scrubbed_inductor_config_for_logging", return_value=""),
+        mock.patch("torch._dynamo.utils._get_dynamo_config_for_logging", return_value=""),
+        torch._dynamo.config.patch(run_gc_after_compile=False),
     ):
         sys.stdin = io.StringIO("\n" * 100)
         Path("data.txt").write_text("1\n")
@@ -153,7 +158,7 @@ def attempt(probe: Probe, mode: str) -> str | None:
     model, inputs = probe.build()
     # Dynamo turns validation off for the whole process, and export by itself leaves it on.
     torch.distributions.Distribution.set_default_validate_args(mode == "export")
-    log = BreakLog()
+    log, failure = BreakLog(), None
     logging.getLogger("torch._dynamo").addHandler(log)
     try:
         with torch.enable_grad():  # It also undoes a probe that turns gradients off.
@@ -162,15 +167,18 @@ def attempt(probe: Probe, mode: str) -> str | None:
             else:
                 torch.compile(model, backend="eager", fullgraph=mode == "fullgraph")(*inputs)
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        failure = f"{type(error).__name__}: {error}"
     finally:
         logging.getLogger("torch._dynamo").removeHandler(log)
-        torch._dynamo.utils.graph_break_dup_warning_checker.reset()
+        torch.use_deterministic_algorithms(False)
+        del sys.modules[type(model).__module__]
     breaks = [text for text in log.messages if "Graph Break Reason" in text]
-    return breaks[0] if breaks and mode == "default" else None
+    return breaks[0] if breaks and mode == "default" else failure
 
 
 def measure(probe: Probe) -> Outcome:
+    gc.collect()
+    gc.freeze()  # Or each collection goes through all that the earlier probes have left in caches.
     model, inputs = probe.build()
     with torch.enable_grad():
         model(*inputs)  # A probe that fails here says nothing about Dynamo.

@@ -16,6 +16,14 @@ from utils.torch_waits import FRAMEWORKS, RELEASE, Table, section, tagged
 
 COMMITTED = FRAMEWORKS / "dynamo.toml"
 KINDS = ("calls", "methods", "layers")
+FORM_OF_OPERATOR = {
+    "_ctc_loss": "waits-ctc_loss",
+    "_local_scalar_dense": "item",
+    "allclose": "allclose",
+    "equal": "equal",
+    "index": "masked-read",
+    "item": "item",
+}
 
 
 def read(path: Path) -> Table:
@@ -35,7 +43,7 @@ def callees(kind: str, family: Table) -> Iterator[tuple[str, Probe]]:
         if not name:
             name = re.findall(r"([\w.]+)\(", body)[0]
             if kind == "methods":
-                name = name.removeprefix("torch.linalg.").rpartition(".")[2]
+                name = name.rpartition(".")[2]
         if kind == "layers":
             constructor, _, arguments = body.partition(")(")
             yield name, Probe(f"self.layer({arguments}", f"self.layer = {constructor})")
@@ -58,8 +66,7 @@ def outcome_of(name: str, probe: Probe, previous: dict[str, Outcome]) -> Outcome
     try:
         return measure(probe)
     except Exception as error:
-        print("EAGER", name, repr(error)[:200], file=sys.__stderr__)
-        return {}
+        raise SystemExit(f"the probe of {name} fails without Dynamo: {error!r}") from error
 
 
 def rows(kind: str, family: Table, previous: dict[str, Outcome]) -> list[Table]:
@@ -70,6 +77,18 @@ def rows(kind: str, family: Table, previous: dict[str, Outcome]) -> list[Table]:
             names.setdefault(tuple(outcome.items()), []).append(name)
     advice = {key: family[key] for key in ("what", "instead", "group")}
     return [{"names": sorted(group), **dict(key), **advice} for key, group in names.items()]
+
+
+def unprobed(names: set[str]) -> list[str]:
+    """The forms that the other tables and ATen's tags call for, and that are not among `names`."""
+    wanted = set()
+    for table in map(read, [FRAMEWORKS / "torch.toml", FRAMEWORKS / "torch-waits.toml"]):
+        for key, prefix in [("data-shaped", "shaped"), ("waits", "waits")]:
+            wanted |= {f"{prefix}-{name}" for row in table.get(key, []) for name in row["names"]}
+    for operator in tagged():
+        if f"waits-{operator}" not in wanted:
+            wanted.add(FORM_OF_OPERATOR.get(operator, f"shaped-{operator}"))
+    return sorted(wanted - names)
 
 
 def registry() -> Table:
@@ -85,6 +104,8 @@ def url() -> str:
 
 def main() -> None:
     output = Path(sys.argv[1]) if len(sys.argv) > 1 else COMMITTED
+    if absent := unprobed({*forms()}):
+        sys.exit(f"forms.toml needs a probe for {', '.join(absent)}")
     previous, families = recorded(), read(HERE / "callees.toml")
     with laboratory():
         entries = [

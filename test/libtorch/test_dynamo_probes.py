@@ -1,0 +1,52 @@
+"""The table of what Dynamo captures, judged by the installed PyTorch."""
+
+import os
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+TABLE = ROOT / "targets" / "frameworks" / "dynamo.toml"
+
+
+def python(*arguments):
+    program = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
+    return subprocess.run([program, "-B", *arguments], cwd=ROOT, capture_output=True, text=True)
+
+
+def facts(path):
+    table = tomllib.loads(path.read_text())
+    for source in table["source"].values():
+        del source["ref"]  # It names the version, and another version may well agree.
+    return table
+
+
+def test_the_committed_table_is_what_the_script_writes(tmp_path):
+    result = python("-m", "utils.dynamo_probes", tmp_path / "dynamo.toml")
+    assert result.returncode == 0, result.stderr
+    assert facts(tmp_path / "dynamo.toml") == facts(TABLE)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("del probes['shaped-bincount']", "needs a probe for shaped-bincount"),
+        ("probes['branch'] = table.Probe('x.absent()')", "probe of branch fails without Dynamo"),
+    ],
+)
+def test_a_missing_or_wrong_probe_would_be_noticed(change, message, tmp_path):
+    script = (
+        "from utils.dynamo_probes import table; probes = table.forms(); "
+        f"{change}; table.forms = lambda: probes; table.main()"
+    )
+    result = python("-c", script, tmp_path / "out")
+    assert message in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("kind", ["calls", "methods", "layers"])
+def test_no_callee_has_two_entries(kind):
+    names = [name for entry in facts(TABLE)[kind] for name in entry["names"]]
+    assert len(names) == len(set(names))
