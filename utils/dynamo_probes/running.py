@@ -41,8 +41,8 @@ INPUTS: dict[str, Callable[[], torch.Tensor]] = {
     "m": lambda: torch.eye(3) > 0,
     "boxes": lambda: torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 3], [4, 4, 5, 5]]),
 }
-# There is work before the probe, so that there is a graph for it to end. Scalars are results of that
-# work, since Dynamo can guard on the value of a scalar that is an input.
+# There is work before the probe, so that there is a graph for it to end. Scalars are results of
+# that work, since Dynamo can guard on the value of a scalar that is an input.
 TEMPLATE = """\
 class Model(nn.Module):
     def __init__(self):
@@ -125,7 +125,7 @@ def laboratory() -> Iterator[None]:
     torch.set_num_threads(1)
     torch.distributed.init_process_group("fake", rank=0, world_size=1, store=FakeStore())
     load(PRELUDE, (HERE / "prelude.py.in").read_text(), {})
-    sys.breakpointhook = lambda: None
+    sys.breakpointhook = lambda *arguments, **keywords: None
     torch._logging.set_logs(graph_breaks=True)
     for name in ["", *logging.root.manager.loggerDict]:
         if logging.getLogger(name).handlers or not name:
@@ -136,7 +136,7 @@ def laboratory() -> Iterator[None]:
         open("output.txt", "w") as output,
         contextlib.redirect_stdout(output),
         contextlib.redirect_stderr(output),
-        # Dynamo's measurements of itself are a third of the time that a probe takes.
+        # Dynamo's measurements of itself are a large part of the time that a probe takes.
         mock.patch("torch._dynamo.guards.profile_guard_manager", return_value=0.0),
         mock.patch("torch._dynamo.utils._scrubbed_inductor_config_for_logging", return_value=""),
         mock.patch("torch._dynamo.utils._get_dynamo_config_for_logging", return_value=""),
