@@ -117,13 +117,14 @@ void examine(Examination &file) {
 
 /// Four reads of one box on one line are one thing to put right, as are the instances of a
 /// template.
-bool repeats(const Finding &finding, std::vector<Finding> &earlier) {
+bool repeats(const Finding &finding, bool isOnlyNote, std::vector<Finding> &earlier) {
   const Location &at = *finding.location;
   for (Finding &other : llvm::reverse(earlier)) {
     if (other.location->line != at.line || other.location->cell != at.cell ||
         other.location->path != at.path)
       break;
-    if (other.rule != finding.rule || other.subject != finding.subject)
+    if (other.rule != finding.rule || other.subject != finding.subject ||
+        (other.severity == Severity::Note && !isOnlyNote))
       continue;
     const bool differs = finding.fix.edits != other.fix.edits;
     if (differs && other.location->column == at.column && other.message == finding.message)
@@ -161,7 +162,11 @@ public:
                                 maxFixesInScope));
       if (firstGap)
         distrust(finding.fix, source.placeOf(*firstGap));
-      if (repeats(finding, report.findings))
+      const bool isOnlyNote =
+          diagnosis.isRemark || llvm::all_of(file.targets, [&](const Target &target) {
+            return diagnosis.behaviourOn(target).effect <= Effect::Advises;
+          });
+      if (repeats(finding, isOnlyNote, report.findings))
         continue;
       finding.location->text = source.lineAt(diagnosis.offset);
       finding.location->undecoded = source.undecodedLine(finding.location->line);

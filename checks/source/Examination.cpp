@@ -216,10 +216,10 @@ void Examination::addRegion(Finding &finding, const Occurrence &event) const {
   const Enclosure *shown = nullptr;
   for (const Enclosure &each : event.reach.enclosures)
     if ((!shown || each.region > shown->region) && llvm::any_of(targets, [&](const Target &target) {
-          return modeOf(*this, target, each.region) > Mode::Outside;
+          return countsAsWritten(*this, target, each.region);
         }))
       shown = &each;
-  if (!shown || shown->region < Region::Compiled || !shown->opener)
+  if (!shown || !shown->opener)
     return;
   const char *what = shown->region == Region::Captured   ? "captured"
                      : shown->region >= Region::Exported ? "exported"

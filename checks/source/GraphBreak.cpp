@@ -14,6 +14,7 @@ struct Wording {
 
 constexpr const char *keepInPython =
     "work the number out with plain Python, such as `math`, or keep it as a tensor";
+constexpr const char *keepTensor = "keep it as a tensor, and use PyTorch's function";
 constexpr const char *makeInConstructor = "make it once, in `__init__`";
 constexpr const char *guardLogging =
     "put it under `if not torch.compiler.is_compiling():`, or return the values and log them "
@@ -29,6 +30,26 @@ constexpr std::array wordings = std::to_array<Wording>({
      "data-dependent-control-flow"},
     {"branch-on-count", "this branch depends on a size that comes from tensor values", checkFirst,
      "data-dependent-control-flow"},
+    {"random-branch", "this branch depends on a random number, which Dynamo traces as a tensor",
+     "decide outside the compiled function and pass a flag, or select with `torch.where`"},
+    {"read-as-list-index", "{} was read from a tensor, and picks an item of a Python container",
+     "stack the items, and index that tensor", "data-dependent-control-flow"},
+    {"math-of-read", "`math` needs the value of {}, which was read from a tensor", keepTensor},
+    {"python-max-of-read", "Python compares {}, which was read from a tensor", keepTensor},
+    {"length-of-selection", "`len` needs the size of {}, which depends on tensor values",
+     "use `shape[0]`, which a tracer can leave open"},
+    {"failed-import", "this import may fail", "import it once, at the top of the module"},
+    {"numpy-array-attribute", "the `dtype` of the array {} is read",
+     "convert the array to a tensor first, or test its type outside the compiled function"},
+    {"compare-data-pointers", "the addresses of two tensors are compared", "compare with `is`"},
+    {"set-storage", "{} is given other memory", "make a view, with `as_strided`"},
+    {"set-class", "the class of {} is changed", "change it before the compiled function"},
+    {"set-data-of-other-type", "{} is given data of another type",
+     "convert it once, or use a converted copy"},
+    {"autograd-function-marking-dirty", "an autograd function changes its input in place",
+     "return a new tensor"},
+    {"autograd-function-with-repeated-input", "an autograd function is given {} twice",
+     "pass a view of it, such as `x.view_as(x)`, the second time"},
     {"masked-read", "the size of this selection depends on how many elements {} selects",
      "keep the full size, and mask with `where`", "data-dependent-shape"},
     {"shaped-", "the size of this result depends on the values of a tensor on the host",
@@ -39,6 +60,13 @@ constexpr std::array wordings = std::to_array<Wording>({
     {"new-buffer", "a buffer is made on every call", makeInConstructor},
     {"new-module", "a layer with parameters is made on every call", makeInConstructor},
     {"deepcopy-of-", "`deepcopy` copies {}", "use `clone` for a tensor, and copy a module once"},
+    {"copy-of-", "`copy` copies {}", "use `clone` for a tensor, and `list` or `dict` for those"},
+    {"numpy-random-number", "NumPy draws a number, which Python then reads",
+     "draw it with `torch.rand` or `torch.randint`, and keep it as a tensor"},
+    {"with-device", "`torch.device` is used as a context", "give the device to each factory"},
+    {"identity-of-tensor", "`id` is asked of {}", "compare with `is`"},
+    {"asynchronous-collective", "a collective is started with `async_op=True`",
+     "leave that out: the compiler overlaps collectives itself"},
     {"set-requires-grad", "`requires_grad` of {} is set", "set it before the compiled function"},
     {"factory-requiring-grad", "a tensor is made with `requires_grad`",
      "leave that out if no gradient of it is used, or else make it before the compiled function"},
@@ -46,8 +74,8 @@ constexpr std::array wordings = std::to_array<Wording>({
      "use the default generator, or draw the numbers before the compiled function"},
     {"legacy-variable", "a tensor is wrapped in `Variable`", "use the tensor itself"},
     {"read-grad-fn", "`grad_fn` of {} is read", "test `requires_grad`, or look at it outside"},
-    {"backward-hook", "a hook for the gradient of {} is registered",
-     "do its work in an `autograd.Function`, or register it outside the compiled function"},
+    {"backward-hook", "a hook for the backward pass of {} is registered",
+     "do its work in an `autograd.Function`, or register it on a module that is not compiled"},
     {"autograd-function-with-", "this autograd function defines `jvp` or `vjp`",
      "give the compiled code a class that has only `forward` and `backward`"},
     {"class-definition", "a class is defined on every call", "define it at the top of the module"},
@@ -73,6 +101,23 @@ bool isNamedByData(const Analysis &analysis, const Occurrence &event) {
                       [&](Event::What what) { return analysis.find(what, *event.at); });
 }
 
+/// Dynamo gives a function up at a break in a loop, and so never gets to what follows that loop.
+bool followsBrokenLoop(const Examination &file, const Occurrence &event) {
+  const Scope &function = file.unit.around(*event.at);
+  for (const Occurrence &other : file.occurrences()) {
+    if (other.node.piece != event.node.piece || other.what != Event::Break ||
+        !onBreak(other.name, Mode::Compiled) || other.followsData())
+      continue;
+    const Node &loop = statementOf(*other.at).up().up();
+    if (loop.isLoop() && &file.unit.around(loop) == &function && loop.end() <= event.at->start &&
+        loop.up().contains(*event.at) && !loop[1].contains(*other.at) &&
+        !findAround(*other.at,
+                    [](const Node &above) { return above.is(Kind::Conditional, Kind::Boolean); }))
+      return true;
+  }
+  return false;
+}
+
 Behaviour breakOn(const Examination &file, const Occurrence &event, const Target &target) {
   const Probe *probe = probeOf(event.name);
   // A training step cannot do without its backward pass, so nobody means to compile that.
@@ -82,11 +127,15 @@ Behaviour breakOn(const Examination &file, const Occurrence &event, const Target
   if ((event.when & whenCompiled) == 0)
     return {};
   return worstOver(file, event, target, [&](Mode mode) {
-    const std::optional<Behaviour> broken = onBreak(event.name, mode);
+    const std::optional<Behaviour> broken = onBreak(event.name, mode, event.at);
+    if (broken && event.name == "failed-import")
+      return regionFault("may-break");
+    if (broken && mode == Mode::Compiled && followsBrokenLoop(file, event))
+      return regionFault("given-up");
     if (broken && mode == Mode::Compiled &&
         isOneOf(event.name, {"disabled-function", "explicit-break"}))
       return regionFault("meant-break");
-    if (broken && event.followsData())
+    if (broken && StringRef(event.name).starts_with("branch-on-") && event.followsData())
       if (const Settled settled = settledByCheck(*event.about); settled != Settled::No)
         return settled == Settled::Yes ? Behaviour() : regionFault("unsettled-test");
     return broken.value_or(Behaviour());

@@ -62,9 +62,16 @@ Mode modeOf(const Examination &file, const Target &target, Region region) {
   llvm_unreachable("every tracer has its modes");
 }
 
+bool countsAsWritten(const Examination &file, const Target &target, Region region) {
+  const Mode mode = modeOf(file, target, region);
+  return (mode == Mode::Compiled && region == Region::Compiled) || mode == Mode::Whole ||
+         (mode == Mode::Exported && region == Region::Exported) || mode == Mode::StrictlyExported ||
+         (mode == Mode::Captured && region == Region::Captured);
+}
+
 bool isEnclosed(const Examination &file, const Event &event, const Target &target) {
   return llvm::any_of(event.reach.enclosures, [&](const Enclosure &each) {
-    return each.region >= Region::Compiled && modeOf(file, target, each.region) > Mode::Outside;
+    return countsAsWritten(file, target, each.region);
   });
 }
 
@@ -79,7 +86,7 @@ Behaviour worstOver(const Examination &file, const Event &event, const Target &t
 
 const Behaviour &regionFault(StringRef name) { return regionFacts().faults.at(name).behaviour; }
 
-std::optional<Behaviour> onBreak(StringRef form, Mode mode) {
+std::optional<Behaviour> onBreak(StringRef form, Mode mode, const Node *at) {
   const Probe *probe = probeOf(form);
   if (!probe || !isTracedByPython(mode))
     return std::nullopt;
@@ -94,6 +101,11 @@ std::optional<Behaviour> onBreak(StringRef form, Mode mode) {
                                                         : "failed-export");
   if (const std::string link = linkToBreak(entry); !link.empty())
     broken.cost += "; see " + link;
+  const Node *loop =
+      at && mode == Mode::Compiled ? findAround(*at, std::mem_fn(&Node::isLoop)) : nullptr;
+  if (loop && loop->body().contains(*at) &&
+      findAround(*loop, [](const Node &above) { return above.is(Kind::Function); }))
+    broken.cost += "; in a loop, that leaves the whole function uncompiled";
   return broken;
 }
 
@@ -107,7 +119,7 @@ BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situatio
       if (!isTracedByPython(mode))
         return plain;
       const std::string form = formOf(file, event);
-      const std::optional<Behaviour> broken = onBreak(form, mode);
+      const std::optional<Behaviour> broken = onBreak(form, mode, event.at);
       if (!broken)
         return whenTraced(event, *target.stack, mode, plain);
       if (mode != Mode::Compiled && isOneOf(form, {"branch-on-count", "branch-on-read"}))

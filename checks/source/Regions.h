@@ -19,7 +19,9 @@ enum class Mode : uint8_t {
 inline bool isTracedByPython(Mode mode) { return mode >= Mode::Compiled && mode < Mode::Captured; }
 
 Mode modeOf(const Examination &file, const Target &target, Region region);
-/// Whether a region that the program itself opens around the event counts on this target.
+/// Whether the program itself opens such a region, and the target runs it as that kind.
+bool countsAsWritten(const Examination &file, const Target &target, Region region);
+/// Whether one of the event's regions does.
 bool isEnclosed(const Examination &file, const Event &event, const Target &target);
 /// The gravest over the event's regions.
 Behaviour worstOver(const Examination &file, const Event &event, const Target &target,
@@ -27,8 +29,9 @@ Behaviour worstOver(const Examination &file, const Event &event, const Target &t
 
 /// One of torch-regions.toml.
 const Behaviour &regionFault(StringRef name);
-/// What happens where a tracer breaks or fails at this entry of dynamo.toml; else nothing.
-std::optional<Behaviour> onBreak(StringRef form, Mode mode);
+/// What happens where a tracer breaks or fails at this entry of dynamo.toml; else nothing. Its
+/// place tells whether a break costs the whole function.
+std::optional<Behaviour> onBreak(StringRef form, Mode mode, const Node *at = nullptr);
 /// For a wait, a branch or a size, given what it costs where no region counts.
 BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situation situation,
                       BehaviourOn plainly);

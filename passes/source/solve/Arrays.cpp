@@ -54,7 +54,13 @@ std::optional<Value> Solver::callArrayLibrary(Role role, StringRef path, const C
   const bool isJax = frameworkOf(path) == Framework::Jax;
   if (framework != (isJax ? Framework::Jax : Framework::TensorFlow))
     return Value{Type::Array, Place::Host};
-  if (!isJax && context.pace.isTraced && call.takesDeviceTensor() &&
+  // TensorFlow works out a function of constants while it traces.
+  const bool isFolded =
+      !call.arguments.empty() && !path.contains("random") && call.name != "print" &&
+      llvm::all_of(call.arguments, [](const Argument &each) {
+        return each.value.is(Type::Number, Type::Text, Type::Array, Type::Library);
+      });
+  if (!isJax && context.pace.isTraced && !isFolded &&
       tensorFlowXlaFacts().uncompiled.contains(path))
     emit({.what = Event::Operator, .node = call.node, .name = path});
   switch (role) {

@@ -247,13 +247,21 @@ bool Solver::executeIf(const Node &branch) {
     const size_t start = frame->mark();
     goesOn[side] = !isRuledOut(condition, side == 0) && executeArm(branch, side == 0, condition);
     changes[side] = frame->rewind(start);
+    // What only another kind of device does says nothing of the values here.
+    if (runsWhen(condition, side == 0) == 0)
+      changes[side].clear();
   }
   // A helper that holds no tensor skips no work of the device by leaving early.
   const bool skipsWork = !(goesOn[0] && goesOn[1]) && condition.number.isData() &&
                          llvm::any_of(frame->values, [](const Value &value) {
                            return value.holdsDeviceTensor() || value.is(Type::Model, Type::Object);
                          });
-  noteBranch(branch, branch[0], condition.number, activity.usesDevice || skipsWork);
+  {
+    // Where a guard settles the test, no data is asked.
+    const llvm::SaveAndRestore open(
+        context.when, static_cast<Conditions>(context.when & condition.holds & condition.fails));
+    noteBranch(branch, branch[0], condition.number, activity.usesDevice || skipsWork);
+  }
   if (activity.usesDevice || (context.pace.isInModel && !(goesOn[0] && goesOn[1])))
     noteFrozen(branch, {"", &branch[0], condition});
   activity.add(before);
@@ -272,6 +280,7 @@ bool Solver::executeIf(const Node &branch) {
 }
 
 void Solver::noteBranch(const Node &node, const Node &condition, Origin origin, bool steersDevice) {
+  noteRandomBranch(condition, origin);
   if (!origin.isData() || isStaged())
     return;
   // Bookkeeping on a number that was read earlier costs nothing more, unless that read is traced.
@@ -354,6 +363,9 @@ Value Solver::evaluateBoolean(const Node &node) {
       !changes.empty() &&
       findWithin(node[1], [](const Node &part) { return part.is(Kind::Assign); }))
     merge(changes, {});
+  // Whatever tests the result may be testing this tensor.
+  if (!isTested && needsBoth && right.isOnDevice() && right.element == Element::Bool && isTorch())
+    return right;
   if (!isTested && !right.is(Type::Number))
     return right.is(Type::Model, Type::Options, Type::Optimizer, Type::Function, Type::Object) ||
                    (needsBoth && right.mayBeTensor())
@@ -365,6 +377,15 @@ Value Solver::evaluateBoolean(const Node &node) {
   truth.isExact = isTested && right.isExact && (truth.holds == 0 || truth.fails == 0);
   if (truth.isExact)
     truth.constant = truth.holds != 0;
+  // `is_compiling() or is_tracing()` is a guard still.
+  for (const auto &[guard, other] :
+       {std::pair(&std::as_const(left), &right), std::pair(&right, &std::as_const(left))})
+    if (!needsBoth && other->odds == Odds::RarelyTrue &&
+        (guard->fails & ordinarily) != ordinarily && (guard->holds & whenGuarded) == 0 &&
+        !truth.number.isData()) {
+      truth.holds = guard->holds;
+      return truth;
+    }
   // `step % 100 == 0 or is_last` is as rare as its first side.
   const Odds telling = needsBoth ? Odds::RarelyTrue : Odds::RarelyFalse;
   if (left.odds == telling || right.odds == telling)
@@ -387,7 +408,9 @@ Value Solver::evaluateConditional(const Node &node) {
       context.pace = {};
     const size_t start = frame->mark();
     narrow(node[0], holds);
-    result = store.join(result, evaluate(node[holds ? 1 : 2]));
+    Value value = evaluate(node[holds ? 1 : 2]);
+    value.isMade &= !isSeldom(condition, holds);
+    result = store.join(result, value);
     frame->rewind(start);
   }
   noteBranch(node, node[0], condition.number, activity.usesDevice);

@@ -257,6 +257,8 @@ Value Solver::callModel(const Value &model, const Call &call, const Value &forwa
   const Framework owner = frameworkOfModel(model);
   if (owner != framework && owner != Framework::None)
     return {Type::Array, Place::Host};
+  if (model.path == "torch.jit")
+    noteBreak(*call.node, "scripted-module");
   activity.showsFramework |= owner == framework;
   activity.usesDevice = true;
   const Node &callee = (*call.node)[0];

@@ -509,8 +509,7 @@ Value Solver::attributeOf(const Value &object, const Node &node) {
   // A training state's other fields may be static.
   if (name == "step" && framework == Framework::Jax && context.pace.isTraced && object.isOnDevice())
     return Value::tensor(Place::Device, Element::Integer);
-  if (name == "grad_fn" && object.mayBeTensor())
-    noteBreak(node, "read-grad-fn", &node[0]);
+  noteAttributeBreak(node, object);
   if (name == "device")
     return {Type::Options, object.is(Type::Tensor) ? object.place : Place::Unknown};
   if (name == "shape")

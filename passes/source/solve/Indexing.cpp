@@ -7,6 +7,13 @@ static ArrayRef<Node> indicesOf(const Node &subscript) {
   return subscript[1].is(Kind::Tuple) ? subscript[1].children() : subscript.children().drop_front();
 }
 
+/// As `fg_mask` or `is_valid.view(-1)`.
+static bool isNamedAsMask(const Node &index) {
+  return isOneOf(index.calleeName(), {"flatten", "reshape", "squeeze", "view"})
+             ? isNamedAsMask(index[0][0])
+             : index.is(Kind::Name) && among<"masks">(index.word());
+}
+
 Value Solver::pickItem(const Value &container, const Node &index) {
   if (index.is(Kind::Slice)) {
     if (container.isSize)
@@ -66,7 +73,7 @@ Origin Solver::lengthOf(const Node &slice, const Value &object) {
   const Argument stop{"", &slice[1], evaluate(slice[1])};
   const Origin length = lengthBetween(start, stop).with(sizeGivenBy(slice[2], evaluate(slice[2])));
   if (length.cause == Origin::None)
-    notePosition(slice.up().is(Kind::Tuple) ? slice.up().up() : slice.up(), start, object);
+    notePosition(slice.up(), start, object);
   return length;
 }
 
@@ -116,7 +123,7 @@ void Solver::indexWith(const Node &node, const Node &index, Value &result, const
         write.is(Kind::Assign) && write[0].is(Kind::Subscript) && !write[0][1].is(Kind::String))
       return;
     if (!result.is(Type::MaybeTensor) || result.place != Place::Unknown || length.isData() ||
-        node.count > 2 || node[1].is(Kind::Tuple))
+        node.count > 2)
       noteSize(node, "", length, result);
     return;
   }
@@ -125,7 +132,10 @@ void Solver::indexWith(const Node &node, const Node &index, Value &result, const
   notePosition(node, {"", &index, position}, result);
   const bool isNumber = position.is(Type::Number) || position.isScalar();
   result.rank = result.rank > 0 && isNumber ? result.rank - 1 : -1;
-  const bool isMask = position.element == Element::Bool && !isNumber;
+  const bool isMask = !isNumber && (position.element == Element::Bool ||
+                                    (position.element == Element::Unknown && !written &&
+                                     position.is(Type::Tensor, Type::MaybeTensor, Type::Unknown) &&
+                                     isTorch() && isNamedAsMask(index)));
   if (result.is(Type::Unknown) && position.isOnDevice() && (isMask || isNumber) &&
       result.place != Place::Host)
     result = Value::tensor(Place::Unknown);
@@ -159,6 +169,16 @@ void Solver::indexWith(const Node &node, const Node &index, Value &result, const
   }
 }
 
+void Solver::noteItemPicked(const Value &container, const Argument &index) {
+  const Value &position = index.value;
+  // A list takes only a Python integer.
+  if (position.isOnDevice() && !container.isDict &&
+      (position.element == Element::Integer || (context.pace.isTraced && container.isList)))
+    read(Event::Read, *index.node, index, "int");
+  else if (position.is(Type::Number) && position.number.cause == Origin::Read)
+    noteBreak(*index.node, "read-as-list-index", index.node, position.number);
+}
+
 Value Solver::subscript(const Node &node, const Value *written) {
   const Value object = evaluate(node[0]);
   if (object.is(Type::Class, Type::Library)) {
@@ -182,11 +202,10 @@ Value Solver::subscript(const Node &node, const Value *written) {
     const Node &index = node[1];
     if (index.is(Kind::Slice))
       lengthOf(index);
-    // A list takes only a Python integer.
-    else if (const Value position = evaluate(index);
-             position.isOnDevice() && !written && !object.isDict &&
-             (position.element == Element::Integer || (context.pace.isTraced && object.isList)))
-      read(Event::Read, index, {"", &index, position}, "int");
+    else if (!written)
+      noteItemPicked(object, {"", &index, evaluate(index)});
+    else
+      evaluate(index);
     if (written && object.is(Type::Container))
       replace(node[0], store.withItem(object, *written));
     if (object.is(Type::Model))
@@ -199,8 +218,8 @@ Value Solver::subscript(const Node &node, const Value *written) {
   if (object.is(Type::Unknown) && object.place == Place::Host)
     result.place = Place::Host;
   // Only a tensor or an array is cut along several axes, and a model's are tensors.
-  else if (object.is(Type::Unknown) && isTorch() && context.pace.isInModel &&
-           node[1].is(Kind::Tuple) && node[1][0].is(Kind::Slice) && node[0][0].word() == "self")
+  else if (object.is(Type::Unknown) && isTorch() && context.pace.isInModel && node.count > 2 &&
+           node[1].is(Kind::Slice) && node[0][0].word() == "self")
     result = Value::maybeTensor(Place::Unknown);
   // Cutting a tensor that grows keeps it from growing.
   if (object.extent.cause == Origin::Joined || object.extent.cause == Origin::Carried)

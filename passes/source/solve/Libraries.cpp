@@ -22,6 +22,13 @@ Place farthestPlaceIn(const Value &value) {
 
 } // namespace
 
+bool drawsOneNumber(const Call &draw) {
+  const size_t parameters = isOneOf(draw.name, {"randint", "uniform", "normal"}) ? 2
+                            : draw.name == "choice"                              ? 1
+                                                                                 : 0;
+  return draw.positionalCount() <= parameters && !draw.find(-1, "size");
+}
+
 Value Solver::callLibrary(StringRef path, Call call) {
   const Role role = roleOf(path);
   call.name = lastPartOf(path);
@@ -63,6 +70,8 @@ std::optional<Value> Solver::callBuiltin(Role role, const Call &call) {
     return Value{.type = Type::Object, .path = "logging.Logger"};
   case Role::Length: {
     Value length = sizesOf(first).items.front();
+    if (first.mayBeTensor() && first.extent.cause == Origin::Count)
+      noteBreak(*call.node, "length-of-selection", &call.operand(0), first.extent);
     if (first.isList && first.extent.isVarying())
       length.number = first.extent;
     if (const std::optional<Value> own = callSpecial(first, "__len__", {call.node}))
@@ -93,6 +102,8 @@ std::optional<Value> Solver::callBuiltin(Role role, const Call &call) {
     Value same = call.value(0, "iterable");
     same.constant.reset();
     same.isExact = false;
+    if (same.is(Type::Model) && isOneOf(call.name, {"script", "trace"}))
+      same.path = "torch.jit";
     return same;
   }
   case Role::Second:
@@ -339,6 +350,8 @@ Value Solver::extremeOf(const Call &call) {
   if (isOfList && readItems(call, call.arguments.front(), call.value(-1, "key")).isData())
     return store.nextOf(call.value(0));
   for (const Argument &argument : call.arguments)
+    noteSymbolBreak(*call.node, argument, "python-max-of-read");
+  for (const Argument &argument : call.arguments)
     if (argument.value.isOnDevice() && !isOfList && !isStaged()) {
       read(Event::Read, *call.node, argument, call.name);
       return argument.value;
@@ -411,7 +424,8 @@ Value Solver::callNumeric(Role role, const Call &call) {
   // Dynamo traces NumPy as tensors, but works out a function of plain numbers at once.
   if (!givesNumber && role != Role::HostLibrary) {
     result.rank = among<"numpy-arrays">(call.name) ? 1 : -1;
-    result.isMade = result.rank > 0 || among<"numpy-reductions">(call.name) ||
+    result.isMade = result.rank > 0 || (role != Role::Numpy && !drawsOneNumber(call)) ||
+                    among<"numpy-reductions">(call.name) ||
                     llvm::any_of(call.arguments,
                                  [](const Argument &each) { return each.value.isMadeOnHost(); });
   }
@@ -420,6 +434,8 @@ Value Solver::callNumeric(Role role, const Call &call) {
       for (const Value &item : argument.value.isItemised ? argument.value.items : argument.value)
         noteHostRead(*call.node, {"", argument.node, item},
                      role == Role::Math ? "math-of-tensor" : "int");
+  if (role == Role::Math && call.find(0))
+    noteSymbolBreak(*call.node, call.arguments.front(), "math-of-read");
   if (isOneOf(call.name, {"ceil", "floor"}) && result.number.cause == Origin::Longest)
     result.number = {};
   // NumPy takes no tensor of torch's from a device, so what is only guessed to be one is none.

@@ -211,7 +211,7 @@ Value Solver::callMethod(const Call &call) {
                    name == "item" ? "item" : "tolist-of-integers");
     return {.type = reads ? Type::Number : Type::Array,
             .place = Place::Host,
-            .isMade = receiver.isMade && !reads,
+            .isMade = receiver.isMade && !reads && !name.starts_with("is_"),
             .number = namesAny(call.operand(0), among<"generators">) ? Origin() : receiver.number};
   }
   if (receiver.is(Type::Tensor, Type::MaybeTensor, Type::Unknown) && isTensorMethod(call))

@@ -128,6 +128,12 @@ SmallVector<Value, 6> Solver::parametersFor(const Value &function, const Call &w
     } else if (!isOpen && parameter[1].is(Kind::Name, Kind::Attribute, Kind::Function)) {
       value = evaluateIn(*scope.parent, parameter[1]);
     }
+    // A flag, or a list of plain things, is no tensor: the call is meant for another function.
+    if (value.is(Type::Tensor) && scope.unit->language == Language::Python &&
+        (parameter.declared == Declared::Container ||
+         isOneOf(parameter[1].word(), {"True", "False"})) &&
+        scope.unit != &frame->unit)
+      value = {};
     // A declaration says more than a value of which little is known.
     if (value.is(Type::Unset) ||
         (value.is(Type::Unknown, Type::MaybeTensor) && value.place != Place::Host)) {

@@ -81,13 +81,17 @@ Value Solver::enclosed(Value callable, Opening opening) {
   if (callable.is(Type::Unknown, Type::Unreadable, Type::MaybeTensor) && isInGraph(opening.region))
     callable = {Type::Model};
   callable.opening = new (store.memory) Opening(opening);
+  // A program compiles its own model. A library's function may be given anybody's.
+  const bool isForAnyModel =
+      (opening.region == Region::Compiled || opening.region == Region::Whole) &&
+      (!root->isFunction() || isOneOf(root->name(), {"main", "train"}));
   // It may be a trainer that calls it, out of sight.
   for (const Value &each : callable.alternatives()) {
     const Value *inner = &each;
     while (inner->wrapper)
       inner = &inner->wrapper->inner;
     const Scope *code = inner->is(Type::Function) ? inner->scope : forwardOf(*inner);
-    if (code || (inner->is(Type::Model) && isInGraph(opening.region)))
+    if (code || (inner->is(Type::Model) && isForAnyModel))
       addEntry(nullptr, code ? code->node : nullptr, opening);
   }
   return callable;

@@ -46,6 +46,9 @@ struct Call {
   Call with(ArrayRef<Value> values) const;
 };
 
+/// Of a function of `numpy.random`.
+bool drawsOneNumber(const Call &draw);
+
 /// What the solvers for the frameworks of one file add to.
 class Record {
 public:
@@ -316,6 +319,7 @@ private:
   /// `written` is null for a read.
   Value subscript(const Node &node, const Value *written);
   Value pickItem(const Value &container, const Node &index);
+  void noteItemPicked(const Value &container, const Argument &index);
   void indexWith(const Node &node, const Node &index, Value &result, const Value *written);
   Origin lengthOf(const Node &slice, const Value &object = {});
   Origin lengthBetween(const Argument &start, const Argument &stop) const;
@@ -461,7 +465,12 @@ private:
   void noteHostRead(const Node &at, const Argument &given, StringRef form);
   void noteLibraryBreak(Role role, StringRef path, const Call &call);
   void noteMethodBreak(const Call &call);
+  void noteApplyBreak(const Call &call);
   void noteWriteBreak(const Node &target, const Value &object);
+  void noteAttributeBreak(const Node &attribute, const Value &object);
+  /// Python itself works with a number that the tracer has only as a symbol.
+  void noteSymbolBreak(const Node &at, const Argument &number, StringRef form);
+  void noteRandomBranch(const Node &condition, Origin origin);
   /// For the keywords of a tensor function.
   void noteOptionBreak(const Call &call);
 

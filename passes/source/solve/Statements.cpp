@@ -72,6 +72,8 @@ bool Solver::execute(const Node &statement) {
     return !statement.is(Kind::Raise);
   }
   case Kind::Import:
+    if (statement.up().up().is(Kind::Try) && &statement.up().up()[0] == &statement.up())
+      noteBreak(statement, "failed-import");
     executeImport(statement);
     return true;
   default:

@@ -144,7 +144,7 @@ int8_t rankOfResult(const Call &call, StringRef name, const Value &operands, boo
   if (keepsShape)
     return first.rank;
   if (isOneOf(name, {"nonzero", "argwhere"}))
-    return call.find(-1, "as_tuple") ? 1 : 2;
+    return call.find(-1, "as_tuple") && call.value(-1, "as_tuple").constant != 0 ? 1 : 2;
   if (isOneOf(name, {"arange", "randperm", "masked_select", "bincount"}) ||
       (isOneOf(name, {"where", "flatten", "unique"}) && call.arguments.size() == 1))
     return 1;
@@ -316,7 +316,7 @@ void Solver::noteDataShape(const Call &call, const DataShape &rule, StringRef ke
        !(limit->value.is(Type::None) && limit->value.isExact)) ||
       (!rule.ifTensor.empty() && !decider.isOnDevice() && !decider.isMadeOnHost()))
     return;
-  if (result.isMadeOnHost())
+  if (result.isMadeOnHost() || (result.place == Place::Host && context.pace.isInModel))
     noteBreak(*call.node, strings.save("shaped-" + key));
   if (result.place == Place::Host || (!rule.ifTensor.empty() && !decider.isOnDevice()))
     return;

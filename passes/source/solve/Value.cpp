@@ -56,7 +56,8 @@ Value mixtureOf(const Value &one, const Value &other) {
   // A number that a step may replace by a tensor is then a tensor.
   if ((one.is(Type::Number) && other.isOnDevice()) || (other.is(Type::Number) && one.isOnDevice()))
     mixture.place = Place::Device;
-  mixture.isMade = one.isMade || other.isMade;
+  mixture.isMade =
+      (one.isMade && other.is(Type::Unknown)) || (other.isMade && one.is(Type::Unknown));
   mixture.number = one.number.with(other.number);
   mixture.extent = one.extent.with(other.extent);
   return mixture;
@@ -329,7 +330,7 @@ Value ValueStore::join(const Value &one, const Value &other) {
   both.holds |= other.holds;
   both.fails |= other.fails;
   both.isDict |= other.isDict;
-  both.isMade |= other.isMade;
+  both.isMade &= other.isMade;
   // A model that a setting may have compiled counts as compiled.
   both.opening = one.opening ? one.opening : other.opening;
   both.isFromTable |= other.isFromTable;
