@@ -274,7 +274,8 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
   const Node &place = isAtSubject ? *event.about : *event.at;
   const bool isFromHere =
       origin.exists() && (place.contains(origin) || isOnOneLine(unit, origin, place));
-  const bool follows = event.followsData() && (!isFromHere || event.cause == Origin::Count);
+  const bool follows = event.followsData() &&
+                       (!isFromHere || event.cause == Origin::Count || event.what == Event::Break);
   // The program may need the values, but not a wait for each.
   const Node *loop = findAround(*event.at, std::mem_fn(&Node::isLoop));
   const bool isOneOfMany = event.what == Event::Read && event.about->is(Kind::Subscript) && loop &&

@@ -119,13 +119,15 @@ std::string formOf(const Examination &file, const Occurrence &event) {
     return formOfRead(event).str();
   case Event::Copy:
     if (event.name == "tolist")
-      return file.analysis.guessOf(*event.about).element == Element::Float ? "tolist-of-floats"
-                                                                           : "tolist-of-integers";
+      return llvm::is_contained({Element::Float, Element::Bool},
+                                Element(file.analysis.guessOf(*event.about).element))
+                 ? "tolist-of-floats"
+                 : "tolist-of-integers";
     return isOneOf(event.name, {"cpu", "to", "copy_", ""}) ? "cpu" : "numpy";
   case Event::Print:
     return formOfPrint(event).str();
   case Event::TensorIndex:
-    return "tensor-as-index";
+    return isTarget(*event.at) ? "tensor-as-written-index" : "tensor-as-index";
   case Event::HiddenWait:
     return "waits-" + event.name;
   case Event::Validation:

@@ -23,12 +23,12 @@ constexpr const char *checkFirst =
     "state what must hold with `torch._check` before the test, or select with `torch.where`";
 
 constexpr std::array wordings = std::to_array<Wording>({
-    {"branch-on-host-tensor", "this test depends on the values of {}, which is on the host",
-     "decide it from a plain Python value, or select with `torch.where`",
-     "data-dependent-control-flow"},
     {"branch-on-read", "this branch depends on a number that was read from a tensor", checkFirst,
      "data-dependent-control-flow"},
     {"branch-on-count", "this branch depends on a size that comes from tensor values", checkFirst,
+     "data-dependent-control-flow"},
+    {"branch-on-", "this test depends on the values of {}, which is on the host",
+     "decide it from a plain Python value, or select with `torch.where`",
      "data-dependent-control-flow"},
     {"random-branch", "this branch depends on a random number, which Dynamo traces as a tensor",
      "decide outside the compiled function and pass a flag, or select with `torch.where`"},
@@ -38,6 +38,7 @@ constexpr std::array wordings = std::to_array<Wording>({
     {"python-max-of-read", "Python compares {}, which was read from a tensor", keepTensor},
     {"length-of-selection", "`len` needs the size of {}, which depends on tensor values",
      "use `shape[0]`, which a tracer can leave open"},
+    {"assert-function", "`torch._assert` reads {}", "use `torch._assert_async`"},
     {"failed-import", "this import may fail", "import it once, at the top of the module"},
     {"numpy-array-attribute", "the `dtype` of the array {} is read",
      "convert the array to a tensor first, or test its type outside the compiled function"},
@@ -63,6 +64,7 @@ constexpr std::array wordings = std::to_array<Wording>({
     {"copy-of-", "`copy` copies {}", "use `clone` for a tensor, and `list` or `dict` for those"},
     {"numpy-random-number", "NumPy draws a number, which Python then reads",
      "draw it with `torch.rand` or `torch.randint`, and keep it as a tensor"},
+    {"numpy", "{} is turned into an array", "compute with PyTorch's functions"},
     {"with-device", "`torch.device` is used as a context", "give the device to each factory"},
     {"identity-of-tensor", "`id` is asked of {}", "compare with `is`"},
     {"asynchronous-collective", "a collective is started with `async_op=True`",
@@ -96,7 +98,8 @@ constexpr std::array wordings = std::to_array<Wording>({
 
 /// A read on the device, at the same place, is the better name for it.
 bool isNamedByData(const Analysis &analysis, const Occurrence &event) {
-  return llvm::any_of(std::array{Event::Read, Event::Copy, Event::DataShaped, Event::MaskedRead,
+  return !event.followsData() &&
+         llvm::any_of(std::array{Event::Read, Event::Copy, Event::DataShaped, Event::MaskedRead,
                                  Event::Branch, Event::HiddenWait},
                       [&](Event::What what) { return analysis.find(what, *event.at); });
 }
@@ -153,16 +156,16 @@ void checkGraphBreak(Examination &file) {
       return StringRef(event.name).starts_with(each.form);
     });
     const bool isCall = probe && !probe->what.empty();
-    StringRef callee = event.name;
-    callee.consume_back(".forward");
-    callee.consume_front("builtins.");
-    file.offerFix(file.report(isCall ? "graph-break" : wording.rule, event,
-                              isCall ? fmt::format("`{}` {}", callee.ltrim('.'), probe->what)
-                                     : fmt::format(fmt::runtime(wording.message),
-                                                   quoted(*event.about, "a tensor")),
-                              isCall ? probe->instead : wording.help,
-                              [&](const Target &target) { return breakOn(file, event, target); }),
-                  event);
+    const Node &callee = (*event.at)[0];
+    file.offerFix(
+        file.report(
+            isCall ? "graph-break" : wording.rule, event,
+            isCall ? fmt::format("{} {}", quoted(callee, fmt::format("`{}`", callee.lastName())),
+                                 probe->what)
+                   : fmt::format(fmt::runtime(wording.message), quoted(*event.about, "a tensor")),
+            isCall ? probe->instead : wording.help,
+            [&](const Target &target) { return breakOn(file, event, target); }),
+        event);
   }
 }
 

@@ -119,6 +119,10 @@ BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situatio
       if (!isTracedByPython(mode))
         return plain;
       const std::string form = formOf(file, event);
+      if (!probeOf(form))
+        return plain.effect > Effect::Advises && target.stack->tracer == Tracer::None
+                   ? plain
+                   : regionFault("unprobed");
       const std::optional<Behaviour> broken = onBreak(form, mode, event.at);
       if (!broken)
         return whenTraced(event, *target.stack, mode, plain);

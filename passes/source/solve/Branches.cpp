@@ -307,12 +307,19 @@ Value Solver::truthOf(const Node &node) {
     truth.holds = value.holds;
     truth.fails = value.fails;
   }
+  if (among<"compile-guards">(node.calleeName()) && truth.holds == always) {
+    truth.holds = whenCompiled;
+    truth.fails = always & ~whenCompiled;
+  }
   if (node.is(Kind::Name, Kind::Attribute) && !context.pace.isRare() &&
       among<"rare-flags">(node.word()))
     truth.holds &= whenGuarded;
   const Variable *variable = frame->unit.variableOf(node);
   if (!statementOf(node).is(Kind::Assert))
-    noteHostRead(node, {"", &node, value}, "branch-on-host-tensor");
+    noteHostRead(node, {"", &node, value},
+                 value.mayBeTensor() && value.number.cause >= Origin::Random
+                     ? "branch-on-host-tensor"
+                     : "branch-on-constant-tensor");
   if (value.isOnDevice() && !isStaged() && !(variable && variable->usage.asContainer))
     truth.number = read(Event::Read, node, {"", &node, value}, "bool");
   return truth;

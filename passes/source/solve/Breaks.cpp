@@ -14,7 +14,7 @@ void Solver::noteBreak(const Node &at, StringRef form, const Node *subject, Orig
           .name = form,
           .origin = origin,
           .place = Place::Host,
-          .pace = context.builder ? *context.builder : context.pace});
+          .pace = context.tracedStep ? *context.tracedStep : context.pace});
 }
 
 void Solver::noteHostRead(const Node &at, const Argument &given, StringRef form) {
@@ -23,11 +23,13 @@ void Solver::noteHostRead(const Node &at, const Argument &given, StringRef form)
 }
 
 void Solver::noteLibraryBreak(Role role, StringRef path, const Call &call) {
-  if (!isTorch() || context.isTrial || !(context.pace.isStep() || context.builder))
+  if (!isTorch() || context.isTrial || !(context.pace.isStep() || context.tracedStep))
     return;
   const StringRef name = path.contains('.') ? path : strings.save("builtins." + path);
   if (probeOf(name))
     noteBreak(*call.node, name);
+  else if (const StringRef method = strings.save("." + torchNameOf(path)); probeOf(method))
+    noteBreak(*call.node, method);
   else if (isUnder(path, "numpy.random") && (role == Role::Choose || drawsOneNumber(call)) &&
            !llvm::isUpper(call.name.front()) && call.name != "seed")
     noteBreak(*call.node, "numpy-random-number");
@@ -43,6 +45,8 @@ void Solver::noteLibraryBreak(Role role, StringRef path, const Call &call) {
     noteBreak(*call.node, "asynchronous-collective");
   else if (role == Role::HostLibrary)
     noteBreak(*call.node, "foreign-call");
+  else if (path == "torch._assert" && call.value(0).is(Type::Tensor))
+    noteBreak(*call.node, "assert-function", &call.operand(0));
   else if (path == "torch.autograd.Variable")
     noteBreak(*call.node, "legacy-variable");
   else if (isOneOf(path, {"torch._dynamo.graph_break", "torch._dynamo.skip_frame"}))
@@ -79,6 +83,14 @@ void Solver::noteMethodBreak(const Call &call) {
     noteBreak(*call.node, member);
   else if (call.name == "apply" && receiver.is(Type::Class))
     noteApplyBreak(call);
+  else if (receiver.is(Type::Array) && namesAny(call.operand(0), among<"generators">) &&
+           call.operand(0).is(Kind::Name, Kind::Attribute) && !receiver.number.isData() &&
+           among<"draws">(call.name))
+    noteBreak(*call.node, "numpy.random.Generator.random");
+  // It breaks only if a gradient can leave the function.
+  else if (call.name == "requires_grad_" &&
+           findAround(*call.node, [](const Node &above) { return above.calleeName() == "detach"; }))
+    return;
   else if (call.name == "mark_dirty")
     noteBreak(*call.node, "autograd-function-marking-dirty");
   else if (call.name == "data_ptr" && call.node->up().is(Kind::Compare))

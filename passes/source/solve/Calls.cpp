@@ -90,7 +90,12 @@ Value Solver::evaluateCall(const Node &node) {
                (findAround(node, isBranch) || findWithin(*own.scope->node, isBranch) ||
                 namesAny(*own.scope->node, among<"checkpoints">)));
   }
-  const llvm::SaveAndRestore once(context.pace, mayWait ? Pace() : context.pace);
+  const Pace outer = context.pace;
+  const llvm::SaveAndRestore once(context.pace, mayWait ? Pace() : outer);
+  const llvm::SaveAndRestore traced(
+      context.tracedStep, mayWait && outer.isStep() && outer.isInModel && function.is(Type::Library)
+                              ? &outer
+                              : context.tracedStep);
   if (isMember)
     call.arguments.push_back({"", &callee[0], first});
   call.isMethod = isMember;
@@ -421,7 +426,7 @@ Solver::Outcome Solver::enter(const Scope &function, ArrayRef<Value> parameters,
       mixed(static_cast<unsigned>(pace.frequency) | pace.isTraced << 2 | pace.isInner << 3 |
                 pace.isInModel << 4 | context.isTrial << 5 | context.isInStrategy << 6 |
                 feedsSteps << 7 | (context.doubt != nullptr) << 8 | pace.predicts << 9 |
-                context.isWhole << 10 | (context.builder != nullptr) << 11 | context.when << 12,
+                context.isWhole << 10 | (context.tracedStep != nullptr) << 11 | context.when << 12,
             &function);
   // A recursion may make ever longer names, as `x.base` does, and ever more wrappers.
   const bool isRecursive = llvm::is_contained(stack, &function);

@@ -103,8 +103,8 @@ Value Solver::construct(const Scope &definition, const Call &call) {
   notePart(instance);
   const Pace outer = context.pace;
   const llvm::SaveAndRestore once(context.pace, takesTensor ? outer : Pace());
-  const llvm::SaveAndRestore builder(context.builder,
-                                     outer.isStep() && outer.isInModel ? &outer : context.builder);
+  const llvm::SaveAndRestore traced(
+      context.tracedStep, outer.isStep() && outer.isInModel ? &outer : context.tracedStep);
   if (instance.is(Type::Object) && context.pace.isStep())
     instance.place = Place::Device;
   if (derivesFrom(instance, [](StringRef name) { return roleOf(name) == Role::Loader; }))

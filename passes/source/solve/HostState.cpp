@@ -71,8 +71,11 @@ bool Solver::noteCounter(const Node &assignment, const Value &old, const Value &
     return false;
   // Dynamo makes a constant of an integer that a module or a global holds, and of no other.
   const Scope *owner = frame->scope.owner();
+  const bool isUsed = findWithin(*frame->scope.node, [&](const Node &use) {
+    return areSame(use, target) && !assignment.contains(use) && !use.up().is(Kind::Global);
+  });
   if (isTorch() && old.element != Element::Float && change.element != Element::Float &&
-      (isGlobal || (isField(target) && owner && factsOf(*owner).isModel)) &&
+      ((isGlobal && isUsed) || (isField(target) && owner && factsOf(*owner).isModel)) &&
       !findWithin(*frame->scope.node, [&](const Node &other) {
         return other.is(Kind::Assign) && &other != &assignment && areSame(other[0], target) &&
                other.up().up().is(Kind::Function);

@@ -32,11 +32,11 @@ bool drawsOneNumber(const Call &draw) {
 Value Solver::callLibrary(StringRef path, Call call) {
   const Role role = roleOf(path);
   call.name = lastPartOf(path);
+  noteLibraryBreak(role, path, call);
   if (const std::optional<Value> result = callRegion(role, path, call))
     return *result;
   if (role != Role::Generic && role != Role::Once)
     noteOpenCall(Value::library(path), call);
-  noteLibraryBreak(role, path, call);
   for (const auto family :
        {&Solver::callBuiltin, &Solver::callIterating, &Solver::callStandardCxx, &Solver::callXla})
     if (const std::optional<Value> result =

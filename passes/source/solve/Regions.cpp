@@ -34,7 +34,7 @@ void Solver::addEntry(const Node *caller, const Node *callee, Opening within, bo
 
 void Solver::noteEntry(const Scope &function) {
   // A call that a step makes only when it is not compiled puts its callee in no region.
-  if ((context.pace.isStep() || context.builder) && (context.when & ordinarily) != 0)
+  if ((context.pace.isStep() || context.tracedStep) && (context.when & ordinarily) != 0)
     addEntry(frame->scope.node, function.node, context.opening);
 }
 

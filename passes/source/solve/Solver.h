@@ -126,8 +126,8 @@ private:
     Opening opening;
     /// In a region where one break is fatal, however seldom it is reached.
     bool isWhole = false;
-    /// In the constructor of a module that a step makes: that step.
-    const Pace *builder = nullptr;
+    /// In what a model does on every step, though it may wait: making a module, or saving.
+    const Pace *tracedStep = nullptr;
   };
 
   /// What some code does that tells the role of a loop around it.

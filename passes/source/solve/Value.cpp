@@ -28,6 +28,10 @@ bool isChoosable(const Value &value) {
 
 /// For values of different types.
 Value mixtureOf(const Value &one, const Value &other) {
+  // A helper for both tensors and arrays gives a step its tensor back.
+  for (const auto &[tensor, array] : {std::pair(&one, &other), std::pair(&other, &one)})
+    if (tensor->isOnDevice() && array->is(Type::Array) && !array->number.isData())
+      return Value::maybeTensor(Place::Unknown);
   // What is a model or a loader on one path is one on the other, whatever wrapped it there.
   for (const auto &[known, vague] : {std::pair(&one, &other), std::pair(&other, &one)})
     if (known->is(Type::Model, Type::Optimizer, Type::Options, Type::Array, Type::Function,
