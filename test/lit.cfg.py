@@ -35,6 +35,7 @@ config.substitutions += [
     ("%standin", str(standin)),
     ("%python-marks", f"{marks} %t.py --target tpu-v5e:torch-xla"),
     ("%python-native", f"{marks} %t.py --target tpu-v6e"),
+    ("%python-any", f"{marks} %t.py"),
     ("%root", str(root)),
     # Any finding that the test does not name fails it.
     (

@@ -78,7 +78,7 @@ bool Solver::noteCounter(const Node &assignment, const Value &old, const Value &
       ((isGlobal && isUsed) || (isField(target) && owner && factsOf(*owner).isModel)) &&
       !findWithin(*frame->scope.node, [&](const Node &other) {
         return other.is(Kind::Assign) && &other != &assignment && areSame(other[0], target) &&
-               other.up().up().is(Kind::Function);
+               statementOf(other).up().up().is(Kind::Function);
       }))
     emit({Event::Recompile, &assignment, &target, "counter"});
   return true;

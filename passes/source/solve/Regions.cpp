@@ -75,6 +75,18 @@ void Solver::beginCapture(const Node &at, const Node &code) {
   emit({Event::Capture, &at, &code});
 }
 
+void Solver::noteCaptureBound(const Node &statement) {
+  const Node &call = statement[0];
+  if (!isTorch() || !statement.is(Kind::Statement))
+    return;
+  if (call.calleeName() == "capture_begin") {
+    beginCapture(call, statement.up());
+  } else if (call.calleeName() == "capture_end" && context.opening.region == Region::Captured) {
+    context.pace = context.pace.cause == context.opening.at ? Pace() : context.pace;
+    context.opening = {context.pace.isStep() ? Region::Outside : Region::Inherited};
+  }
+}
+
 Value Solver::enclosed(Value callable, Opening opening) {
   if (callable.is(Type::Container))
     return store.mapLeaves(callable, [&](const Value &each) { return enclosed(each, opening); });
@@ -162,13 +174,8 @@ std::optional<Value> Solver::callRegionMethod(const Call &call) {
   const Value &receiver = call.value(0);
   if (!isTorch())
     return std::nullopt;
-  if (call.name == "capture_begin") {
-    beginCapture(*call.node, statementOf(*call.node).up());
-  } else if (call.name == "capture_end" && context.opening.region == Region::Captured) {
-    context.pace = context.pace.cause == context.opening.at ? Pace() : context.pace;
-    context.opening = {context.pace.isStep() ? Region::Outside : Region::Inherited};
-  } else if (call.name == "replay" && call.arguments.size() == 1 && !receiver.scope &&
-             (receiver.path.ends_with("Graph") || namesAny(call.operand(0), among<"graphs">))) {
+  if (call.name == "replay" && call.arguments.size() == 1 && !receiver.scope &&
+      (receiver.path.ends_with("Graph") || namesAny(call.operand(0), among<"graphs">))) {
     activity.runsModel = activity.entersRegion = activity.usesDevice = true;
   } else if (call.name == "compile" && call.positionalCount() == 1 &&
              (receiver.is(Type::Model) ||

@@ -449,7 +449,9 @@ private:
   Value callEnclosed(Value callee, Call call);
   void open(Opening opening);
   void beginCapture(const Node &at, const Node &code);
-  /// Of a graph, and a module's `compile`.
+  /// For `capture_begin` and `capture_end`, which enclose the statements between them.
+  void noteCaptureBound(const Node &statement);
+  /// A graph's `replay`, and a module's `compile`.
   std::optional<Value> callRegionMethod(const Call &call);
   /// Notes that the code at hand calls the function.
   void noteEntry(const Scope &function);

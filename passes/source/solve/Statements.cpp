@@ -88,6 +88,7 @@ bool Solver::executeBlock(ArrayRef<Node> statements) {
     // What follows the end of a module or a class is still there to be called.
     if (!execute(statement) && frame->scope.isFunction())
       return false;
+    noteCaptureBound(statement);
     // `if step % 100: continue` leaves the rest of the block to a rare step.
     if (context.isInRareArm && !wasRare) {
       context.isInRareArm = false;
