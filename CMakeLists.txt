@@ -33,7 +33,9 @@ add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 
 # Each folder may link only those before it.
 add_subdirectory(lint)
+add_subdirectory(graph_ir)
 add_subdirectory(onnx_import)
+add_subdirectory(pt2_import)
 add_subdirectory(passes)
 add_subdirectory(fixits)
 add_subdirectory(checks)

@@ -9,6 +9,7 @@ add_library(TidyGraphChecks STATIC
   graph/Explain.cpp
   graph/ExplainLimit.cpp
   graph/FixTrial.cpp
+  graph/HostSync.cpp
   graph/InvalidModel.cpp
   graph/OfferFixes.cpp
   graph/SlowDType.cpp

@@ -36,7 +36,8 @@ add_library(TidyDriver STATIC
   Workspace.cpp
   graph/AdviseRequest.cpp
   graph/Buckets.cpp
+  graph/Formats.cpp
   graph/ModelAdvice.cpp
   graph/ModelRun.cpp)
 target_link_libraries(TidyDriver PUBLIC
-  TidyGraphChecks TidyProject TidyReports TidyTextFixits)
+  TidyGraphChecks TidyProject TidyPt2Import TidyReports TidyTextFixits)

@@ -2,6 +2,7 @@
 
 #include "driver/Includes.h"
 #include "driver/Walk.h"
+#include "driver/graph/Formats.h"
 #include "driver/source/SourceJob.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
@@ -125,7 +126,7 @@ private:
   }
 
   void addFound(const std::string &file, bool usesTorch) {
-    if (ModelFile::hasModelExtension(file))
+    if (hasModelExtension(file))
       inputs.push_back({file, Input::Model});
     else if (isLfsPointer(file))
       inputs.push_back(
@@ -193,7 +194,7 @@ std::vector<std::string> sourcesIn(llvm::StringRef folder, const Options &option
       llvm::cantFail(searchFolder(folder, [&](llvm::StringRef path, bool isFolder) {
         return llvm::expectedToOptional(configurations.excludes(path, isFolder)).value_or(false);
       }));
-  std::erase_if(found.files, ModelFile::hasModelExtension);
+  std::erase_if(found.files, hasModelExtension);
   return std::move(found.files);
 }
 

@@ -1,6 +1,7 @@
 #include "driver/Outputs.h"
 
 #include "driver/Replaceable.h"
+#include "driver/graph/Formats.h"
 #include "driver/source/SourceJob.h"
 #include "lint/settings/Settings.h"
 #include "lint/support/Files.h"
@@ -32,7 +33,9 @@ llvm::StringRef purposeOfName(llvm::StringRef file, Output::Kind kind) {
     return "a settings or target file";
   if (llvm::is_contained({"compile_commands.json", "compile_flags.txt"}, path::filename(file)))
     return "a compilation database";
-  return kind != Output::Model && ModelFile::hasModelExtension(file) ? "a model" : "";
+  if (llvm::errorToBool(requireRewritable(file)))
+    return "an archive of `torch.export`";
+  return kind != Output::Model && hasModelExtension(file) ? "a model" : "";
 }
 
 /// Which of the files that a project keeps this text is, if any.
@@ -59,7 +62,7 @@ std::vector<std::string> modelsAbove(llvm::StringRef file) {
     std::error_code error;
     for (fs::directory_iterator entry(folder, error), end; entry != end && !error;
          entry.increment(error))
-      if (ModelFile::hasModelExtension(entry->path()) && fs::is_regular_file(entry->path()))
+      if (ModelFile::hasExtension(entry->path()) && fs::is_regular_file(entry->path()))
         models.push_back(entry->path());
     llvm::sort(llvm::drop_begin(models, nearer));
   }

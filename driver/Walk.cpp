@@ -1,11 +1,11 @@
 #include "driver/Walk.h"
 
 #include "driver/GitIndex.h"
+#include "driver/graph/Formats.h"
 #include "driver/source/SourceJob.h"
 #include "lint/settings/PathPatterns.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
-#include "onnx_import/ModelFile.h"
 #include "passes/source/python/Document.h"
 #include "passes/source/python/Lower.h"
 
@@ -49,7 +49,7 @@ void narrowFor(const std::string &folder, Reach &reach) {
 
 bool mayBeChecked(const std::string &file) {
   if (!python::isPython(file))
-    return ModelFile::hasModelExtension(file) || isCompiled(file);
+    return hasModelExtension(file) || isCompiled(file);
   auto buffer = fs::is_regular_file(file) ? llvm::MemoryBuffer::getFile(file) : nullptr;
   return !buffer || !*buffer || python::mayUseFramework((*buffer)->getBuffer()) ||
          isLfsPointer(file);
@@ -127,7 +127,7 @@ private:
     const bool isDangling = isLink && !fs::exists(file);
     const bool isFolder = entry.type() == fs::file_type::directory_file ||
                           (isDangling ? mayBeUnmounted(file) : isLink && fs::is_directory(file));
-    const bool isModel = !isFolder && ModelFile::hasModelExtension(name);
+    const bool isModel = !isFolder && hasModelExtension(name);
     if (!isFolder && !isModel && !isCompiled(name) && !python::isPython(file))
       return llvm::Error::success();
 

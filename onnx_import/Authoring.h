@@ -1,7 +1,7 @@
 // What a rewrite needs to add to a model, without touching protobuf.
 #pragma once
 
-#include "onnx_import/DType.h"
+#include "graph_ir/DType.h"
 #include "onnx_import/ModelFile.h"
 
 namespace tidy {

@@ -1,13 +1,5 @@
 set(generated "${PROJECT_BINARY_DIR}/generated/onnx_import")
-set(dialect "${CMAKE_CURRENT_SOURCE_DIR}/Dialect.td")
-set(generated_files "")
-foreach(part dialect typedef attrdef op)
-  foreach(form decls defs)
-    run_tablegen("${dialect}" "${generated}/${part}-${form}.inc" -gen-${part}-${form}
-                 -dialect=onnx -typedefs-dialect=onnx -attrdefs-dialect=onnx)
-    list(APPEND generated_files "${generated}/${part}-${form}.inc")
-  endforeach()
-endforeach()
+file(MAKE_DIRECTORY "${generated}")
 
 add_executable(generate-schemas GenerateSchemas.cpp)
 set_target_properties(generate-schemas PROPERTIES RUNTIME_OUTPUT_DIRECTORY
@@ -21,8 +13,6 @@ add_custom_command(
 
 add_library(TidyOnnxImport STATIC
   Authoring.cpp
-  Dialect.cpp
-  DType.cpp
   Exporter.cpp
   ExternalData.cpp
   FileKind.cpp
@@ -33,6 +23,5 @@ add_library(TidyOnnxImport STATIC
   TensorValues.cpp
   WeightFaults.cpp
   WeightFiles.cpp
-  ${generated_files}
   "${generated}/Schemas.inc" "${generated}/SchemaBuilders.inc")
-target_link_libraries(TidyOnnxImport PUBLIC TidySupport MLIRIR PRIVATE Onnx)
+target_link_libraries(TidyOnnxImport PUBLIC TidyGraphIr PRIVATE Onnx)

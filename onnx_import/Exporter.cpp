@@ -58,7 +58,7 @@ void exportAttribute(ir::NodeAttr attribute, ir::NodeOp node, onnx::AttributePro
     proto.set_type(static_cast<onnx::AttributeProto::AttributeType>(attribute.getKind()));
   if (!attribute.getValue())
     return;
-  if (attribute.getKind() == graphAttributeKind)
+  if (attribute.getKind() == ir::graphAttributeKind)
     exportGraph(node.getSubgraph(cast<mlir::IntegerAttr>(attribute.getValue()).getInt()),
                 *proto.mutable_g());
   else

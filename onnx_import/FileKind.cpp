@@ -19,6 +19,8 @@ std::optional<llvm::StringRef> explainForeignFile(llvm::StringRef bytes) {
     return "this is a Git LFS pointer, not the model; run `git lfs pull`";
   bool isZip = head.starts_with("PK\x03\x04");
   bool isPickle = head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
+  if (isZip && (head.contains("/data/weights/") || head.contains("/data/constants/")))
+    return "this looks like an archive of `torch.export.save`; give the file the extension .pt2";
   if (isPickle || (isZip && (head.contains(".pkl") || head.contains("/data/"))))
     return "this is a PyTorch checkpoint or another pickle, not ONNX; load it and call "
            "`torch.onnx.export`";

@@ -17,7 +17,7 @@ using mlir::StringAttr;
 using mlir::Value;
 using Name = llvm::CachedHashStringRef;
 
-static_assert(graphAttributeKind == onnx::AttributeProto::GRAPH);
+static_assert(ir::graphAttributeKind == onnx::AttributeProto::GRAPH);
 
 /// The names of one graph.
 struct Scope {

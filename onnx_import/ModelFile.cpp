@@ -84,7 +84,7 @@ llvm::Error parseBinary(const llvm::MemoryBuffer &bytes, onnx::ModelProto &model
 
 } // namespace
 
-bool ModelFile::hasModelExtension(llvm::StringRef path) {
+bool ModelFile::hasExtension(llvm::StringRef path) {
   return path.ends_with_insensitive(".onnx") || isTextSyntax(path);
 }
 
@@ -132,8 +132,6 @@ llvm::Expected<ModelFile> ModelFile::open(llvm::StringRef path) {
 
   file.external = std::make_shared<WeightFiles>(file.path);
   file.hadExternalData = llvm::any_of(allTensorsOf(model), isExternal);
-  file.context = std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
-  file.context->loadDialect<ir::OnnxDialect>();
   file.root = importModel(model, *file.context);
   return file;
 }

@@ -1,7 +1,7 @@
 // Conversion between ONNX's protobuf messages and the dialect. Private to this folder.
 #pragma once
 
-#include "onnx_import/Dialect.h"
+#include "graph_ir/Dialect.h"
 
 #include "mlir/IR/OwningOpRef.h"
 

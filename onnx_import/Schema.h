@@ -2,16 +2,13 @@
 // because filling ONNX's own registry takes longer than checking a model.
 #pragma once
 
-#include "onnx_import/DType.h"
+#include "graph_ir/DType.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
 #include <string_view>
 
 namespace tidy {
-
-/// `AttributeProto::GRAPH`.
-inline constexpr int32_t graphAttributeKind = 5;
 
 /// An input or output of an operator.
 struct Formal {

@@ -1,7 +1,7 @@
 // Decodes the stored tensors that shapes depend on, and samples the others.
 
+#include "graph_ir/DType.h"
 #include "lint/support/Text.h"
-#include "onnx_import/DType.h"
 #include "onnx_import/Payloads.h"
 #include "onnx_import/WeightFiles.h"
 

@@ -1,7 +1,7 @@
 // Whether a stored tensor holds what its type and shape say, as ONNX Runtime judges it.
 
+#include "graph_ir/DType.h"
 #include "lint/support/Text.h"
-#include "onnx_import/DType.h"
 #include "onnx_import/Payloads.h"
 #include "onnx_import/WeightFiles.h"
 

@@ -1,8 +1,8 @@
 #include "onnx_import/WeightFiles.h"
 
+#include "graph_ir/DType.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
-#include "onnx_import/DType.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"

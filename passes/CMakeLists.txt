@@ -38,6 +38,9 @@ add_library(TidyGraphPasses STATIC
   graph/operators/Window.cpp
   graph/operators/Words.cpp
   graph/operators/CostModel.cpp
+  graph/aten/Operators.cpp
+  graph/aten/Products.cpp
+  graph/aten/RecordedWalk.cpp
   graph/cost/Measure.cpp
   graph/cost/Sparsity.cpp
   graph/cost/Steps.cpp
@@ -61,6 +64,7 @@ add_library(TidyGraphPasses STATIC
   graph/TripBounds.cpp
   graph/TypeRules.cpp
   graph/ValueRanges.cpp
+  graph/support/AtenSupport.cpp
   graph/support/DataFlow.cpp
   graph/support/Lexicon.cpp
   graph/support/NodeSubject.cpp

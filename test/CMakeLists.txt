@@ -20,10 +20,10 @@ option(TENSOR_TIDY_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 add_library(FuzzReplay STATIC fuzz/Replay.cpp)
 target_link_libraries(FuzzReplay PUBLIC TidySettings TidyReports)
 add_custom_target(fuzzers)
-foreach(source Dimension Limit Model Python Settings TargetFile)
+foreach(source Archive Dimension Limit Model Python Settings TargetFile)
   string(TOLOWER "fuzz-${source}" name)
   add_executable(${name} fuzz/${source}.cpp)
   add_dependencies(fuzzers ${name})
-  target_link_libraries(${name} PRIVATE TidyGraphChecks TidyProject TidyTextFixits
+  target_link_libraries(${name} PRIVATE TidyGraphChecks TidyProject TidyPt2Import TidyTextFixits
                         "$<IF:$<BOOL:${TENSOR_TIDY_FUZZ}>,-fsanitize=fuzzer,FuzzReplay>")
 endforeach()

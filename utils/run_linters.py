@@ -11,7 +11,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE_FOLDERS = [
     "lint",
+    "graph_ir",
     "onnx_import",
+    "pt2_import",
     "passes",
     "fixits",
     "checks",

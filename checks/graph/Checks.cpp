@@ -6,8 +6,9 @@
 namespace tidy {
 
 void checkGraph(const ShapeAnalysis &analysis, Reporter &reporter) {
-  for (auto check : {checkInvalidModel, checkUnsupportedFile, checkBakedSize, checkDynamicShape,
-                     checkDataDependentShape, checkDataDependentControlFlow, checkUnknownShape})
+  for (auto check :
+       {checkInvalidModel, checkUnsupportedFile, checkBakedSize, checkDynamicShape,
+        checkDataDependentShape, checkDataDependentControlFlow, checkHostSync, checkUnknownShape})
     check(analysis, reporter);
   const SupportAnalysis support(analysis, reporter.targets());
   checkUnsupportedOp(analysis, support, reporter);

@@ -21,6 +21,7 @@ void checkBakedSize(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkDynamicShape(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkDataDependentShape(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkDataDependentControlFlow(const ShapeAnalysis &analysis, Reporter &reporter);
+void checkHostSync(const ShapeAnalysis &analysis, Reporter &reporter);
 void checkUnknownShape(const ShapeAnalysis &analysis, Reporter &reporter);
 /// Also reports, as `unsupported-dtype`, the limits on the types of one operator.
 void checkUnsupportedOp(const ShapeAnalysis &analysis, const SupportAnalysis &support,

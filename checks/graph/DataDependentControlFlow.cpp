@@ -1,5 +1,6 @@
 #include "checks/graph/Checks.h"
 #include "checks/graph/Explain.h"
+#include "graph_ir/Recorded.h"
 
 namespace tidy {
 namespace {
@@ -7,17 +8,18 @@ namespace {
 using CausesByNode = llvm::DenseMap<mlir::Operation *, llvm::SmallVector<const Cause *, 2>>;
 
 std::string messageFor(ir::NodeOp node, Steering::Role role) {
-  if (node.is("If"))
-    return "If chooses its branch by tensor values";
+  if (ir::isBranch(node))
+    return fmt::format("{} chooses its branch by tensor values", node.getOpType());
   if (role == Steering::Decoding)
     return fmt::format("{} repeats its decoder until the tokens stop it", node.getOpType());
-  return role == Steering::TripCount ? "Loop takes its trip count from tensor values"
-                                     : "Loop runs until a test on tensor values stops it";
+  return fmt::format("{} {}", node.getOpType(),
+                     role == Steering::TripCount ? "takes its trip count from tensor values"
+                                                 : "runs until a test on tensor values stops it");
 }
 
 std::string remedyFor(const ShapeAnalysis &analysis, ir::NodeOp node, const Steering &steering,
                       bool changesShapes) {
-  if (node.is("If"))
+  if (ir::isBranch(node))
     return changesShapes ? "give both branches the same shapes, compute both, and select with "
                            "`torch.where`; or "
                            "export one model for each branch"
@@ -35,6 +37,14 @@ std::string remedyFor(const ShapeAnalysis &analysis, ir::NodeOp node, const Stee
       isBounded ? fmt::format("all {} iterations", bound->str()) : "a fixed number of iterations");
 }
 
+/// Empty for a loop whose test gives a constant.
+llvm::SmallVector<mlir::Value, 1> steeringValueOf(ir::NodeOp node, const Steering &steering) {
+  if (steering.operand >= 0)
+    return {node.getOperand(steering.operand)};
+  return llvm::to_vector<1>(
+      node.findSubgraph(ir::isAten(node) ? "condition" : "body").getYielded().take_front());
+}
+
 void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
             const CausesByNode &causesAt, Reporter &reporter) {
   ir::NodeOp node = nodes.front();
@@ -48,10 +58,7 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
       findingAt("data-dependent-control-flow", nodes, messageFor(node, steering.role));
   std::optional<std::string> pinning;
   if (!reporter.isFlooded())
-    pinning = explainDataSource(analysis,
-                                {steering.operand >= 0 ? node.getOperand(steering.operand)
-                                                       : node.findSubgraph("body").getYielded()[0]},
-                                finding);
+    pinning = explainDataSource(analysis, steeringValueOf(node, steering), finding);
   else
     finding.notes.emplace_back(untracedNote);
   // A loop's own state can be a scalar input, and pinning its start is no remedy.
@@ -72,8 +79,8 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
   finding.help = pinning.value_or(remedyFor(analysis, node, steering, changesShapes));
 
   reporter.report(finding, [&](const Target &target) {
-    const Behaviour &onFlow = target.stack->on(node.is("If") ? Situation::DataDependentBranch
-                                                             : Situation::DataDependentLoop);
+    const Behaviour &onFlow = target.stack->on(ir::isBranch(node) ? Situation::DataDependentBranch
+                                                                  : Situation::DataDependentLoop);
     const Behaviour &onShape = target.stack->on(Situation::DataDependentShape);
     return changesShapes && onShape.effect > onFlow.effect ? onShape : onFlow;
   });

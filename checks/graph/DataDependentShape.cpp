@@ -2,6 +2,7 @@
 #include "checks/graph/Explain.h"
 
 #include "passes/graph/Provenance.h"
+#include "passes/graph/aten/Operators.h"
 #include "passes/graph/support/SupportAnalysis.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -17,23 +18,25 @@ struct SizeAdvice {
 
 SizeAdvice adviceFor(llvm::StringRef op) {
   return llvm::StringSwitch<SizeAdvice>(op)
-      .Cases("NonZero", "Compress",
+      .Cases("NonZero", "Compress", "argwhere", "index", "masked_select", "nonzero",
+             "nonzero_numpy", "where",
              {"how many elements pass a test",
               "keep the full size and mask instead: `torch.where` or `masked_fill` in place of "
               "`x[mask]`, and a sum over the mask where you need the count"})
-      .Case("Unique",
-            {"how many values are distinct",
-             "sort and mark each element that differs from the one before, or count into a "
-             "table of fixed size with `scatter_add`"})
-      .Case("NonMaxSuppression",
-            {"how many boxes survive", "end the accelerator's graph at the boxes and scores, and "
-                                       "suppress on the host; or use the "
-                                       "target's own suppression, which pads to a fixed count"})
+      .Cases("Unique", "_unique2", "unique_consecutive", "unique_dim",
+             {"how many values are distinct",
+              "sort and mark each element that differs from the one before, or count into a "
+              "table of fixed size with `scatter_add`"})
+      .Cases("NonMaxSuppression", "nms",
+             {"how many boxes survive", "end the accelerator's graph at the boxes and scores, and "
+                                        "suppress on the host; or use the "
+                                        "target's own suppression, which pads to a fixed count"})
       .Cases("ImageDecoder", "DecodeImage", "EncodeImage",
              {"the bytes of the image",
               "decode and encode on the host, and pass a tensor of fixed size"})
       .Cases("StringSplit", "StringNormalizer", "Tokenizer",
              {"the text", "process text on the host, and pass padded token ids"})
+      .Case("repeat_interleave", {"the sum of the repeats", "pass `output_size`"})
       .Case("Range",
             {"", "count up to a fixed maximum, and mask the positions past the real limit"})
       .Case("Slice",
@@ -63,6 +66,9 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
   Finding finding =
       findingAt("data-dependent-shape", nodes,
                 fmt::format("the size of {}'s result depends on {}", node.getOpType(), size));
+  if (readsItem(node))
+    finding.message = fmt::format("a size is made from the number that {} reads out of a tensor",
+                                  node.getOpType());
   std::optional<std::string> pinning;
   if (!reporter.isFlooded())
     pinning = explainDataSource(analysis, operands, finding);

@@ -1,5 +1,7 @@
 #include "checks/graph/Checks.h"
 #include "checks/graph/Explain.h"
+#include "lint/support/Files.h"
+#include "passes/graph/Provenance.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -48,6 +50,25 @@ std::string helpFor(const SuggestedSize &suggested, llvm::StringRef flag) {
                            "softmaxes and convolutions");
 }
 
+/// An input has no line of its own, so the first that computes with the dimension stands for it.
+std::optional<SourceLine> firstLineUsing(const ShapeAnalysis &analysis, const Cause *cause) {
+  constexpr size_t maxTried = 64;
+  std::vector<mlir::Operation *> candidates;
+  for (mlir::Value value : analysis.affectedBy(cause).take_front(maxTried))
+    candidates.push_back(value.getDefiningOp());
+  // An operator such as a sum may take the dimension away at once.
+  for (mlir::Value input : ir::GraphOp(analysis.graph).getArguments())
+    if (llvm::is_contained(analysis.symbols.shapeCausesOf(*analysis.factOf(input)), cause))
+      llvm::append_range(candidates, input.getUsers());
+  for (mlir::Operation *op : candidates)
+    if (auto node = dyn_cast<ir::NodeOp>(op))
+      if (std::optional<SourceLine> line = originOf(node).source) {
+        line->path = displayedForeignPath(line->path);
+        return line;
+      }
+  return std::nullopt;
+}
+
 void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimension,
                      const SuggestedSize &suggested, llvm::ArrayRef<std::string> steered,
                      Reporter &reporter) {
@@ -60,6 +81,10 @@ void reportDimension(const ShapeAnalysis &analysis, const InputDimension &dimens
   for (const auto &[input, axis] : dimension.axes)
     finding.places.push_back(fmt::format("axis {} of {}", axis, input));
   finding.chain.push_back({"cause", placesOf(dimension)});
+  if (dimension.range) {
+    finding.chain.push_back({"limit", "it was exported for sizes " + rangeText(*dimension.range)});
+    finding.source = firstLineUsing(analysis, dimension.cause);
+  }
   explainEffect(analysis, dimension.cause, finding);
   if (!steered.empty())
     finding.notes.push_back(

@@ -37,6 +37,15 @@ bool isSetting(const ShapeAnalysis &analysis, mlir::Value value) {
          fact.shape->size() <= 1 && !fact.present;
 }
 
+/// PyTorch's operators are not evaluated, so a pinned value counts only where it is read as it is.
+bool wouldPinReach(const ShapeAnalysis &analysis, const Lineage &lineage, const Finding &finding) {
+  return !analysis.isAten ||
+         llvm::all_of(lineage.roots,
+                      [](mlir::Value root) { return isa<ir::NumberType>(root.getType()); }) ||
+         (lineage.path.size() == 1 && isIntegral(analysis.factOf(lineage.path.front())->dtype) &&
+          isAmongWords(finding.op, "_local_scalar_dense cond item"));
+}
+
 } // namespace
 
 std::vector<std::vector<ir::NodeOp>> groupRepeats(llvm::ArrayRef<ir::NodeOp> nodes) {
@@ -126,7 +135,7 @@ std::optional<std::string> explainDataSource(const ShapeAnalysis &analysis,
   if (std::string way = operatorsAlong(lineage.path); !way.empty())
     finding.chain.push_back({"via", way});
 
-  if (lineage.roots.empty() ||
+  if (lineage.roots.empty() || !wouldPinReach(analysis, lineage, finding) ||
       !llvm::all_of(lineage.roots, [&](mlir::Value input) { return isSetting(analysis, input); }))
     return std::nullopt;
   std::vector<std::string> names;

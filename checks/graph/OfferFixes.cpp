@@ -236,6 +236,8 @@ struct Candidates {
 
 void countFixable(const ShapeAnalysis &analysis, const Pins &pins, const std::string &path,
                   std::vector<Candidates *> open) {
+  if (analysis.isAten)
+    return;
   if (open.empty() || !analysis.defects.empty() || !isTrialAffordable(analysis)) {
     for (Candidates *each : open)
       each->fixable.reset();
@@ -263,6 +265,9 @@ void countFixable(const ShapeAnalysis &analysis, const Pins &pins, const std::st
 
 void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
                 llvm::ArrayRef<std::string> flags, FileReport &file) {
+  // Every rewrite is written in ONNX's operators.
+  if (analysis.isAten)
+    return;
   llvm::SmallPtrSet<const Stack *, maxTriedStacks> stacks;
   for (const Target &target : targets)
     stacks.insert(target.stack.get());

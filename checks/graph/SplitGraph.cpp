@@ -1,6 +1,7 @@
 #include "checks/graph/Checks.h"
 #include "checks/graph/Explain.h"
 
+#include "passes/graph/support/AtenSupport.h"
 #include "passes/graph/support/DataFlow.h"
 #include "passes/graph/support/SupportAnalysis.h"
 
@@ -70,8 +71,8 @@ public:
     for (const auto &[op, steering] : analysis.steering)
       if (auto node = cast<ir::NodeOp>(op);
           steering.dependence.followsData() &&
-          fallsBackOn(node.is("If") ? Situation::DataDependentBranch
-                                    : Situation::DataDependentLoop))
+          fallsBackOn(ir::isBranch(node) ? Situation::DataDependentBranch
+                                         : Situation::DataDependentLoop))
         flow.mark(node, add(fmt::format("`{}`", node.getQualifiedType()), node));
     llvm::erase_if(found, [](const Fallback &fallback) { return fallback.nodes.none(); });
     return std::move(found);
@@ -93,7 +94,7 @@ private:
     for (const auto &[dtype, nodes] : nodesByType)
       if (const DTypeRule *rule = fallbackRule(stack, dtype))
         for (ir::NodeOp node : nodes)
-          if (!llvm::is_contained(rule->exceptOps, node.getOpType()))
+          if (!isExemptFrom(*rule, node))
             flow.mark(node, add(nameOf(dtype).str(), node));
   }
 

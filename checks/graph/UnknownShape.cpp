@@ -107,8 +107,11 @@ void reportUnfolded(const ShapeAnalysis &analysis, Reporter &reporter) {
     explainEffect(analysis, causes, finding);
     finding.help =
         isStarved ? "put the model's data file beside it, or save small tensors in the model itself"
-                  : "it does not depend on the inputs' values; fold the model's constants (ONNX "
-                    "Runtime's basic optimisation level does) and check the result";
+        : analysis.isAten
+            ? "its recorded size is no formula that tensor-tidy can evaluate; export the model "
+              "with fixed sizes, and check that"
+            : "it does not depend on the inputs' values; fold the model's constants (ONNX "
+              "Runtime's basic optimisation level does) and check the result";
     reporter.report(finding, cannotTell);
   };
   if (!starved.empty())
@@ -189,6 +192,11 @@ void reportUnknownTypes(const ShapeAnalysis &analysis, Reporter &reporter) {
     if (auto tensor = dyn_cast<ir::TensorType>(input.getType()))
       note(tensor.getElementCode(), input);
   graph.walk([&](ir::ConstantOp stored) { note(stored.getValue().getElementCode(), stored); });
+  for (ir::NodeOp node :
+       analysis.isAten ? llvm::ArrayRef(analysis.nodes) : llvm::ArrayRef<ir::NodeOp>())
+    for (mlir::Value result : node.getOutputs())
+      if (auto tensor = dyn_cast<ir::TensorType>(result.getType()))
+        note(tensor.getElementCode(), result);
   for (auto [code, value] : firstOfCode) {
     Finding finding =
         findingAt(unknownShape, {},

@@ -1,6 +1,7 @@
 #include "checks/graph/Checks.h"
 #include "checks/graph/Explain.h"
 
+#include "passes/graph/support/AtenSupport.h"
 #include "passes/graph/support/SupportAnalysis.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -49,10 +50,7 @@ std::map<DType, Uses> findUses(const ShapeAnalysis &analysis, llvm::ArrayRef<Tar
   return uses;
 }
 
-bool isExempt(const DTypeRule *rule, ir::NodeOp node) {
-  return !rule ||
-         (!rule->exceptOps.empty() && llvm::is_contained(rule->exceptOps, node.getOpType()));
-}
+bool isExempt(const DTypeRule *rule, ir::NodeOp node) { return !rule || isExemptFrom(*rule, node); }
 
 std::string remedyFor(DType dtype) {
   if (dtype == DType::Float64)
@@ -109,7 +107,13 @@ void checkUnsupportedDType(const ShapeAnalysis &analysis, Reporter &reporter) {
         const DTypeRule *rule = ruleFor(*target.stack, dtype);
         bool isFine =
             llvm::all_of(uses.nodes, [&](ir::NodeOp node) { return isExempt(rule, node); });
-        return isFine || rule->help != help ? Behaviour() : rule->behaviour;
+        if (isFine || rule->help != help)
+          return Behaviour();
+        Behaviour behaviour = rule->behaviour;
+        // Whether an exception applies depends on the operators that an export to ONNX gives.
+        if (analysis.isAten && knowsOnlyOnnx(*target.stack) && !rule->exceptOps.empty())
+          behaviour.effect = std::min(behaviour.effect, Effect::Unknown);
+        return behaviour;
       });
     }
   }

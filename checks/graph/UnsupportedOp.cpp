@@ -1,6 +1,7 @@
 #include "checks/graph/Checks.h"
 #include "checks/graph/Explain.h"
 #include "checks/graph/ExplainLimit.h"
+#include "passes/graph/support/AtenSupport.h"
 
 #include <map>
 
@@ -14,6 +15,8 @@ using Fault = SupportAnalysis::Fault;
 Behaviour behaviourOf(const Stack &stack, const Fault &fault) {
   if (fault.objection.violation)
     return stack.onViolation(*fault.objection.violation);
+  if (ir::isAten(fault.nodes.front()))
+    return onAtenOperator(stack, fault.nodes.front());
   const OperatorVerdict &verdict = fault.objection.verdict;
   if (stack.vocabulary == Vocabulary::Any && !verdict.list)
     return stack.on(Situation::MissingOp);
@@ -40,10 +43,11 @@ Finding explainListing(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp>
                 fmt::format("`{}` is {}", node.getQualifiedType(),
                             isMissing ? "not supported" : "not known to be supported"));
   finding.affected = countResults(nodes);
-  if (llvm::none_of(nodes, [&](ir::NodeOp each) { return readsData(analysis, each); }))
+  if (!analysis.isAten &&
+      llvm::none_of(nodes, [&](ir::NodeOp each) { return readsData(analysis, each); }))
     finding.help = "its result does not depend on the inputs' values; fix the input sizes and fold "
                    "the model's constants, and it disappears";
-  else if (newestOpset(node.getCanonicalDomain()) == 0)
+  else if (!analysis.isAten && newestOpset(node.getCanonicalDomain()) == 0)
     finding.help = "check the model from before it was fused or quantised, express the operator in "
                    "standard ones, or supply a kernel for it";
   else if (isMissing)
@@ -107,6 +111,24 @@ void checkOpset(const ShapeAnalysis &analysis, Reporter &reporter) {
   });
 }
 
+void checkVocabulary(const ShapeAnalysis &analysis, Reporter &reporter) {
+  if (!analysis.isAten)
+    return;
+  Finding finding = findingAt(unsupportedOp, {},
+                              "the model's operators are PyTorch's own, and cannot be checked");
+  finding.subject = "vocabulary";
+  finding.help = "export the model with `torch.onnx.export`, and check that file";
+  reporter.report(finding, [](const Target &target) {
+    const Stack &stack = *target.stack;
+    if (!knowsOnlyOnnx(stack))
+      return Behaviour();
+    return Behaviour{
+        Effect::Unknown,
+        fmt::format("what is known of {} is stated for ONNX's operators", stack.release()),
+        stack.unlistedSource};
+  });
+}
+
 } // namespace
 
 void checkUnsupportedOp(const ShapeAnalysis &analysis, const SupportAnalysis &support,
@@ -114,6 +136,7 @@ void checkUnsupportedOp(const ShapeAnalysis &analysis, const SupportAnalysis &su
   Finding unpublished = findingAt(unsupportedOp, {}, "the model's operators cannot be checked");
   unpublished.help = "ask the vendor; if you have their list, put it in a target file of your own";
   reporter.report(unpublished, [](const Target &target) { return target.stack->onUnpublished(); });
+  checkVocabulary(analysis, reporter);
   checkOpset(analysis, reporter);
   reportFaults(analysis, support, reporter);
 }

@@ -55,9 +55,9 @@ void reportMisfit(const ShapeAnalysis &analysis, const Misfit &misfit, double ti
   const double below = std::floor(size / tile) * tile;
   finding.help = fmt::format(
       "if the architecture is still open, {} could be {:.0f} at no more cost to the matrix unit",
-      !isDepth                            ? "the result's width"
-      : node.getOpType().contains("Conv") ? "the channels times the kernel's size"
-                                          : "that size",
+      !isDepth                                        ? "the result's width"
+      : node.getOpType().contains_insensitive("conv") ? "the channels times the kernel's size"
+                                                      : "that size",
       roundedUp(size, tile));
   if (below > 0)
     finding.help += fmt::format(", or {:.0f} at less", below);

@@ -2,6 +2,7 @@
 
 #include "checks/graph/Checks.h"
 #include "checks/graph/OfferFixes.h"
+#include "driver/graph/Formats.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -18,9 +19,9 @@ std::optional<Workload> measureOneQuery(const std::string &path, Pins pins,
   for (Pins::Pin &pin : pins.pins)
     if (pin.kind == Pins::Dim && (pin.name == dimension->id || pin.name == dimension->name))
       pin.value = "1";
-  std::optional<ModelFile> file = llvm::expectedToOptional(ModelFile::open(path));
+  const auto file = llvm::expectedToOptional(openModel(path));
   const auto analysis =
-      file ? llvm::expectedToOptional(ShapeAnalysis::run(*file, pins)) : std::nullopt;
+      file ? llvm::expectedToOptional(ShapeAnalysis::run(**file, pins)) : std::nullopt;
   // `--input-shape` may have fixed the batch, or the model may take no other.
   if (!analysis || !(*analysis)->defects.empty() ||
       (*analysis)->dimensions[dimension - whole.dimensions.begin()].size != Expr(1))

@@ -4,6 +4,7 @@
 #include "checks/graph/OfferFixes.h"
 #include "driver/NextCommand.h"
 #include "driver/Progress.h"
+#include "driver/graph/Formats.h"
 #include "driver/graph/ModelAdvice.h"
 #include "passes/graph/sizes/Suggest.h"
 
@@ -15,16 +16,16 @@ namespace {
 
 llvm::Error checkModel(FileReport &report, const Configuration &configuration, Pins &pins,
                        const Options &options, bool isAlone) {
-  llvm::Expected<ModelFile> file = ModelFile::open(report.path);
+  auto file = openModel(report.path);
   if (!file)
     return file.takeError();
-  auto analysis = ShapeAnalysis::run(*file, pins, Rigour::Usual, ShapeAnalysis::Depth::Indices);
+  auto analysis = ShapeAnalysis::run(**file, pins, Rigour::Usual, ShapeAnalysis::Depth::Indices);
   if (!analysis)
     return analysis.takeError();
   for (const Pins::Pin &pin : pins.pins)
     if (pin.isUsedByLast && !pin.isDefault)
       report.pins.push_back(pin.spelling());
-  lookPastOpenShapes(*file, pins, **analysis);
+  lookPastOpenShapes(**file, pins, **analysis);
   reviewModel(**analysis, configuration, report);
   offerFixes(**analysis, pins, configuration.targets, targetFlags(options), report);
   if (options.format == "html")
@@ -32,7 +33,7 @@ llvm::Error checkModel(FileReport &report, const Configuration &configuration, P
   // Taking a large graph apart costs a fifth of the run, and the process is about to end.
   if (isAlone) {
     llvm::BuryPointer(std::move(*analysis));
-    llvm::BuryPointer(std::make_unique<ModelFile>(std::move(*file)));
+    llvm::BuryPointer(std::move(*file));
   }
   return llvm::Error::success();
 }

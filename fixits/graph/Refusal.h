@@ -1,7 +1,7 @@
 // Why a rewrite of a graph does not apply.
 #pragma once
 
-#include "onnx_import/Dialect.h"
+#include "graph_ir/Dialect.h"
 
 namespace tidy {
 

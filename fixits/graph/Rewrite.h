@@ -4,6 +4,7 @@
 #include "fixits/graph/adapt/Adapter.h"
 #include "fixits/graph/tail/HostTail.h"
 #include "lint/targets/Target.h"
+#include "onnx_import/ModelFile.h"
 
 namespace tidy {
 

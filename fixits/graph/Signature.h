@@ -1,8 +1,8 @@
 // What a caller and a loader see of a model, so that a rewrite can report how it has changed that.
 #pragma once
 
-#include "onnx_import/DType.h"
-#include "onnx_import/Dialect.h"
+#include "graph_ir/DType.h"
+#include "graph_ir/Dialect.h"
 
 #include <string>
 #include <vector>

@@ -11,18 +11,18 @@ namespace {
 /// LLVM's parser recurses, and these files have four levels.
 constexpr int maxJsonNesting = 64;
 
-bool isTooDeep(llvm::StringRef text) {
+} // namespace
+
+bool nestsDeeperThan(llvm::StringRef json, int limit) {
   int depth = 0;
-  for (size_t index = 0; index < text.size() && depth <= maxJsonNesting; ++index) {
-    const char c = text[index];
+  for (size_t index = 0; index < json.size() && depth <= limit; ++index) {
+    const char c = json[index];
     if (c == '"')
-      index = endOfJsonString(text, index);
+      index = endOfJsonString(json, index);
     depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
   }
-  return depth > maxJsonNesting;
+  return depth > limit;
 }
-
-} // namespace
 
 llvm::Expected<llvm::json::Value> readJsonFile(llvm::StringRef path) {
   const auto buffer = llvm::MemoryBuffer::getFile(path);
@@ -30,7 +30,7 @@ llvm::Expected<llvm::json::Value> readJsonFile(llvm::StringRef path) {
     return llvm::errorCodeToError(buffer.getError());
   llvm::StringRef text = (*buffer)->getBuffer();
   text.consume_front("\xEF\xBB\xBF");
-  if (isTooDeep(text))
+  if (nestsDeeperThan(text, maxJsonNesting))
     return makeError("it is nested more than {} deep", maxJsonNesting);
   return llvm::json::parse(text);
 }

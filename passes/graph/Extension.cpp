@@ -17,7 +17,7 @@ int64_t effectiveOpset(ir::NodeOp node) {
 
 } // namespace
 
-Extension::Extension(const ModelFile &file, ShapeAnalysis &analysis)
+Extension::Extension(const ImportedModel &file, ShapeAnalysis &analysis)
     : file(file), analysis(analysis), walker(file, analysis, hints) {
   // As in a subgraph: that a new node runs says nothing about the model's sizes.
   walker.depth = 2;

@@ -8,7 +8,7 @@ namespace tidy {
 /// Adds facts to a finished analysis. Its findings and its list of nodes stay as they are.
 class Extension {
 public:
-  Extension(const ModelFile &file, ShapeAnalysis &analysis);
+  Extension(const ImportedModel &file, ShapeAnalysis &analysis);
 
   /// For a new node or initializer whose operands have facts. Throws `Conflict` if it cannot run.
   void infer(mlir::Operation *op);
@@ -16,7 +16,7 @@ public:
   /// A new value may have the address, and so the fact, of one that is gone.
   void forget(mlir::Value value);
 
-  const ModelFile &file;
+  const ImportedModel &file;
   ShapeAnalysis &analysis;
 
 private:

@@ -106,7 +106,7 @@ bool isOneOf(ir::NodeOp node, llvm::StringRef types) {
 
 class IndexTracer {
 public:
-  IndexTracer(const ModelFile &file, const ShapeAnalysis &analysis, int64_t &elementsRead)
+  IndexTracer(const ImportedModel &file, const ShapeAnalysis &analysis, int64_t &elementsRead)
       : file(file), analysis(analysis), elementsRead(elementsRead) {}
 
   MaybeSpread of(mlir::Value value) {
@@ -292,7 +292,7 @@ private:
     return spreadOfSteps(first, *spread.steps, shape);
   }
 
-  const ModelFile &file;
+  const ImportedModel &file;
   const ShapeAnalysis &analysis;
   int64_t &elementsRead;
   int fuel = 100;
@@ -300,7 +300,7 @@ private:
 
 } // namespace
 
-std::optional<Interval> findExtremes(const ModelFile &file, const ShapeAnalysis &analysis,
+std::optional<Interval> findExtremes(const ImportedModel &file, const ShapeAnalysis &analysis,
                                      mlir::Value value, std::optional<int64_t> column,
                                      int64_t &elementsRead) {
   IndexTracer tracer(file, analysis, elementsRead);
@@ -310,7 +310,7 @@ std::optional<Interval> findExtremes(const ModelFile &file, const ShapeAnalysis 
   return Interval{spread->low.offset, spread->high.offset};
 }
 
-Expr findHighest(const ModelFile &file, const ShapeAnalysis &analysis, mlir::Value value,
+Expr findHighest(const ImportedModel &file, const ShapeAnalysis &analysis, mlir::Value value,
                  std::optional<int64_t> column) {
   // This runs for each layer of a model, so it reads only short tables.
   int64_t elementsRead = maxReadInAll - (1 << 13);

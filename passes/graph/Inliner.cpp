@@ -78,7 +78,7 @@ private:
       if (node.getAttrsAttr())
         for (auto attribute : node.getAttrsAttr().getAsRange<ir::NodeAttr>())
           callee.takesGraphs |=
-              attribute.getKind() == graphAttributeKind && attribute.getReference();
+              attribute.getKind() == ir::graphAttributeKind && attribute.getReference();
     });
     return *callee.extent;
   }

@@ -2,7 +2,7 @@
 // and so shapes and causes, of its own.
 #pragma once
 
-#include "onnx_import/Dialect.h"
+#include "graph_ir/Dialect.h"
 
 #include "llvm/Support/Error.h"
 

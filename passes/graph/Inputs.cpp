@@ -1,5 +1,6 @@
 #include "passes/graph/Inputs.h"
 
+#include "graph_ir/Recorded.h"
 #include "lint/support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -35,11 +36,24 @@ bool isAnonymous(llvm::StringRef name) {
   return name.empty() || name == "?" || (!name.getAsInteger(10, number) && number < 0);
 }
 
+/// A formula in one symbol, at a value of that.
+Expr formulaAt(llvm::StringRef formula, Expr value) {
+  const std::optional<Expr> size = llvm::expectedToOptional(
+      parseExpr(formula, [&](llvm::StringRef) -> llvm::Expected<Expr> { return value; }));
+  return size.value_or(Expr::unknown());
+}
+
+/// PyTorch traces as if no size were 0 or 1, but its programs take those all the same.
+Interval acceptedIn(Interval recorded) {
+  return {recorded.low > 2 ? recorded.low : 0, recorded.high};
+}
+
 class Binder {
 public:
   Binder(ir::GraphOp graph, Pins &pins, Rigour rigour, const llvm::StringSet<> &mayBeEmpty,
          Symbols &symbols)
-      : graph(graph), pins(pins), rigour(rigour), mayBeEmpty(mayBeEmpty), symbols(symbols) {}
+      : graph(graph), pins(pins), rigour(rigour), mayBeEmpty(mayBeEmpty), symbols(symbols),
+        recorded(graph) {}
 
   llvm::Expected<Inputs> run() {
     collect();
@@ -62,6 +76,8 @@ private:
     llvm::StringRef name;
     /// For each axis, its index among the dimensions, if it is one.
     llvm::SmallDenseMap<size_t, size_t> dimensionAt;
+    /// For an axis that is recorded as a multiple of its dimension, plus a number.
+    llvm::SmallDenseMap<size_t, llvm::StringRef> formulas;
     const Pins::Pin *shapePin = nullptr;
   };
 
@@ -69,6 +85,7 @@ private:
     const Pins::Pin *pin = nullptr;
     /// The size that the first `--input-shape` to cover the dimension gives it.
     std::optional<int64_t> implied;
+    const Pins::Pin *impliedBy = nullptr;
     bool isResolving = false;
     /// Whether another dimension is tied to it, which takes it to have one size.
     bool isInATie = false;
@@ -85,6 +102,8 @@ private:
       Fact fact = declaredFact(argument.getType(), [&](size_t axis, llvm::StringRef name) {
         if (!isa<ir::TensorType>(type))
           return Expr::unknown();
+        if (const auto roots = recorded.in(name); roots.size() == 1 && isDerived(name))
+          input.formulas[axis] = std::exchange(name, roots.front().name);
         size_t index = inputs.dimensions.size();
         if (!isAnonymous(name))
           index = byName.try_emplace(name, index).first->second;
@@ -98,6 +117,16 @@ private:
       inputs.facts.push_back(std::move(fact));
     }
     bindings.resize(inputs.dimensions.size());
+    for (InputDimension &dimension : inputs.dimensions)
+      if (const std::optional<ir::RecordedSymbol> symbol = recorded.find(dimension.name))
+        dimension.range = {std::max<int64_t>(symbol->low, 0), std::max<int64_t>(symbol->high, 1)};
+  }
+
+  /// Whether the size grows with its one symbol by a fixed step, as PyTorch demands of an input's.
+  static bool isDerived(llvm::StringRef formula) {
+    const Expr step = formulaAt(formula, 1) - formulaAt(formula, 0);
+    return formula.find_first_of("/%,") == llvm::StringRef::npos && step.isConstant() &&
+           step.offset > 0;
   }
 
   /// A name that is an identifier already keeps it, whatever comes before it.
@@ -203,8 +232,12 @@ private:
               pin,
               fmt::format("this fixes an axis that `{}` pads; give the other sizes with `--dim`",
                           other->spelling()));
-        std::optional<int64_t> &implied = bindings[found->second].implied;
-        implied = implied.value_or(size.offset);
+        Expr root = size;
+        if (const llvm::StringRef formula = input.formulas.lookup(axis); !formula.empty())
+          root =
+              floorDiv(size - formulaAt(formula, 0), formulaAt(formula, 1) - formulaAt(formula, 0));
+        if (Binding &binding = bindings[found->second]; !binding.implied)
+          std::tie(binding.implied, binding.impliedBy) = std::pair(root.constant(), &pin);
       } else if (fact.shape && !input.shapePin && (*fact.shape)[axis] != size) {
         return reject(
             pin, fmt::format("the model fixes axis {} at {}", axis, (*fact.shape)[axis].str()));
@@ -279,8 +312,10 @@ private:
                            !llvm::StringRef(dimension.name).contains('+');
       const bool startsAtZero =
           isCache || mayBeEmpty.contains(id) || (!binding.pin && rigour == Rigour::Exact);
-      dimension.size = symbols.addInput(
-          dimension.id, {startsAtZero ? 0 : 1, binding.pin ? dimension.paddedTo : INT64_MAX});
+      Interval range{startsAtZero ? 0 : 1, binding.pin ? dimension.paddedTo : INT64_MAX};
+      if (dimension.range)
+        range = {std::max(range.low, acceptedIn(*dimension.range).low), dimension.range->high};
+      dimension.size = symbols.addInput(dimension.id, range);
       dimension.cause = *symbols.dependenceOf(dimension.size.symbols()).causes.begin();
     } else {
       binding.isResolving = true;
@@ -296,6 +331,12 @@ private:
         return reject(*binding.pin, "a size cannot be negative");
       dimension.size = *size;
     }
+    if (const Pins::Pin *pin = binding.pin ? binding.pin : binding.impliedBy;
+        pin && dimension.range)
+      if (const Interval given = rangeOf(dimension.size), accepted = acceptedIn(*dimension.range);
+          given.high < accepted.low || given.low > accepted.high)
+        return reject(*pin, fmt::format("the model was exported for `{}` {}", dimension.id,
+                                        rangeText(*dimension.range)));
     return llvm::Error::success();
   }
 
@@ -316,9 +357,18 @@ private:
       for (auto [axis, index] : input.dimensionAt) {
         Expr &size = (*fact.shape)[axis];
         const InputDimension &dimension = inputs.dimensions[index];
+        const llvm::StringRef formula = input.formulas.lookup(axis);
+        const Expr derived = formula.empty() ? dimension.size : formulaAt(formula, dimension.size);
+        if (!formula.empty() && !derived.isValid())
+          return makeError("axis {} of `{}` overflows 64 bits", axis, input.name);
         if (!input.shapePin)
-          size = sizeOfAxis(index, input.name, axis);
-        else if (bindings[index].pin && areEqual(size, dimension.size) == false)
+          size = formula.empty() ? sizeOfAxis(index, input.name, axis) : derived;
+        else if (recorded && areEqual(size, derived) == false)
+          return reject(*input.shapePin,
+                        fmt::format("the model was exported with `{}` on axis {}, which here is {}",
+                                    formula.empty() ? llvm::StringRef(dimension.id) : formula, axis,
+                                    derived.str()));
+        else if (!recorded && bindings[index].pin && areEqual(size, dimension.size) == false)
           return reject(*input.shapePin,
                         fmt::format("this makes `{}` {}, but `{}` makes it {}", dimension.id,
                                     size.str(), bindings[index].pin->spelling(),
@@ -335,6 +385,7 @@ private:
   Rigour rigour;
   const llvm::StringSet<> &mayBeEmpty;
   Symbols &symbols;
+  ir::RecordedSymbols recorded;
   Inputs inputs;
   std::vector<Input> declared;
   std::vector<Binding> bindings;
@@ -344,6 +395,11 @@ private:
 };
 
 } // namespace
+
+std::string rangeText(Interval range) {
+  return fmt::format("from {} {}", range.low,
+                     range.high == INT64_MAX ? "up" : fmt::format("to {}", range.high));
+}
 
 Fact declaredFact(mlir::Type type, llvm::function_ref<Expr(size_t, llvm::StringRef)> sizeOf) {
   Fact fact;
@@ -359,6 +415,9 @@ Fact declaredFact(mlir::Type type, llvm::function_ref<Expr(size_t, llvm::StringR
                                 ? number.getInt()
                                 : sizeOf(axis, name ? name.getValue() : ""));
     }
+  } else if (auto number = dyn_cast<ir::NumberType>(type)) {
+    fact.dtype = dtypeFromCode(number.getElementCode());
+    fact.shape.emplace();
   } else if (auto sequence = dyn_cast<ir::SequenceType>(type)) {
     fact = declaredFact(sequence.getElement(), sizeOf);
     fact.kind = fact.kind == Fact::Map ? Fact::MapSequence : Fact::Sequence;

@@ -1,7 +1,7 @@
 // The facts that an analysis starts from: the model's declared inputs, and the user's pins.
 #pragma once
 
-#include "onnx_import/Dialect.h"
+#include "graph_ir/Dialect.h"
 #include "passes/graph/Pins.h"
 #include "passes/graph/facts/Symbols.h"
 
@@ -24,12 +24,17 @@ struct InputDimension {
   int64_t paddedTo = 0;
   /// In an exact analysis: the sizes of the further axes that share a free dimension's name.
   llvm::SmallVector<SymbolId, 2> namesakes;
+  /// The sizes that the model was exported for, if the file records them.
+  std::optional<Interval> range;
 
   /// Whether it is only ever axis 0.
   bool isBatch() const {
     return llvm::all_of(axes, [](const auto &place) { return place.second == 0; });
   }
 };
+
+/// "from 2 to 64", or "from 2 up".
+std::string rangeText(Interval range);
 
 /// `Usual` makes the assumptions in docs/shapes.md, which keep formulas short enough to read.
 /// `Exact` makes none of them, since a rewrite has to hold in every run.

@@ -1,7 +1,7 @@
 // Whether a node is in a form that its operator's rule was written for.
 #pragma once
 
-#include "onnx_import/Dialect.h"
+#include "graph_ir/Dialect.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/operators/RuntimeSchemas.h"
 

@@ -1,5 +1,7 @@
 #include "passes/graph/Provenance.h"
 
+#include "graph_ir/Recorded.h"
+#include "onnx_import/ModelFile.h"
 #include "passes/graph/Inliner.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -82,6 +84,19 @@ std::string withoutIndices(llvm::StringRef module) {
   return result;
 }
 
+/// Within a subgraph the trace is mostly of generated code, and the line around it is the nearest.
+NodeOrigin recordedOriginOf(ir::NodeOp node) {
+  auto textAt = [](ir::NodeOp op, llvm::StringRef mark) {
+    return cast<mlir::StringAttr>(op->getDiscardableAttr(mark)).getValue();
+  };
+  NodeOrigin origin{.module = textAt(node, ir::moduleMark).str()};
+  for (; node && !origin.source; node = node->getParentOfType<ir::NodeOp>())
+    origin.source = parseTraceback(textAt(node, ir::traceMark));
+  if (origin.source)
+    origin.repeatKey = fmt::format("{}:{}", origin.source->path, origin.source->line);
+  return origin;
+}
+
 /// What a value is computed from, across the edges of subgraphs.
 llvm::SmallVector<mlir::Value> sourcesOf(mlir::Value value) {
   llvm::SmallVector<mlir::Value> sources;
@@ -99,6 +114,8 @@ llvm::SmallVector<mlir::Value> sourcesOf(mlir::Value value) {
 } // namespace
 
 NodeOrigin originOf(ir::NodeOp node) {
+  if (ir::isAten(node))
+    return recordedOriginOf(node);
   NodeMetadata metadata = metadataOf(node);
   NodeOrigin origin;
   origin.source = parseTraceback(metadata.properties.lookup("pkg.torch.onnx.stack_trace"));

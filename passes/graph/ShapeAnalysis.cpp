@@ -1,10 +1,12 @@
 #include "passes/graph/ShapeAnalysis.h"
 
+#include "graph_ir/Recorded.h"
 #include "passes/graph/BakedSizes.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/TripBounds.h"
 #include "passes/graph/Walker.h"
 #include "passes/graph/WeightDefects.h"
+#include "passes/graph/aten/RecordedWalk.h"
 #include "passes/graph/sizes/Suggest.h"
 
 namespace tidy {
@@ -48,7 +50,7 @@ void deepenFolding(const ShapeAnalysis &analysis, Hints &hints) {
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &file, Pins &pins,
+llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ImportedModel &file, Pins &pins,
                                                                   Rigour rigour, Depth depth) {
   if (llvm::Error error = inlineFunctions(file.model()))
     return error;
@@ -73,6 +75,13 @@ llvm::Expected<std::unique_ptr<ShapeAnalysis>> ShapeAnalysis::run(ModelFile &fil
     analysis->defects = structuralDefects;
     analysis->fileBytes = file.sizeInBytes();
     analysis->irVersion = file.irVersion();
+
+    analysis->isAten = static_cast<bool>(ir::RecordedSymbols(analysis->graph));
+    if (analysis->isAten) {
+      walkRecordedGraph(*analysis, std::move(inputs->facts));
+      analysis->traceCauses();
+      return analysis;
+    }
 
     const size_t knownHints = hints.size();
     Walker walker(file, *analysis, hints);

@@ -1,7 +1,7 @@
 // The type, shape and origin of every value of a model that can be reached with the given inputs.
 #pragma once
 
-#include "onnx_import/ModelFile.h"
+#include "graph_ir/ImportedModel.h"
 #include "passes/graph/Inputs.h"
 #include "passes/graph/Structure.h"
 #include "passes/graph/operators/Node.h"
@@ -43,7 +43,7 @@ public:
   /// Inlines the model's local functions, then analyses it. Fails if the model is past a limit or
   /// contradicts a pin; what is wrong with the model itself ends up in `defects`.
   static llvm::Expected<std::unique_ptr<ShapeAnalysis>>
-  run(ModelFile &file, Pins &pins, Rigour rigour = Rigour::Usual, Depth depth = Depth::Shapes);
+  run(ImportedModel &file, Pins &pins, Rigour rigour = Rigour::Usual, Depth depth = Depth::Shapes);
 
   /// Null for an absent input, and in a branch that is never taken.
   const Fact *factOf(mlir::Value value) const { return facts.lookup(value.getAsOpaquePointer()); }
@@ -79,6 +79,8 @@ public:
   llvm::DenseMap<mlir::Operation *, Shape> unprovenMatches;
   /// Why the values of a stored tensor could not be read, by the operation that holds it.
   llvm::DenseMap<mlir::Operation *, std::string> unreadable;
+  /// Whether the operators are PyTorch's own, and the sizes recorded rather than inferred.
+  bool isAten = false;
   bool hasPins = false;
   size_t fileBytes = 0;
   int64_t irVersion = 0;
@@ -86,6 +88,7 @@ public:
 
 private:
   friend class Extension;
+  friend class RecordedWalk;
   friend class Walker;
   void traceCauses();
 

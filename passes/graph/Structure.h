@@ -1,7 +1,7 @@
 // The order in which a graph's nodes can run, and the faults that need no shapes to find.
 #pragma once
 
-#include "onnx_import/Dialect.h"
+#include "graph_ir/Dialect.h"
 
 #include <string>
 #include <vector>

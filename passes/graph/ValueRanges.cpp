@@ -21,7 +21,7 @@ ValueRange multiply(ValueRange a, ValueRange b) {
 
 class RangeFinder {
 public:
-  explicit RangeFinder(const ShapeAnalysis &analysis, const ModelFile *file = nullptr)
+  explicit RangeFinder(const ShapeAnalysis &analysis, const ImportedModel *file = nullptr)
       : analysis(analysis), file(file) {}
 
   ValueRange of(mlir::Value value, int depth = 0) {
@@ -149,13 +149,14 @@ private:
 
   const ShapeAnalysis &analysis;
   /// Null where only sizes are asked for.
-  const ModelFile *file;
+  const ImportedModel *file;
   llvm::DenseMap<mlir::Value, ValueRange> known;
 };
 
 } // namespace
 
-ValueRange rangeOfValues(const ShapeAnalysis &analysis, const ModelFile &file, mlir::Value value) {
+ValueRange rangeOfValues(const ShapeAnalysis &analysis, const ImportedModel &file,
+                         mlir::Value value) {
   return RangeFinder(analysis, &file).of(value);
 }
 

@@ -14,7 +14,8 @@ struct ValueRange {
 };
 
 /// It holds every element that is a number. Stored integers are read, up to a million of them.
-ValueRange rangeOfValues(const ShapeAnalysis &analysis, const ModelFile &file, mlir::Value value);
+ValueRange rangeOfValues(const ShapeAnalysis &analysis, const ImportedModel &file,
+                         mlir::Value value);
 
 /// Gives each size that is read from such a tensor that limit.
 void assumeValueRanges(ShapeAnalysis &analysis);

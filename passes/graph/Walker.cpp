@@ -51,7 +51,7 @@ void blameSizeInputs(const OperatorRule &rule, Node &node) {
 
 } // namespace
 
-Walker::Walker(const ModelFile &file, ShapeAnalysis &analysis, Hints &hints)
+Walker::Walker(const ImportedModel &file, ShapeAnalysis &analysis, Hints &hints)
     : file(file), analysis(analysis), symbols(analysis.symbols), hints(hints),
       missing(invalidFact(nullptr)) {
   for (const InputDimension &dimension : analysis.dimensions)

@@ -33,7 +33,7 @@ struct SizeDemand {
 
 class Walker {
 public:
-  Walker(const ModelFile &file, ShapeAnalysis &analysis, Hints &hints);
+  Walker(const ImportedModel &file, ShapeAnalysis &analysis, Hints &hints);
 
   void run(std::vector<Fact> inputs);
 
@@ -86,7 +86,7 @@ private:
   Fact invalidFact(mlir::Operation *op);
   void store(mlir::Value value, Fact fact);
 
-  const ModelFile &file;
+  const ImportedModel &file;
   ShapeAnalysis &analysis;
   Symbols &symbols;
   Hints &hints;

@@ -6,7 +6,7 @@
 
 namespace tidy {
 
-std::vector<Defect> findWeightDefects(const ModelFile &file) {
+std::vector<Defect> findWeightDefects(const ImportedModel &file) {
   struct Group {
     size_t index = 0;
     size_t others = 0;

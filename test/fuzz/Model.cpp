@@ -2,6 +2,7 @@
 
 #include "checks/graph/Checks.h"
 #include "lint/report/Report.h"
+#include "onnx_import/ModelFile.h"
 #include "passes/graph/ShapeAnalysis.h"
 #include "test/fuzz/Scratch.h"
 

@@ -120,7 +120,9 @@ void writeShapesText(const ShapeAnalysis &analysis, llvm::raw_ostream &out, bool
       return fmt::format("{}[{}]", place.first, place.second);
     });
     out << printable(fmt::format("dimension {}{}: {}", dimension.id,
-                                 dimension.cause ? "" : " = " + dimension.size.str(),
+                                 !dimension.cause  ? " = " + dimension.size.str()
+                                 : dimension.range ? ", " + rangeText(*dimension.range)
+                                                   : "",
                                  llvm::join(places, ", ")))
         << '\n';
   }
@@ -154,6 +156,10 @@ void writeShapesJson(const ShapeAnalysis &analysis, llvm::raw_ostream &out) {
         json.attributeObject(dimension.id, [&] {
           if (!dimension.name.empty())
             json.attribute("name", validUtf8(dimension.name));
+          if (dimension.range)
+            json.attribute("min", dimension.range->low);
+          if (dimension.range && dimension.range->high < INT64_MAX)
+            json.attribute("max", dimension.range->high);
           json.attributeArray("axes", [&] {
             for (const auto &[input, axis] : dimension.axes)
               json.value(llvm::json::Array{validUtf8(input), axis});

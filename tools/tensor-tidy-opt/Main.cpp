@@ -2,6 +2,7 @@
 
 #include "fixits/graph/verify/Verify.h"
 #include "lint/support/Files.h"
+#include "onnx_import/ModelFile.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/ShapeAnalysis.h"

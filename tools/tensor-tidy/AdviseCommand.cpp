@@ -1,6 +1,7 @@
 #include "driver/Inputs.h"
 #include "driver/Outputs.h"
 #include "driver/graph/AdviseRequest.h"
+#include "driver/graph/Formats.h"
 #include "driver/graph/ModelAdvice.h"
 #include "lint/report/advice/AdviceReport.h"
 #include "passes/graph/cost/Sparsity.h"
@@ -31,11 +32,11 @@ Advice adviseOnCount(const AdviseRequest &request, llvm::ArrayRef<Target> target
 
 llvm::Expected<Advice> adviseOnFile(AdviseRequest request, const Configuration &configuration,
                                     const Options &options, FileReport &report) {
-  llvm::Expected<ModelFile> file = ModelFile::open(report.path);
+  auto file = openModel(report.path);
   if (!file)
     return file.takeError();
   Pins pins = pinsFor(configuration, options.pins);
-  auto analysis = ShapeAnalysis::run(*file, pins);
+  auto analysis = ShapeAnalysis::run(**file, pins);
   if (!analysis)
     return analysis.takeError();
   if (llvm::Error error = pins.requireAllUsed())
@@ -49,10 +50,10 @@ llvm::Expected<Advice> adviseOnFile(AdviseRequest request, const Configuration &
                      "give the model in floats");
   Advice advice =
       adviseOnModel(**analysis, workload, pins, request.scenario, configuration, report);
-  advice.sparsity = sampleSparsity(*file, workload);
+  advice.sparsity = sampleSparsity(**file, workload);
   // Taking a large graph apart costs a fifth of the run, and the process is about to end.
   llvm::BuryPointer(std::move(*analysis));
-  llvm::BuryPointer(std::make_unique<ModelFile>(std::move(*file)));
+  llvm::BuryPointer(std::move(*file));
   return advice;
 }
 

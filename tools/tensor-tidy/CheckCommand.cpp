@@ -155,7 +155,7 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
     for (const FileReport &file : report.skipped)
       printNote(options, fmt::format("{} is not checked: {}", file.path, file.error));
   if (report.files.empty() && !options.forcesExclude)
-    return makeError("there is no .onnx or .onnxtxt file, no C++ that includes torch, and no "
+    return makeError("there is no .onnx, .onnxtxt or .pt2 file, no C++ that includes torch, and no "
                      "Python that uses a framework, in {}",
                      listed(options.givenPaths()));
   noteDeprecatedStacks(*inputs, report, options);

@@ -4,9 +4,11 @@
 #include "driver/NextCommand.h"
 #include "driver/Progress.h"
 #include "driver/graph/Buckets.h"
+#include "driver/graph/Formats.h"
 #include "driver/graph/ModelRun.h"
 #include "fixits/graph/verify/Runtime.h"
 #include "lint/support/Files.h"
+#include "onnx_import/ModelFile.h"
 #include "passes/graph/Inliner.h"
 #include "passes/graph/WeightDefects.h"
 #include "tools/tensor-tidy/Commands.h"
@@ -231,6 +233,8 @@ private:
 } // namespace
 
 llvm::Expected<ExitCode> runFix(Options &options) {
+  if (llvm::Error error = requireRewritable(options.paths.front()))
+    return makeError("{}: {}", options.paths.front(), llvm::toString(std::move(error)));
   FixReport report;
   {
     Fixer fixer(options);

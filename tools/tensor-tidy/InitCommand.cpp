@@ -3,6 +3,7 @@
 #include "driver/Inputs.h"
 #include "driver/Progress.h"
 #include "driver/Walk.h"
+#include "driver/graph/Formats.h"
 #include "driver/source/SourceJob.h"
 #include "lint/support/Files.h"
 #include "passes/graph/support/NodeSubject.h"
@@ -26,7 +27,7 @@ constexpr llvm::StringRef hookEntry = R"(  - repo: local
         name: tensor-tidy
         entry: tensor-tidy check --force-exclude
         language: system
-        files: '(?i)\.(onnx|onnxtxt|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$'
+        files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$'
         require_serial: true
 )";
 
@@ -69,7 +70,7 @@ public:
                        [](llvm::StringRef file) { return uncheckedDialectOf(file).empty(); });
     Progress progress;
     for (const std::string &file : found->files)
-      if (ModelFile::hasModelExtension(file)) {
+      if (hasModelExtension(file)) {
         progress.start("reading " + file);
         addModel(file);
       } else if (python::isPython(file) && llvm::sys::fs::is_regular_file(file)) {
@@ -100,8 +101,9 @@ private:
     ++modelCount;
     Pins none;
     // `check` will say what is wrong with one that cannot be read.
-    auto file = llvm::expectedToOptional(ModelFile::open(path));
-    auto analysis = file ? llvm::expectedToOptional(ShapeAnalysis::run(*file, none)) : std::nullopt;
+    auto file = llvm::expectedToOptional(openModel(path));
+    auto analysis =
+        file ? llvm::expectedToOptional(ShapeAnalysis::run(**file, none)) : std::nullopt;
     if (analysis)
       for (const auto &[dimension, size] :
            llvm::zip((*analysis)->dimensions, (*analysis)->suggestedSizes))

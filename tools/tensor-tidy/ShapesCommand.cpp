@@ -1,5 +1,6 @@
 #include "driver/Console.h"
 #include "driver/Inputs.h"
+#include "driver/graph/Formats.h"
 #include "passes/graph/ShapeAnalysis.h"
 #include "tools/common/ShapeReport.h"
 #include "tools/tensor-tidy/Commands.h"
@@ -11,14 +12,14 @@ llvm::Expected<ExitCode> runShapes(Options &options) {
   auto inFile = [&](llvm::Error error) {
     return makeError("{}: {}", path, llvm::toString(std::move(error)));
   };
-  llvm::Expected<ModelFile> file = ModelFile::open(path);
+  auto file = openModel(path);
   if (!file)
     return inFile(file.takeError());
   auto configuration = configurationFor(path, options);
   if (!configuration)
     return configuration.takeError();
   Pins pins = pinsFor(**configuration, options.pins);
-  auto analysis = ShapeAnalysis::run(*file, pins);
+  auto analysis = ShapeAnalysis::run(**file, pins);
   if (!analysis)
     return inFile(analysis.takeError());
   if (llvm::Error error = pins.requireAllUsed())

@@ -4,6 +4,7 @@
 
 #include "fixits/graph/Refusal.h"
 
+#include "onnx_import/ModelFile.h"
 #include "passes/graph/ShapeAnalysis.h"
 
 namespace tidy {

@@ -4,6 +4,7 @@
 
 #include "fixits/graph/adapt/TargetFit.h"
 #include "fixits/graph/pad/MakeStatic.h"
+#include "onnx_import/ModelFile.h"
 
 namespace tidy {
 

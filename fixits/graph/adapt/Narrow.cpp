@@ -4,6 +4,7 @@
 #include "fixits/graph/adapt/Adapt.h"
 #include "fixits/graph/adapt/Replacer.h"
 #include "onnx_import/Authoring.h"
+#include "onnx_import/ModelFile.h"
 #include "onnx_import/Schema.h"
 #include "passes/graph/ValueRanges.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fixits/graph/build/Builder.h"
+#include "onnx_import/ModelFile.h"
 
 #include "llvm/ADT/MapVector.h"
 

@@ -4,6 +4,7 @@
 
 #include "fixits/graph/Refusal.h"
 #include "fixits/graph/forms/Form.h"
+#include "onnx_import/ModelFile.h"
 
 namespace tidy {
 

@@ -258,7 +258,7 @@ Wires Builder::emitLoop(Expr trips, llvm::ArrayRef<Wire> state,
   });
 
   const mlir::ArrayAttr attributes = ops.getArrayAttr(
-      ir::NodeAttr::get(root.getContext(), ops.getStringAttr("body"), graphAttributeKind,
+      ir::NodeAttr::get(root.getContext(), ops.getStringAttr("body"), ir::graphAttributeKind,
                         ops.getI64IntegerAttr(0), nullptr, nullptr));
   ir::NodeOp loop =
       create(ops.getStringAttr("Loop"), inputs, attributes, graph.getYielded().size() - 1, 1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fixits/graph/pad/Capacities.h"
+#include "onnx_import/ModelFile.h"
 
 namespace tidy {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fixits/graph/tail/HostTail.h"
+#include "onnx_import/ModelFile.h"
 #include "passes/graph/ShapeAnalysis.h"
 
 namespace tidy {

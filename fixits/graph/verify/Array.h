@@ -1,7 +1,7 @@
 // A tensor in memory, and the messages that carry such tensors to and from the runtime.
 #pragma once
 
-#include "onnx_import/DType.h"
+#include "graph_ir/DType.h"
 
 #include "llvm/ADT/ArrayRef.h"
 

@@ -1,6 +1,7 @@
 // Makes a copy of a model count how often it takes each side of each branch, at any depth.
 #pragma once
 
+#include "onnx_import/ModelFile.h"
 #include "passes/graph/ShapeAnalysis.h"
 
 namespace tidy {

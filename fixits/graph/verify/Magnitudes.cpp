@@ -6,6 +6,7 @@
 #include "fixits/graph/verify/Comparable.h"
 #include "fixits/graph/verify/Comparison.h"
 #include "onnx_import/Authoring.h"
+#include "onnx_import/ModelFile.h"
 
 namespace tidy {
 namespace {

@@ -4,6 +4,7 @@
 #include "fixits/graph/PendingFile.h"
 #include "fixits/graph/Rewrite.h"
 #include "fixits/graph/verify/Magnitudes.h"
+#include "onnx_import/ModelFile.h"
 
 namespace tidy {
 

@@ -1,5 +1,6 @@
 #include "passes/graph/cost/Measure.h"
 
+#include "graph_ir/Recorded.h"
 #include "passes/graph/cost/Steps.h"
 
 #include <cmath>
@@ -102,8 +103,9 @@ public:
 
 private:
   bool isLive(const SizedStep &step) const {
-    return llvm::any_of(step.outputs,
-                        [&](uint32_t out) { return out != none && demands[out].isLive; });
+    return step.hasEffect || llvm::any_of(step.outputs, [&](uint32_t out) {
+             return out != none && demands[out].isLive;
+           });
   }
 
   /// The share of an input that a step gives on; all of it, where a size is not known.
@@ -117,7 +119,11 @@ private:
 
   /// Different parts of a constant add up, as when fused weights are sliced apart.
   Demand withOtherParts(const SizedStep &step, Demand demand) {
-    std::vector<int64_t> place;
+    // PyTorch's operators have their indices as attributes.
+    std::vector<int64_t> place = {
+        ir::isAten(step.node)
+            ? reinterpret_cast<intptr_t>(ir::NodeOp(step.node).getAttrsAttr().getAsOpaquePointer())
+            : 0};
     for (uint32_t index : llvm::drop_begin(step.inputs))
       if (const auto *values = index == none ? nullptr : sized.tensors[index].fact->values.get())
         for (const Scalar &value : *values)
@@ -131,7 +137,7 @@ private:
   }
 
   void passDemandBack(const SizedStep &step) {
-    Demand wanted;
+    Demand wanted = step.hasEffect ? Demand{true, 1, 1} : Demand();
     for (uint32_t output : step.outputs)
       if (output != none)
         wanted.add(demands[output]);
@@ -169,7 +175,9 @@ private:
     if (const double bits = tensor.least * demand.held * bitsPerElement(tensor.fact->dtype);
         bits > largestBits)
       std::tie(largestBits, result.largestWeight) = std::pair(bits, tensor.value);
-    if (demand.packing == 0 || !mayBeParameter(*tensor.fact))
+    if (demand.packing == 0 || !mayBeParameter(*tensor.fact) ||
+        (isReal(tensor.fact->dtype) &&
+         tensor.value.getDefiningOp()->getDiscardableAttr(ir::untrainedMark)))
       return;
     result.parameters += std::round(tensor.least * demand.packing);
     if (const ir::TensorAttr data = dataOf(tensor.value))
@@ -215,14 +223,15 @@ private:
       }
     const bool keepsType =
         step.kind == CostModel::View || step.kind == CostModel::Lookup || step.op == "Transpose";
-    const bool dequantises = step.op == "DequantizeLinear";
+    const bool dequantises =
+        step.op == "DequantizeLinear" || step.op.starts_with("dequantize_per_");
     for (uint32_t output : step.outputs) {
       if (output == none)
         continue;
       supplies[output].hasGradient |= hasGradient && isReal(sized.tensors[output].fact->dtype);
       if (keepsType || dequantises)
         supplies[output].quantised = dequantises ? typeAt(step, 0) : supplyOf(step, 0).quantised;
-      if (step.kind == CostModel::View)
+      if (step.kind == CostModel::View || step.hasEffect)
         supplies[output].buffer = supplyOf(step, 0).buffer;
       else if (step.isOnData && demands[output].isLive)
         allocate(output, index);
@@ -246,9 +255,10 @@ private:
     if (keeps != CostModel::Inputs && keeps != CostModel::OtherFactor)
       return;
     for (auto [place, input] : llvm::enumerate(step.inputs)) {
+      const size_t first = step.arithmetic.first;
       const size_t factor = step.arithmetic.factor;
-      const bool isFactor = keeps == CostModel::OtherFactor && (place == 0 || place == factor);
-      if (!isFactor || supplyOf(step, factor - place).hasGradient)
+      const bool isFactor = keeps == CostModel::OtherFactor && (place == first || place == factor);
+      if (!isFactor || supplyOf(step, first + factor - place).hasGradient)
         keep(input);
     }
   }
@@ -256,7 +266,12 @@ private:
   /// The narrower operand's, so that no kernel is faster than the bound assumes. Weights of fewer
   /// than 8 bits are widened to meet wider activations.
   DType typeOfProducts(const SizedStep &step) const {
-    const DType left = typeAt(step, 0);
+    DType left = typeAt(step, step.arithmetic.first);
+    // Under `autocast`, only the result shows the type that the operands are cast to.
+    if (ir::isAten(step.node) && !step.outputs.empty() && step.outputs.front() != none)
+      if (const DType given = sized.tensors[step.outputs.front()].fact->dtype;
+          isReal(left) && isReal(given) && bitsPerElement(given) < bitsPerElement(left))
+        left = given;
     const DType right = typeAt(step, step.arithmetic.factor);
     if (bitsPerElement(right) == 0 || bitsPerElement(left) <= bitsPerElement(right))
       return left;
@@ -270,8 +285,8 @@ private:
     result.otherOperations += step.otherOperations * step.repeats;
     for (Product product : step.arithmetic.products) {
       const DType type = typeOfProducts(step);
-      const int gradients =
-          supplyOf(step, 0).hasGradient + supplyOf(step, step.arithmetic.factor).hasGradient;
+      const int gradients = supplyOf(step, step.arithmetic.first).hasGradient +
+                            supplyOf(step, step.arithmetic.factor).hasGradient;
       product.count *= step.repeats;
       product.step = index;
       result.operations[static_cast<size_t>(type)] += product.operations();

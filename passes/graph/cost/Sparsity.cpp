@@ -12,7 +12,7 @@ constexpr double runElements = 128;
 
 } // namespace
 
-Sparsity sampleSparsity(const ModelFile &file, const ModelWorkload &workload) {
+Sparsity sampleSparsity(const ImportedModel &file, const ModelWorkload &workload) {
   double total = 0;
   for (const auto &[tensor, elements] : workload.parameterTensors)
     total += elements;

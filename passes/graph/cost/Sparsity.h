@@ -7,6 +7,6 @@
 namespace tidy {
 
 /// Reads the same few hundred kilobytes of any model, and all of a small one.
-Sparsity sampleSparsity(const ModelFile &file, const ModelWorkload &workload);
+Sparsity sampleSparsity(const ImportedModel &file, const ModelWorkload &workload);
 
 } // namespace tidy

@@ -1,5 +1,7 @@
 #include "passes/graph/cost/Steps.h"
 
+#include "passes/graph/aten/Operators.h"
+
 #include <cmath>
 
 namespace tidy {
@@ -44,7 +46,7 @@ SizedSteps::SizedSteps(const ShapeAnalysis &analysis) : analysis(analysis) {
   }
   // From the inside out.
   for (size_t index = steps.size(); index-- > 0;)
-    if (steps[index].end > index && steps[index].node.is("If"))
+    if (steps[index].end > index && ir::isBranch(steps[index].node))
       takeCheaperBranch(index);
 }
 
@@ -79,12 +81,15 @@ llvm::SmallVector<uint32_t> SizedSteps::yieldedIn(const SizedStep &step) {
 void SizedSteps::add(ir::NodeOp node) {
   const auto index = static_cast<uint32_t>(steps.size());
   const auto [known, isNew] = rules.try_emplace({node.getOpTypeAttr(), node.getDomainAttr()});
-  if (isNew)
+  if (analysis.isAten)
+    known->second = findAtenRule(node);
+  else if (isNew)
     known->second = Registry::get().find(node.getQualifiedType());
   SizedStep step{.node = node,
                  .op = node.getOpType(),
                  .label = node.getLabel(),
                  .hasSubgraphs = node->getNumRegions() > 0,
+                 .hasEffect = analysis.isAten && hasEffect(node),
                  .rule = analysis.unfamiliar.contains(node) ? nullptr : known->second,
                  .parent = absent,
                  .end = index};
@@ -141,7 +146,8 @@ void SizedSteps::count(SizedStep &step) const {
 
 double SizedSteps::tripsOf(SizedStep &step) const {
   Expr trips = 1;
-  if (step.node.is("Loop")) {
+  if (step.node.is("Loop") ||
+      (analysis.isAten && !ir::isBranch(step.node) && analysis.steering.contains(step.node))) {
     trips = analysis.steering.lookup(step.node).trips;
   } else if (step.node.is("Scan") && !step.inputs.empty() && step.inputs.back() != absent) {
     // The last input is always scanned, and the body sees one slice of it.

@@ -23,6 +23,8 @@ struct SizedStep {
   /// Copied while the node is in the cache, which the later passes would miss.
   llvm::StringRef op, label;
   bool hasSubgraphs = false;
+  /// It writes in place, so it counts although nothing reads its results.
+  bool hasEffect = false;
   /// Null for an operator that has no rule.
   const OperatorRule *rule = nullptr;
   /// Indices of tensors, with `absent` for an input that is left out.

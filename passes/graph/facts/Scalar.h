@@ -1,7 +1,7 @@
 // One element of a small tensor, and the arithmetic that exporters do on sizes with such elements.
 #pragma once
 
-#include "onnx_import/DType.h"
+#include "graph_ir/DType.h"
 #include "passes/graph/dims/Expr.h"
 
 namespace tidy {

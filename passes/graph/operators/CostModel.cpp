@@ -6,23 +6,13 @@
 #include "passes/graph/operators/Registry.h"
 
 namespace tidy {
-namespace {
 
-using Counted = std::optional<Arithmetic>;
-using Counter = std::function<Counted(const SizedNode &)>;
-
-/// Counts from the end if negative. An axis that is not there has size 1.
-double sizeAt(const Sizes &sizes, int64_t axis) {
-  axis += axis < 0 ? std::ssize(sizes) : 0;
-  return axis >= 0 && axis < std::ssize(sizes) ? sizes[axis] : 1;
-}
-
-Counter countMatMul(size_t right) {
+Counter countMatMul(size_t right, size_t first) {
   return [=](const SizedNode &node) {
     const int64_t summed = node.intAttr("transA", 0) == 0        ? -1
                            : node.intAttr("transBatchA", 0) == 0 ? -2
                                                                  : 0;
-    const Sizes left = node.in(0);
+    const Sizes left = node.in(first);
     const Sizes out = node.out();
     const size_t rightRank = node.in(right).size();
     const double columns = rightRank > 1 ? sizeAt(out, -1) : 1;
@@ -31,17 +21,8 @@ Counter countMatMul(size_t right) {
                         : left.size() > 1 ? sizeAt(out, -2)
                                           : 1;
     const double depth = sizeAt(left, left.size() > 1 ? summed : -1);
-    return Arithmetic{{{elementsIn(out) / rows / columns, rows, depth, columns}}, right};
+    return Arithmetic{{{elementsIn(out) / rows / columns, rows, depth, columns}}, right, 1, first};
   };
-}
-
-/// The weights are packed into bytes, so only the activations have the product's sizes.
-Counted countPackedMatMul(const SizedNode &node) {
-  const double depth = sizeAt(node.in(0), -1);
-  const double columns = sizeAt(node.out(), -1);
-  return Arithmetic{{{1, elementsIn(node.out()) / columns, depth, columns}},
-                    1,
-                    depth * columns / elementsIn(node.in(1))};
 }
 
 Counted countEinsum(const SizedNode &node) {
@@ -75,9 +56,9 @@ Counted countEinsum(const SizedNode &node) {
 
 /// In any layout, the weights' first axis counts the channels on one side: that of the result or,
 /// if the convolution is transposed, that of the input.
-Counter countConvolution(size_t weights, bool isTransposed = false) {
+Counter countConvolution(size_t weights, bool isTransposed, llvm::StringRef groupsAttr) {
   return [=](const SizedNode &node) {
-    const auto groups = static_cast<double>(std::max<int64_t>(node.intAttr("group", 1), 1));
+    const auto groups = static_cast<double>(std::max<int64_t>(node.intAttr(groupsAttr, 1), 1));
     const double channels = sizeAt(node.in(weights), 0);
     Product product{groups, elementsIn(isTransposed ? node.in(0) : node.out()) / channels,
                     elementsIn(node.in(weights)) / channels, channels / groups, groups > 1};
@@ -85,6 +66,17 @@ Counter countConvolution(size_t weights, bool isTransposed = false) {
       std::swap(product.depth, product.columns);
     return Arithmetic{{product}, weights};
   };
+}
+
+namespace {
+
+/// The weights are packed into bytes, so only the activations have the product's sizes.
+Counted countPackedMatMul(const SizedNode &node) {
+  const double depth = sizeAt(node.in(0), -1);
+  const double columns = sizeAt(node.out(), -1);
+  return Arithmetic{{{1, elementsIn(node.out()) / columns, depth, columns}},
+                    1,
+                    depth * columns / elementsIn(node.in(1))};
 }
 
 Counted countRecurrence(const SizedNode &node) {

@@ -8,10 +8,11 @@ namespace tidy {
 
 struct Arithmetic {
   llvm::SmallVector<Product, 1> products;
-  /// The input that is multiplied with the first.
+  /// The input that is multiplied with `first`.
   size_t factor = 1;
   /// How many parameters each element of that input holds.
   double packing = 1;
+  size_t first = 0;
 };
 
 using Sizes = llvm::SmallVector<double, 4>;
@@ -21,6 +22,12 @@ inline double elementsIn(llvm::ArrayRef<double> sizes) {
   for (double size : sizes)
     count *= size;
   return count;
+}
+
+/// Counts from the end if negative. An axis that is not there has size 1.
+inline double sizeAt(const Sizes &sizes, int64_t axis) {
+  axis += axis < 0 ? std::ssize(sizes) : 0;
+  return axis >= 0 && axis < std::ssize(sizes) ? sizes[axis] : 1;
 }
 
 class SizedNode {
@@ -59,5 +66,14 @@ private:
   ir::NodeOp node;
   llvm::function_ref<double(Expr)> sizeOf;
 };
+
+using Counted = std::optional<Arithmetic>;
+using Counter = std::function<Counted(const SizedNode &)>;
+
+// The counts that ONNX's operators and PyTorch's share. The numbers are places among the inputs.
+Counter countMatMul(size_t right, size_t first = 0);
+Counter countConvolution(size_t weights, bool isTransposed = false,
+                         llvm::StringRef groupsAttr = "group");
+Counted countEinsum(const SizedNode &node);
 
 } // namespace tidy

@@ -1,7 +1,7 @@
 // What the nodes of a model ask of its free dimensions, in a form that can be tried at any sizes.
 #pragma once
 
-#include "onnx_import/Dialect.h"
+#include "graph_ir/Dialect.h"
 #include "passes/graph/dims/Expr.h"
 
 namespace tidy {

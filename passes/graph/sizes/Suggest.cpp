@@ -270,7 +270,7 @@ void suggestSizes(llvm::ArrayRef<SizeCondition> recorded, ShapeAnalysis &analysi
   }
 }
 
-void lookPastOpenShapes(ModelFile &file, const Pins &pins, ShapeAnalysis &analysis) {
+void lookPastOpenShapes(ImportedModel &file, const Pins &pins, ShapeAnalysis &analysis) {
   // Each try is an analysis.
   constexpr size_t maxNodesInAll = 20'000;
   const Causes opening = findOpeningDimensions(analysis);

@@ -12,6 +12,6 @@ void suggestSizes(llvm::ArrayRef<SizeCondition> conditions, ShapeAnalysis &analy
 
 /// Where a free dimension decides a rank, the conditions end there. This analyses the model again
 /// with that dimension fixed, and corrects the suggestions.
-void lookPastOpenShapes(ModelFile &file, const Pins &pins, ShapeAnalysis &analysis);
+void lookPastOpenShapes(ImportedModel &file, const Pins &pins, ShapeAnalysis &analysis);
 
 } // namespace tidy

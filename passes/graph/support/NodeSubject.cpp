@@ -1,5 +1,7 @@
 #include "passes/graph/support/NodeSubject.h"
 
+#include "passes/graph/support/AtenSupport.h"
+
 #include "llvm/ADT/SetVector.h"
 
 #include <bit>
@@ -90,8 +92,10 @@ bool hasDeclaredSizes(mlir::Value value) {
 }
 
 NodeSubject::NodeSubject(const ShapeAnalysis &analysis, ir::NodeOp node)
-    : node(node), type(node.getQualifiedType()),
-      schema(findSchema(node.getCanonicalDomain(), node.getOpType(), node.getOpsetAttr().getInt())),
+    : node(node), type(onnxTwinOf(node).empty() ? node.getQualifiedType() : onnxTwinOf(node).str()),
+      schema(analysis.isAten ? findSchema("", type, newestRuntimeOpset)
+                             : findSchema(node.getCanonicalDomain(), node.getOpType(),
+                                          node.getOpsetAttr().getInt())),
       analysis(analysis) {}
 
 std::optional<NodeSubject::Operands> NodeSubject::resolve(llvm::StringRef name) const {
@@ -207,7 +211,7 @@ Answer NodeSubject::askOfSubgraph(Query query, ir::GraphOp body) {
 }
 
 Answer NodeSubject::askOfAttribute(Query query, llvm::StringRef name) {
-  const bool isSet = static_cast<bool>(node.findAttr(name));
+  const bool isSet = static_cast<bool>(findAttribute(name));
   switch (query) {
   case Query::Has:
     return Answer::condition(isSet);
@@ -315,12 +319,16 @@ Answer NodeSubject::elementsOf(const Fact &fact) {
   return Answer::list(elements, arena);
 }
 
+ir::NodeAttr NodeSubject::findAttribute(llvm::StringRef name) const {
+  return analysis.isAten ? findTwinAttribute(node, name) : node.findAttr(name);
+}
+
 Answer NodeSubject::attribute(llvm::StringRef name) {
   // `AttributeProto.AttributeType`.
   constexpr int32_t floatKind = 1;
   constexpr int32_t intKind = 2;
   constexpr int32_t stringKind = 3;
-  const ir::NodeAttr found = node.findAttr(name);
+  const ir::NodeAttr found = findAttribute(name);
   if (!found) {
     for (const AttributeSchema &known :
          schema ? schema->attributes : llvm::ArrayRef<AttributeSchema>())
@@ -342,8 +350,8 @@ Answer NodeSubject::attribute(llvm::StringRef name) {
            : found.getKind() == stringKind                            ? Answer::string("")
                                                                       : Answer::unknown();
   if (auto integer = dyn_cast<mlir::IntegerAttr>(value))
-    return found.getKind() == graphAttributeKind ? Answer::unknown()
-                                                 : Answer::number(integer.getInt());
+    return found.getKind() == ir::graphAttributeKind ? Answer::unknown()
+                                                     : Answer::number(integer.getInt());
   if (auto real = dyn_cast<mlir::FloatAttr>(value))
     return fromSingle(static_cast<float>(real.getValueAsDouble()));
   if (auto integers = dyn_cast<mlir::DenseI64ArrayAttr>(value))

@@ -32,6 +32,7 @@ public:
                         llvm::SmallVectorImpl<uint64_t> &key);
 
   mutable ir::NodeOp node;
+  /// For one of PyTorch's operators, that of its twin in ONNX if it has one.
   const std::string type;
   /// Null for an operator that ONNX does not define.
   const Schema *const schema;
@@ -51,6 +52,7 @@ private:
   limits::Value askOfOperand(limits::Query query, mlir::Value operand);
   limits::Value askOfSubgraph(limits::Query query, ir::GraphOp body);
   limits::Value askOfAttribute(limits::Query query, llvm::StringRef name);
+  ir::NodeAttr findAttribute(llvm::StringRef name) const;
   limits::Value attribute(llvm::StringRef name);
   limits::Value elementsOf(const Fact &fact);
   limits::Value sizeOf(Expr size);

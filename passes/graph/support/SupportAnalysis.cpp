@@ -1,7 +1,9 @@
 #include "passes/graph/support/SupportAnalysis.h"
 
 #include "passes/graph/Inliner.h"
+#include "passes/graph/aten/Operators.h"
 #include "passes/graph/operators/Registry.h"
+#include "passes/graph/support/AtenSupport.h"
 
 #include <map>
 
@@ -56,6 +58,16 @@ bool isSymptom(const Violation &violation, const NodeSubject &subject,
 
 std::optional<Objection> objectionOfLists(NodeSubject &subject, const Stack &stack,
                                           const ShapeAnalysis &analysis) {
+  if (analysis.isAten) {
+    const Effect effect = onAtenOperator(stack, subject.node).effect;
+    if (effect == Effect::Accepts)
+      return std::nullopt;
+    return Objection{effect,
+                     {},
+                     {effect > Effect::Unknown ? Support::Missing : Support::Unknown,
+                      nullptr,
+                      {atenFunctionOf(subject.node)}}};
+  }
   // With no list to consult, only an operator that nothing defines is in doubt. Where its shapes
   // are unknown too, that finding says so.
   if (stack.vocabulary == Vocabulary::Any && !stack.listOf(subject.type)) {
@@ -107,18 +119,22 @@ void forEachDeviceTensor(const ShapeAnalysis &analysis, ir::NodeOp node,
   for (mlir::Value value : llvm::concat<mlir::Value>(mlir::ValueRange(node.getInputs()),
                                                      mlir::ValueRange(node.getOutputs())))
     // Constant int64 operands are axes and shapes.
-    if (const Fact *fact = analysis.factOf(value);
-        fact && !ir::nameOf(value).empty() && (fact->dtype != DType::Int64 || isData(value)))
+    if (const Fact *fact = analysis.factOf(value); fact && !ir::nameOf(value).empty() &&
+                                                   !isa<ir::NumberType>(value.getType()) &&
+                                                   (fact->dtype != DType::Int64 || isData(value)))
       visit(value, fact->dtype);
 }
 
 llvm::SmallVector<Objection, 1> objectionsTo(NodeSubject &subject, const Stack &stack,
                                              const ShapeAnalysis &analysis) {
+  if (analysis.isAten && (knowsOnlyOnnx(stack) || isBookkeeping(subject.node)))
+    return {};
   // In the program that the model stands for, arithmetic on sizes is plain Python.
   if (!stack.standsFor.empty() && !readsData(analysis, subject.node))
     return {};
   // Weights stay quantised, so the limits that name DequantizeLinear hold for them too.
-  const bool isFolded = stack.foldsConstants && isConstantNode(analysis, subject.node);
+  const bool isFolded =
+      stack.foldsConstants && !hasEffect(subject.node) && isConstantNode(analysis, subject.node);
   if (isFolded && !subject.node.is("DequantizeLinear"))
     return {};
   llvm::SmallVector<Objection, 1> objections;

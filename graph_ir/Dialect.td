@@ -6,13 +6,15 @@ include "mlir/IR/RegionKindInterface.td"
 def Onnx_Dialect : Dialect {
   let name = "onnx";
   let cppNamespace = "::tidy::ir";
-  let summary = "An ONNX model, exactly as its file has it";
+  let summary = "A model's graph, in a form that follows ONNX's";
   let description = [{
     The dialect holds any file that parses, including cycles, undefined names and operators that
     nobody has heard of: judging them is left to the analyses.
 
     Whatever a protobuf message holds beyond the fields modelled here (doc strings, metadata,
     fields of a later IR version) stays in a `rest` attribute, still encoded. Export starts from it.
+
+    A graph of PyTorch's operators takes the same form, with what `Recorded.h` describes.
   }];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
@@ -28,6 +30,12 @@ def Onnx_TensorType : Onnx_Type<"Tensor", "tensor"> {
   let summary = "Each of `dims` is an integer, a name, or `unit` if the file gives neither";
   let parameters = (ins "int32_t":$elementCode, OptionalParameter<"::mlir::ArrayAttr">:$dims);
   let assemblyFormat = "`<` custom<DType>($elementCode) (`,` $dims^)? `>`";
+}
+
+def Onnx_NumberType : Onnx_Type<"Number", "number"> {
+  let summary = "One of Python's numbers, which is on no device, with the formula of its value";
+  let parameters = (ins "int32_t":$elementCode, "::mlir::StringAttr":$formula);
+  let assemblyFormat = "`<` custom<DType>($elementCode) `,` $formula `>`";
 }
 
 def Onnx_SequenceType : Onnx_Type<"Sequence", "sequence"> {

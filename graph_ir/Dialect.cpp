@@ -1,7 +1,6 @@
-#include "onnx_import/Dialect.h"
+#include "graph_ir/Dialect.h"
 
-#include "onnx_import/DType.h"
-#include "onnx_import/Schema.h"
+#include "graph_ir/DType.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -33,18 +32,18 @@ mlir::ParseResult parseDType(mlir::AsmParser &parser, int32_t &code) {
 } // namespace
 } // namespace tidy::ir
 
-#include "onnx_import/dialect-defs.inc"
+#include "graph_ir/dialect-defs.inc"
 #define GET_TYPEDEF_CLASSES
-#include "onnx_import/typedef-defs.inc"
+#include "graph_ir/typedef-defs.inc"
 #define GET_ATTRDEF_CLASSES
-#include "onnx_import/attrdef-defs.inc"
+#include "graph_ir/attrdef-defs.inc"
 #define GET_OP_CLASSES
-#include "onnx_import/op-defs.inc"
+#include "graph_ir/op-defs.inc"
 
 namespace tidy::ir {
 
 void OnnxDialect::initialize() {
-  addTypes<TensorType, SequenceType, OptionalType, MapType>();
+  addTypes<TensorType, NumberType, SequenceType, OptionalType, MapType>();
   addAttributes<TensorAttr, DeclarationAttr, NodeAttr>();
   addOperations<ModelOp, GraphOp, FunctionOp, NodeOp, ConstantOp, UndefinedOp, YieldOp>();
 }

@@ -1,4 +1,4 @@
-// The `onnx` dialect. Dialect.td describes it.
+// The graph IR, whose dialect is named `onnx`. Dialect.td describes it.
 #pragma once
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
@@ -8,15 +8,18 @@
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/RegionKindInterface.h"
 
-#include "onnx_import/dialect-decls.inc"
+#include "graph_ir/dialect-decls.inc"
 #define GET_TYPEDEF_CLASSES
-#include "onnx_import/typedef-decls.inc"
+#include "graph_ir/typedef-decls.inc"
 #define GET_ATTRDEF_CLASSES
-#include "onnx_import/attrdef-decls.inc"
+#include "graph_ir/attrdef-decls.inc"
 #define GET_OP_CLASSES
-#include "onnx_import/op-decls.inc"
+#include "graph_ir/op-decls.inc"
 
 namespace tidy::ir {
+
+/// The `kind` of a `NodeAttr` that holds a graph: `AttributeProto::GRAPH`.
+inline constexpr int32_t graphAttributeKind = 5;
 
 /// Marks a node or graph that defines a name a second time; the value is that name.
 inline constexpr llvm::StringRef redefinesMark = "onnx.redefines";

@@ -1,4 +1,4 @@
-#include "onnx_import/DType.h"
+#include "graph_ir/DType.h"
 
 #include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/SmallVectorExtras.h"
