@@ -46,11 +46,12 @@ int64_t clampedInteger(double value) {
 void addNames(const pt2::Argument &argument, Names &names) {
   if (argument.single_case() != pt2::Argument::SINGLE_NOT_SET) {
     names.emplace_back();
-    for (llvm::StringRef name :
-         {argument.as_tensor().name(), argument.as_optional_tensor().as_tensor().name(),
-          argument.as_sym_int().as_name(), argument.as_sym_bool().as_name(),
-          argument.as_sym_float().as_name()})
-      names.back() = name.empty() ? names.back() : name;
+    for (const std::string *name :
+         {&argument.as_tensor().name(), &argument.as_optional_tensor().as_tensor().name(),
+          &argument.as_sym_int().as_name(), &argument.as_sym_bool().as_name(),
+          &argument.as_sym_float().as_name()})
+      if (!name->empty())
+        names.back() = *name;
   }
   names.append(argument.as_ints_size(), "");
   for (const pt2::Named &tensor : argument.as_tensors())

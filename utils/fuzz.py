@@ -1,12 +1,15 @@
 """Runs libFuzzer on each parser: fuzz.py BUILD MINUTES [NAME...]. The corpus stays in BUILD."""
 
+import io
 import json
 import re
 import subprocess
 import sys
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from utils.archives import samples
 from utils.node_tests import node_tests
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,6 +26,15 @@ def models() -> Iterator[bytes]:
     yield from texts(r"(<ir_version.*?\n)(?=#---|\Z)", "test/**/*.test")
 
 
+def archives() -> Iterator[bytes]:
+    for program in samples():
+        compact = json.dumps(program, separators=(",", ":")).encode()
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("a/models/model.json", compact)
+        yield from (compact, packed.getvalue())
+
+
 def python_files() -> Iterator[bytes]:
     for code in (
         *texts(r".+", "test/*/python/*.test"),
@@ -35,6 +47,7 @@ def python_files() -> Iterator[bytes]:
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "model": models,
+    "archive": archives,
     "dimension": lambda: iter(
         [b"(a + 1) // 2 * b", b"min(a, max(b, -c)) % 7 - 9223372036854775807"]
     ),

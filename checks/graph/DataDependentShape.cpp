@@ -84,6 +84,39 @@ void report(const ShapeAnalysis &analysis, llvm::ArrayRef<ir::NodeOp> nodes,
                   [&](const Target &target) { return onSizeFromData(*target.stack, node); });
 }
 
+/// `x[mask] = y` lists the chosen elements, although no result has their number as a size.
+void reportMaskedWrites(const ShapeAnalysis &analysis, Reporter &reporter) {
+  auto isMask = [&](mlir::Value index) { return analysis.factOf(index)->dtype == DType::Bool; };
+  auto writesThroughMask = [&](ir::NodeOp node) {
+    return node.getNumOperands() > 2 && atenFunctionOf(node) == "index_put" &&
+           llvm::any_of(node.getInputs().drop_front().drop_back(), isMask) &&
+           // Values that were selected too have the finding.
+           !analysis.symbols.shapeCausesOf(*analysis.factOf(node.getInputs().back()))
+                .find(Cause::Data);
+  };
+  auto writesOneNumber = [&](ir::NodeOp node) {
+    return node.getNumOperands() == 3 && analysis.factOf(node.getOperand(2))->count() == 1;
+  };
+  for (const std::vector<ir::NodeOp> &nodes :
+       groupRepeats(llvm::filter_to_vector(analysis.nodes, writesThroughMask))) {
+    ir::NodeOp node = nodes.front();
+    Finding finding =
+        findingAt("data-dependent-shape", nodes,
+                  fmt::format("{} lists the elements that a mask selects, and their number varies",
+                              node.getOpType()));
+    if (!reporter.isFlooded())
+      explainDataSource(analysis, {*llvm::find_if(node.getInputs().drop_front(), isMask)}, finding);
+    finding.affected = countResults(nodes);
+    finding.help = "use `masked_fill` or `torch.where`, which build no list";
+    reporter.report(finding, [&](const Target &target) {
+      const Stack &stack = *target.stack;
+      return stack.onMaskedFill && llvm::all_of(nodes, writesOneNumber)
+                 ? *stack.onMaskedFill
+                 : stack.on(Situation::DataDependentShape);
+    });
+  }
+}
+
 } // namespace
 
 void checkDataDependentShape(const ShapeAnalysis &analysis, Reporter &reporter) {
@@ -116,6 +149,8 @@ void checkDataDependentShape(const ShapeAnalysis &analysis, Reporter &reporter) 
   });
   for (const Group &group : groups)
     report(analysis, group.nodes, group.causes, reporter);
+  if (analysis.isAten)
+    reportMaskedWrites(analysis, reporter);
 }
 
 } // namespace tidy

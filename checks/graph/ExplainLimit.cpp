@@ -64,7 +64,7 @@ public:
   void write(Effect effect, Finding &finding) {
     const Test *test = violation.test;
     const std::string &when = violation.constraint->when;
-    const std::string op = "`" + subject.type + "`";
+    const std::string op = "`" + subject.node.getQualifiedType() + "`";
     if (!test) {
       finding.message = fmt::format("{} {}", op, verbFor(effect));
       if (effect > Effect::Advises)
