@@ -164,7 +164,7 @@ def test_operators_are_judged_in_the_vocabulary_of_the_stack(path, op, target, e
     ("dtype", "target", "rule"),
     [
         ("float64", "tpu-v5e:torch-xla", "unsupported-dtype"),
-        ("int32", "tpu-v5e:torch-tpu", "unsupported-dtype"),
+        ("int32", "tpu-v5e:torch-tpu", "unsupported-op"),
         ("complex32", "generic-static", "unknown-shape"),
     ],
 )

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from utils.archives import loop, save
+
 # In a mount namespace, these look empty, and the compiler is gone.
 HIDDEN = [os.environ["TENSOR_TIDY_TOOLCHAIN"], Path(__file__).parents[2], "/usr/include"]
 HIDE = """
@@ -34,6 +36,11 @@ def test_it_checks_and_fixes_a_model(run):
     fixed = run("tensor-tidy", "fix", "m.onnxtxt", "--dim=seq=8", "-o", "out.onnx", "--format=json")
     assert '"verified": true' in fixed.stdout, fixed.stderr
     assert run("tensor-tidy", "check", "out.onnx").returncode == 0
+
+
+def test_it_finds_the_library_that_reads_archives(run, project):
+    save(project / "loop.pt2", loop())
+    assert "error[data-dependent-control-flow]" in run("tensor-tidy", "check", "loop.pt2").stdout
 
 
 def test_it_checks_and_fixes_cxx(run, project):

@@ -73,13 +73,14 @@ llvm::StringMap<OperatorRule> tabulateAtenRules() {
     for (llvm::StringRef name : llvm::split(names, ' '))
       rules[name] = rule;
   };
-  add("_conj _reshape_alias _unsafe_view adjoint alias as_strided atleast_1d atleast_2d "
+  constexpr llvm::StringRef views =
+      "_conj _reshape_alias _unsafe_view adjoint alias as_strided atleast_1d atleast_2d "
       "atleast_3d broadcast_to chunk conj contiguous detach diagonal dsplit expand flatten hsplit "
       "imag lift_fresh mT moveaxis movedim numpy_T permute positive ravel real requires_grad "
       "reshape resolve_conj resolve_neg split split_with_sizes squeeze swapaxes swapdims t "
       "tensor_split transpose unbind unflatten unfold unsafe_chunk unsafe_split unsqueeze view "
-      "view_as_complex view_as_real vsplit",
-      {.work = {CostModel::View}});
+      "view_as_complex view_as_real vsplit";
+  add(views, {.work = {CostModel::View}});
   add("expand_as reshape_as view_as", {.shapeOnlyInput = 1, .work = {CostModel::View}});
   add("embedding gather index index_select narrow select slice take take_along_dim",
       {.work = {CostModel::Lookup}});
@@ -121,6 +122,16 @@ llvm::StringMap<OperatorRule> tabulateAtenRules() {
       "native_group_norm native_layer_norm nll_loss nonzero nonzero_numpy nonzero_static prelu "
       "rms_norm scatter_reduce searchsorted sort topk unique_consecutive unique_dim var_mean",
       {.work = {CostModel::Vector, CostModel::Inputs}});
+  add("_conj_physical aminmax angle bitwise_left_shift bitwise_right_shift conj_physical "
+      "cosine_similarity cummax cummin equal fake_quantize_per_channel_affine "
+      "fake_quantize_per_tensor_affine float_power frexp frobenius_norm gcd heaviside i0 igamma "
+      "igammac kthvalue lcm ldexp linalg_cross logaddexp2 logsumexp mvlgamma nextafter polygamma "
+      "rrelu std_mean trace",
+      {.work = {CostModel::Vector, CostModel::Inputs}});
+  // Each view has a form that copies, for graphs with no aliases.
+  for (llvm::StringRef name : llvm::split(views, ' '))
+    add(name.str() + "_copy", {.work = {CostModel::Move}});
+  add("narrow_copy select_copy slice_copy", {.work = {CostModel::Lookup}});
   describeAtenProducts(
       [&](llvm::StringRef names, const CostModel &work) { add(names, {.work = work}); });
   return rules;

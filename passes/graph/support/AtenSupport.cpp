@@ -64,8 +64,10 @@ Behaviour onAtenOperator(const Stack &stack, ir::NodeOp node) {
     if (!verdict.list && (stack.listOf(function) || stack.listOf(function + "_") ||
                           !known.parts.empty() || !known.aten.empty()))
       return onTorchCall(stack, function);
-    // What only allocates, fills or copies needs no kernel of its own.
-    if (!verdict.list && isKindOf(rule, {CostModel::Move, CostModel::Lookup}))
+    // What only allocates, fills or copies needs no kernel of its own. Mirrored padding does.
+    if (!verdict.list && !function.starts_with("reflection_") &&
+        !function.starts_with("replication_") &&
+        isKindOf(rule, {CostModel::Move, CostModel::Lookup}))
       return {};
   }
   if (verdict.list)
