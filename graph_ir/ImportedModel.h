@@ -54,7 +54,7 @@ protected:
       : context(std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED)) {
     context->loadDialect<ir::OnnxDialect>();
   }
-  ImportedModel(ImportedModel &&) = default;
+  ImportedModel(ImportedModel &&) noexcept = default;
   ImportedModel &operator=(ImportedModel &&other) noexcept {
     // The graph must go before the context that holds its types.
     root = std::move(other.root);
