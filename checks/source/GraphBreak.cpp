@@ -96,12 +96,27 @@ constexpr std::array wordings = std::to_array<Wording>({
      keepInPython},
 });
 
+const Wording &wordingOf(StringRef form) {
+  return *llvm::find_if(wordings, [&](const Wording &each) { return form.starts_with(each.form); });
+}
+
 /// A read on the device, at the same place, is the better name for it.
 bool isNamedByData(const Analysis &analysis, const Occurrence &event) {
   return !event.followsData() &&
          llvm::any_of(std::array{Event::Read, Event::Copy, Event::DataShaped, Event::MaskedRead,
                                  Event::Branch, Event::HiddenWait},
                       [&](Event::What what) { return analysis.find(what, *event.at); });
+}
+
+/// As the code does that prepares a batch, or that scores and shows a result.
+bool worksOnHost(const Occurrence &event) {
+  const StringRef form = event.name;
+  const Probe *probe = probeOf(form);
+  return probe && (isOneOf(probe->group, {"foreign", "io", "random"}) ||
+                   (probe->group.empty() && !event.followsData() &&
+                    (wordingOf(form).form.empty() || form.starts_with("numpy") ||
+                     form.starts_with("shaped-") ||
+                     isOneOf(form, {"foreign-call", "masked-read", "branch-on-constant-tensor"}))));
 }
 
 /// Dynamo gives a function up at a break in a loop, and so never gets to what follows that loop.
@@ -123,14 +138,16 @@ bool followsBrokenLoop(const Examination &file, const Occurrence &event) {
 
 Behaviour breakOn(const Examination &file, const Occurrence &event, const Target &target) {
   const Probe *probe = probeOf(event.name);
+  const bool isOnlyPresumed = !event.reach.isInModel && !isEnclosed(file, event, target);
   // A training step cannot do without its backward pass, so nobody means to compile that.
-  if (probe && probe->what == "runs the backward pass" && !event.reach.isInModel &&
-      !isEnclosed(file, event, target))
+  if (isOnlyPresumed && probe && probe->group == "backward")
     return {};
   if ((event.when & whenCompiled) == 0)
     return {};
   return worstOver(file, event, target, [&](Mode mode) {
     const std::optional<Behaviour> broken = onBreak(event.name, mode, event.at);
+    if (broken && isOnlyPresumed && worksOnHost(event))
+      return regionFault("host-work");
     if (broken && event.name == "failed-import")
       return regionFault("may-break");
     if (broken && mode == Mode::Compiled && followsBrokenLoop(file, event))
@@ -152,9 +169,7 @@ void checkGraphBreak(Examination &file) {
     if (event.what != Event::Break || isNamedByData(file.analysis, event))
       continue;
     const Probe *probe = probeOf(event.name);
-    const Wording &wording = *llvm::find_if(wordings, [&](const Wording &each) {
-      return StringRef(event.name).starts_with(each.form);
-    });
+    const Wording &wording = wordingOf(event.name);
     const bool isCall = probe && !probe->what.empty();
     const Node &callee = (*event.at)[0];
     file.offerFix(

@@ -16,7 +16,13 @@ FOLLOWS_FROM = {
     "constant-overflow": {"unsupported-dtype"},
     "value-overflow": {"unsupported-dtype"},
 }
-ON_XLA = {"unsupported-op", "broken-replicas", "device-checkpoint", "slow-loader", "unended-step"}
+ON_XLA = ["unsupported-op", "broken-replicas", "device-checkpoint", "slow-loader", "unended-step"]
+# The target on which a page's source code is faulty, if that is not a TPU's native stack.
+TARGETS = {
+    **dict.fromkeys(ON_XLA, "tpu-v5e:torch-xla"),
+    **dict.fromkeys(["graph-break", "recompilation"], "torch-compile"),
+    **dict.fromkeys(["host-upload", "unsafe-capture"], "h100:cuda-graphs"),
+}
 # The rules that only `fix` reports, with the inputs that their pages speak of.
 SAMPLES = {"value-overflow": {"x": np.full((1, 8), 300, np.float32)}}
 
@@ -44,7 +50,7 @@ for page in pages:
     text = page.read_text()
     assert output_of("rule", page.stem) == text, page
     target = re.search(r"With `(--target) (\S+)`:\s+```onnxtxt", text)
-    chip = "tpu-v5e:torch-xla" if page.stem in ON_XLA else "tpu-v5e"
+    chip = TARGETS.get(page.stem, "tpu-v5e")
     languages = {
         "onnxtxt": target.groups() if target else (),
         "cpp": ("--target", chip, *sys.argv[3:]),

@@ -163,7 +163,7 @@ def test_completion():
     assert complete("tensor-tidy check --format s") == ["sarif"]
     assert complete("tensor-tidy check m.onnx --target=hexa") == ["hexagon", "hexagon:qnn"]
     assert complete("tensor-tidy fix --target h100:c") == ["cuda-graphs"]
-    assert complete("tensor-tidy rule host") == ["host-sync"]
+    assert complete("tensor-tidy rule host") == ["host-sync", "host-upload"]
     # With nothing to offer, the shell offers files.
     assert complete("tensor-tidy check --fix ") == complete("tensor-tidy check -o ") == []
     assert tidy("completion", "csh").code == 2

@@ -17,7 +17,7 @@ std::vector<std::string> everyChip(bool hasModel) {
   if (!hasModel)
     return builtinChipNames();
   std::vector<std::string> names = targetNames();
-  llvm::erase(names, defaultTarget);
+  std::erase_if(names, [](llvm::StringRef name) { return !name.contains(':'); });
   return names;
 }
 

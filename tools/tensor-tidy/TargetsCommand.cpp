@@ -143,6 +143,8 @@ public:
     heading("Behaviour", true);
     for (auto [name, behaviour] : llvm::zip(situationNames, stack.behaviours))
       line("  {:<22} {}: {}", name, nameOf(behaviour.effect), behaviour.cost);
+    if (const Behaviour &upload = stack.onUpload; upload.effect != Effect::Accepts)
+      line("  {:<22} {}: {}", "host-upload", nameOf(upload.effect), upload.cost);
     heading("Under torch.compile", !stack.whenCompiled.empty());
     for (auto [name, eager, compiled] :
          llvm::zip(situationNames, stack.behaviours, stack.whenCompiled))

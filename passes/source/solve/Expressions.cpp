@@ -399,7 +399,8 @@ Value Solver::combine(const Node &node, StringRef operation, const Value &left,
       noteArrival(right);
     }
     if (result.place != Place::Host && result.is(Type::Tensor)) {
-      noteFrozen(node, {"", &node[0], left});
+      if (!node.is(Kind::AugAssign))
+        noteFrozen(node, {"", &node[0], left});
       noteFrozen(node, {"", &node[1], right});
     }
   } else if (left.is(Type::Array) || right.is(Type::Array)) {

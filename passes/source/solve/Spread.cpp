@@ -88,6 +88,7 @@ private:
     if (way->second.cause && own.cause == task.function) {
       whole.cause = way->second.cause;
       whole.trains = way->second.trains;
+      whole.isInModel = way->second.isInModel;
       whole.calls.insert(whole.calls.begin(), way->second.calls.begin(), way->second.calls.end());
     }
     whole.doubt = own.doubt ? own.doubt : way->second.doubt;

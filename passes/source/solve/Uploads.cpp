@@ -138,7 +138,7 @@ void Solver::noteWriteUpload(const Node &subscript, const Value &object, const V
   const Node *loop = findAround(subscript, std::mem_fn(&Node::isLoop));
   if (!loop || loop == context.pace.cause || written.constant ||
       !(written.is(Type::Number) || (written.is(Type::Array) && source.is(Kind::Subscript))) ||
-      written.number.isData() || written.isSize ||
+      written.number.isData() || written.isSize || source.argument(0).is(Kind::String) ||
       findWithin(subscript, [](const Node &part) { return part.is(Kind::Slice); }))
     return;
   auto picksElement = [&](const Node &counter) {
