@@ -7,7 +7,9 @@ namespace {
 /// The message and the help.
 std::pair<std::string, std::string> describeWait(const Examination &file, const Occurrence &wait) {
   const std::string tensor = quoted(*wait.about, "a tensor");
-  const std::string reader = wait.at == wait.about ? "this test" : fmt::format("`{}`", wait.name);
+  const std::string reader = wait.at != wait.about ? fmt::format("`{}`", wait.name)
+                             : wait.name == "bool" ? "this test"
+                                                   : "Python";
   if (wait.reach.isTraced)
     return {fmt::format("{} needs the contents of {}, which is being traced", reader, tensor),
             fmt::format("compute with `{}` functions, and return the value to read it outside",

@@ -66,8 +66,8 @@ bool Solver::noteCounter(const Node &assignment, const Value &old, const Value &
   const Variable *variable = target.is(Kind::Name) ? frame->unit.variableOf(target) : nullptr;
   const bool isGlobal = variable && variable->scope == 0 && frame->scope.isFunction();
   if (!(target.is(Kind::Attribute) || isGlobal) || !old.is(Type::Number) ||
-      !change.is(Type::Number) || !(change.constant || change.isSize) || !context.pace.isStep() ||
-      findAround(assignment, std::mem_fn(&Node::isLoop)))
+      !change.is(Type::Number) || !(change.constant || (change.isSize && isField(target))) ||
+      !context.pace.isStep() || findAround(assignment, std::mem_fn(&Node::isLoop)))
     return false;
   // Dynamo makes a constant of an integer that a module or a global holds, and of no other.
   const Scope *owner = frame->scope.owner();

@@ -11,7 +11,8 @@ static ArrayRef<Node> indicesOf(const Node &subscript) {
 static bool isNamedAsMask(const Node &index) {
   return isOneOf(index.calleeName(), {"flatten", "reshape", "squeeze", "view"})
              ? isNamedAsMask(index[0][0])
-             : index.is(Kind::Name) && among<"masks">(index.word());
+             : index.is(Kind::Name) && among<"masks">(index.word()) &&
+                   !among<"not-masks">(index.word());
 }
 
 Value Solver::pickItem(const Value &container, const Node &index) {
