@@ -1,4 +1,4 @@
-#include "checks/source/Examination.h"
+#include "checks/source/Regions.h"
 #include "lint/targets/TorchSupport.h"
 
 namespace tidy::source {
@@ -48,17 +48,20 @@ void checkBatching(Examination &file, const Batching &batching) {
 } // namespace
 
 void checkDynamicShape(Examination &file) {
+  auto onVaryingSize = [&](const Event &event) {
+    return orAsCompiled(file, event, Situation::DynamicShape, inSituation(Situation::DynamicShape));
+  };
   for (const Occurrence &event : file.occurrences()) {
     if (event.what == Event::PadToLongest)
       reportPadding(file, event);
     else if (event.what == Event::Growth)
       file.report("dynamic-shape", event, "this tensor grows with every step",
                   "allocate the full length once, write each step at its index, and mask the rest",
-                  inSituation(Situation::DynamicShape));
+                  onVaryingSize(event));
     else if (event.what == Event::Sized && !event.followsData())
       file.report("dynamic-shape", event, sizeOf(event) + " changes from step to step",
                   "keep one size and mask the rest, or choose from a short list of sizes",
-                  inSituation(Situation::DynamicShape));
+                  onVaryingSize(event));
     else if (event.what == Event::TracedLength)
       file.report("dynamic-shape", event,
                   "the example that is traced is not padded to a fixed length",

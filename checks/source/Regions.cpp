@@ -134,6 +134,22 @@ BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situatio
   };
 }
 
+BehaviourOn orAsCompiled(const Examination &file, const Event &event, Situation situation,
+                         BehaviourOn eagerly) {
+  return [&file, &event, situation, eagerly = std::move(eagerly)](const Target &target) {
+    Behaviour behaviour = eagerly(target);
+    const Stack &stack = *target.stack;
+    const Behaviour &eager = stack.on(situation);
+    const size_t start = behaviour.cost.find(eager.cost);
+    if (stack.whenCompiled.empty() || behaviour.effect != eager.effect ||
+        start == std::string::npos || !isEnclosed(file, event, target))
+      return behaviour;
+    Behaviour compiled = stack.whenCompiled[static_cast<size_t>(situation)];
+    compiled.cost = behaviour.cost.replace(start, eager.cost.size(), compiled.cost);
+    return compiled;
+  };
+}
+
 Behaviour costOfCause(const Examination &file, const Event &event, const Target &target) {
   const bool isCount = event.cause == Origin::Count;
   const Situation situation = isCount ? Situation::DataDependentShape : Situation::HostSync;

@@ -35,6 +35,10 @@ std::optional<Behaviour> onBreak(StringRef form, Mode mode, const Node *at = nul
 /// For a wait, a branch or a size, given what it costs where no region counts.
 BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situation situation,
                       BehaviourOn plainly);
+/// The same for a size that varies or a missing operator, which no tracer minds, but which a
+/// vendor's stack may treat in another way under `torch.compile`.
+BehaviourOn orAsCompiled(const Examination &file, const Event &event, Situation situation,
+                         BehaviourOn eagerly);
 /// What the read or the selection costs that a branch or a size follows from.
 Behaviour costOfCause(const Examination &file, const Event &event, const Target &target);
 /// Which tracers a fix of the event must satisfy.

@@ -1,4 +1,4 @@
-#include "checks/source/Examination.h"
+#include "checks/source/Regions.h"
 #include "lint/targets/TorchSupport.h"
 #include "passes/source/library/Libraries.h"
 
@@ -12,8 +12,11 @@ void checkCall(Examination &file, const Occurrence &event) {
   const StringRef name = StringRef(event.name).rtrim('_');
   const bool mayBeOwn = !file.analysis.isCxx() && file.unit.pathOf((*event.at)[0]).empty() &&
                         llvm::is_contained(file.analysis.company.ownMethods, event.name);
-  auto behaviourOn = [name, mayBeOwn](const Target &target) {
-    Behaviour behaviour = onTorchCall(*target.stack, name);
+  const BehaviourOn onCall =
+      orAsCompiled(file, event, Situation::MissingOp,
+                   [name](const Target &target) { return onTorchCall(*target.stack, name); });
+  auto behaviourOn = [onCall, mayBeOwn](const Target &target) {
+    Behaviour behaviour = onCall(target);
     if (mayBeOwn && behaviour.effect > Effect::Unknown) {
       behaviour.effect = Effect::Unknown;
       behaviour.cost += "; but this may be the project's own method of that name";
