@@ -43,6 +43,7 @@ add_library(TidySourceChecks STATIC
   source/OutsideStrategy.cpp
   source/Recompilation.cpp
   source/Regions.cpp
+  source/Replays.cpp
   source/SlowLoader.cpp
   source/UncheckedCode.cpp
   source/UnendedStep.cpp

@@ -22,8 +22,11 @@ void reportNumberReads(const ShapeAnalysis &analysis, Reporter &reporter) {
   auto reads = [&](ir::NodeOp node) {
     return !isBookkeeping(node) && node->getNumRegions() == 0 && !reported.contains(node) &&
            llvm::any_of(node.getOutputs(), [&](mlir::Value result) {
+             // A truth value has no symbol, so only its tensor shows where it comes from.
+             const bool readsData = node.getOpType() == "item" && node.getNumOperands() > 0 &&
+                                    analysis.factOf(node.getOperand(0))->dependence.followsData();
              return isa<ir::NumberType>(result.getType()) &&
-                    analysis.factOf(result)->dependence.followsData();
+                    (readsData || analysis.factOf(result)->dependence.followsData());
            });
   };
   for (const std::vector<ir::NodeOp> &nodes :
@@ -59,7 +62,9 @@ void reportHiddenWaits(const ShapeAnalysis &analysis, Reporter &reporter) {
       const Stack &stack = *target.stack;
       // The finding of an operator that the target lacks covers its wait. An export to ONNX has
       // none.
-      const Behaviour &onWait = stack.on(Situation::HostSync);
+      Behaviour onWait = stack.on(Situation::HostSync);
+      if (stack.tracer == Tracer::Compile)
+        onWait = {Effect::Advises, "it stays within the graph, but the host waits", onWait.source};
       return knowsOnlyOnnx(stack) || onAtenOperator(stack, node).effect >= onWait.effect
                  ? Behaviour()
                  : onWait;

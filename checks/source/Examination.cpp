@@ -32,7 +32,10 @@ bool isGuarded(const Examination &file, const Event &event, const Target &target
       llvm::any_of(event.reach.enclosures,
                    [](const Enclosure &each) { return each.region == Region::Captured; }))
     return (when & whenCaptured) == 0;
-  const bool isCompiled = deviceOf(target) == always || isEnclosed(file, event, target);
+  if (target.stack->tracer == Tracer::Export)
+    return (when & whenExported) == 0;
+  const bool isCompiled =
+      target.stack->tracer == Tracer::Compile || isEnclosed(file, event, target);
   return (when & whenCompiled) == 0 ||
          (!isCompiled && (when & whenCaptured) == 0 && (when & whenGuarded) != 0);
 }
@@ -293,10 +296,12 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
         const bool isExcused = isNeeded && !isEnclosed(*this, event, target);
         if (behaviour.effect > Effect::Advises && (isExcused || isGuarded(*this, event, target))) {
           behaviour.effect = Effect::Advises;
-          behaviour.cost += isExcused
-                                ? "; but the program cannot do without this value"
-                                : "; but the code runs only when it is not compiled, or under "
-                                  "a flag for debugging";
+          behaviour.cost += isExcused ? "; but the program cannot do without this value"
+                            : target.stack->tracer == Tracer::Export
+                                ? "; but the code runs only in training, when it is not exported, "
+                                  "or under a flag for debugging"
+                                : "; but the code runs only when it is not compiled, or under a "
+                                  "flag for debugging";
         }
         return behaviour;
       });

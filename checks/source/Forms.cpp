@@ -87,6 +87,16 @@ std::optional<Span> spanOf(const Node &comparison) {
   return span;
 }
 
+/// What an earlier statement of the same block has given a name; else the node itself.
+const Node &expanded(const Node &node) {
+  const Node *value = &node;
+  for (const Node &earlier : statementOf(node).up().children())
+    if (node.is(Kind::Name) && earlier.end() <= node.start && earlier[0].is(Kind::Assign) &&
+        areSame(earlier[0][0], node))
+      value = &earlier[0][1];
+  return *value;
+}
+
 Settled settledBy(const Node &checked, const Node &condition) {
   if (areSame(checked, condition))
     return Settled::Yes;
@@ -96,7 +106,9 @@ Settled settledBy(const Node &checked, const Node &condition) {
   if (isInequality && condition.word() == "==" && areSame(checked[0], condition[0]) &&
       areSame(checked[1], condition[1]))
     return Settled::Yes;
-  if (known && asked && areSame(*known->subject, *asked->subject)) {
+  if (known && asked &&
+      (areSame(*known->subject, *asked->subject) ||
+       areSame(expanded(*known->subject), expanded(*asked->subject)))) {
     if ((known->least >= asked->least && known->most <= asked->most) ||
         known->least > asked->most || known->most < asked->least)
       return Settled::Yes;

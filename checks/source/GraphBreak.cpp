@@ -34,6 +34,8 @@ constexpr std::array wordings = std::to_array<Wording>({
      "decide outside the compiled function and pass a flag, or select with `torch.where`"},
     {"read-as-list-index", "{} was read from a tensor, and picks an item of a Python container",
      "stack the items, and index that tensor", "data-dependent-control-flow"},
+    {"loop-over-selection", "the length of this list depends on tensor values",
+     "give the tensor a fixed size, or keep it as a tensor", "data-dependent-shape"},
     {"math-of-read", "`math` needs the value of {}, which was read from a tensor", keepTensor},
     {"python-max-of-read", "Python compares {}, which was read from a tensor", keepTensor},
     {"length-of-selection", "`len` needs the size of {}, which depends on tensor values",
@@ -142,7 +144,8 @@ Behaviour breakOn(const Examination &file, const Occurrence &event, const Target
   // A training step cannot do without its backward pass, so nobody means to compile that.
   if (isOnlyPresumed && probe && probe->group == "backward")
     return {};
-  if ((event.when & whenCompiled) == 0)
+  // Behind `is_compiling`, it is where it should be. A flag for debugging leaves a note.
+  if ((event.when & (whenCompiled | whenExported)) == 0 && (event.when & whenCaptured) != 0)
     return {};
   return worstOver(file, event, target, [&](Mode mode) {
     const std::optional<Behaviour> broken = onBreak(event.name, mode, event.at);

@@ -47,9 +47,9 @@ Mode modeOf(const Examination &file, const Target &target, Region region) {
   case Tracer::None:
     return isCompiled && !stack.whenCompiled.empty() ? compiled : Mode::Plain;
   case Tracer::Compile:
-    return isInPython && region >= Region::Presumed ? compiled : Mode::Outside;
+    return isInPython && region >= Region::Unexported ? compiled : Mode::Outside;
   case Tracer::Export:
-    if (!isInPython || region < Region::Disabled)
+    if (!isInPython || region < Region::Disabled || region == Region::Unexported)
       return Mode::Outside;
     return region == Region::StrictlyExported ? Mode::StrictlyExported : Mode::Exported;
   case Tracer::Capture:
@@ -147,6 +147,17 @@ BehaviourOn orAsCompiled(const Examination &file, const Event &event, Situation 
     Behaviour compiled = stack.whenCompiled[static_cast<size_t>(situation)];
     compiled.cost = behaviour.cost.replace(start, eager.cost.size(), compiled.cost);
     return compiled;
+  };
+}
+
+BehaviourOn whenReplayed(const Examination &file, const Occurrence &event, StringRef fault,
+                         bool needsRegion) {
+  return [&file, &event, fault, needsRegion](const Target &target) {
+    return worstOver(file, event, target, [&](Mode mode) {
+      return mode == Mode::Captured && (!needsRegion || isEnclosed(file, event, target))
+                 ? regionFault(fault)
+                 : Behaviour();
+    });
   };
 }
 

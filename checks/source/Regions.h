@@ -39,10 +39,18 @@ BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situatio
 /// vendor's stack may treat in another way under `torch.compile`.
 BehaviourOn orAsCompiled(const Examination &file, const Event &event, Situation situation,
                          BehaviourOn eagerly);
+/// The fault, where the event is captured. With `needsRegion`, only by the program itself.
+BehaviourOn whenReplayed(const Examination &file, const Occurrence &event, StringRef fault,
+                         bool needsRegion);
 /// What the read or the selection costs that a branch or a size follows from.
 Behaviour costOfCause(const Examination &file, const Event &event, const Target &target);
 /// Which tracers a fix of the event must satisfy.
 Purpose purposeOf(const Examination &file, const Event &event);
+
+// Replays.cpp.
+inline constexpr StringRef unsafeCapture = "unsafe-capture";
+/// Reports what the code that replays a graph does wrong with its inputs and outputs.
+void checkReplays(Examination &file, const Occurrence &capture);
 
 // Forms.cpp.
 /// The entry of dynamo.toml for a wait, a branch or a size.

@@ -113,6 +113,23 @@ void reportNoRoots(Examination &file) {
         .isRemark = true;
 }
 
+/// Which code fixes a size that an export was told to leave free shows only when that runs.
+void reportFreeSizes(Examination &file) {
+  for (const Node *call : file.callsOf({"export"}))
+    if (const Node &sizes = call->argument(-1, "dynamic_shapes");
+        sizes.exists() && sizes.word() != "None" &&
+        roleOf(file.unit.pathOf((*call)[0])) == Role::Export)
+      file.report(
+              uncheckedCode, sizes, "whether the model leaves these sizes free is not checked",
+              "`len(x)`, `int`, `range` or a branch fixes a size; run the export, and check the "
+              "`.pt2` archive that it saves",
+              [](const Target &target) {
+                return target.stack->tracer == Tracer::Export ? mayHideBlocker(target)
+                                                              : Behaviour();
+              })
+          .isRemark = true;
+}
+
 } // namespace
 
 std::optional<unsigned> checkUncheckedCode(Examination &file, bool hasRoots) {
@@ -134,6 +151,7 @@ std::optional<unsigned> checkUncheckedCode(Examination &file, bool hasRoots) {
         gap.cause == Gap::MissingModule || (gap.cause == Gap::OtherFramework && hasRoots);
     first = first || isElsewhere ? first : gap.begin;
   }
+  reportFreeSizes(file);
   if (!hasRoots && gaps.empty() && !file.uses(Framework::None))
     reportNoRoots(file);
   return first;

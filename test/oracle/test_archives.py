@@ -125,6 +125,15 @@ def test_a_number_that_is_read_is_a_size_or_else_a_wait(path):
     assert dims(path, "y", "--input-value", "n=3") == [3]
 
 
+def test_a_truth_value_that_is_read_is_a_wait(path):
+    g = Graph()
+    truth = g.number("holds", f"Equality({symbol('u0')}, Integer(1))", "bool")
+    holds = g.call("aten.item.default", truth, g.input("m", dtype="bool"), line=2)
+    g.call("aten._assert_scalar.default", None, holds, assert_msg="holds")
+    g.call("aten.relu.default", g.tensor("y", 4), g.input("x", 4), line=3)
+    assert lines(save(path, g.program(u0=(0, 1)))) == [("host-sync", 2)]
+
+
 def test_an_assertion_that_a_pin_breaks_is_a_fault(path):
     g = unary("relu")
     even = g.number("even", f"Equality(Mod({symbol('s0')}, Integer(2)), Integer(0))", "bool")

@@ -18,7 +18,8 @@ constexpr StringRef roleNames =
     "model pretrained save compiling exporting has-cuda define-operator accelerator device-loader "
     "end-step "
     "xla-update launch collective trace-example export capture graphed disable opaque higher-order "
-    "capturing tracing logger handle scheduler compile transform vectorise trace-operands "
+    "under-dynamo under-export capturing tracing logger handle scheduler compile transform "
+    "vectorise trace-operands "
     "map-tree array-function array-library to-host to-device strategy keras-model keras-optimizer";
 
 struct Tables {

@@ -18,7 +18,7 @@ enum class Role : uint8_t {
   Device, Synchronize, Backward, Gradients, Distribution, Optimizer, CallFirst, Weight,
   WrapModel, Layer, Model, Pretrained, Save, Compiling, Exporting, HasCuda, DefineOperator, Accelerator, DeviceLoader,
   EndStep, XlaUpdate, Launch, Collective, TraceExample, Export, Capture, Graphed, Disable, Opaque,
-  HigherOrder, Capturing, Tracing, Logger, Handle, Scheduler, Compile, Transform, Vectorise,
+  HigherOrder, UnderDynamo, UnderExport, Capturing, Tracing, Logger, Handle, Scheduler, Compile, Transform, Vectorise,
   TraceOperands, MapTree, ArrayFunction, ArrayLibrary, ToHost, ToDevice, Strategy, KerasModel,
   KerasOptimizer
 };

@@ -87,6 +87,12 @@ const Node *latchOf(const Node &branch, const Value &condition, const Unit &unit
   });
 }
 
+bool isOptionalParameter(const Node &name, const Unit &unit) {
+  const Variable *variable = unit.variableOf(name);
+  return variable && variable->first && variable->first->up().is(Kind::Parameter) &&
+         variable->first->up()[1].word() == "None";
+}
+
 Odds opposite(Odds odds) {
   return odds == Odds::Even ? odds
                             : (odds == Odds::RarelyTrue ? Odds::RarelyFalse : Odds::RarelyTrue);
@@ -308,10 +314,16 @@ Value Solver::truthOf(const Node &node) {
     truth.fails = value.fails;
   }
   if (among<"compile-guards">(node.calleeName()) && truth.holds == always) {
-    truth.holds = whenCompiled;
-    truth.fails = always & ~whenCompiled;
+    truth.holds = whenCompiled | whenExported;
+    truth.fails = always & ~truth.holds;
   }
-  if (node.is(Kind::Name, Kind::Attribute) && !context.pace.isRare() &&
+  // A model is exported to predict.
+  if (node.is(Kind::Attribute) && node.word() == "training")
+    truth.holds &= ~whenExported;
+  if (node.is(Kind::Compare) && node[1].word() == "None" && context.pace.isInModel &&
+      among<"labels">(node[0].word()) && isOptionalParameter(node[0], frame->unit))
+    (node.word() == "is" ? truth.fails : truth.holds) &= ~whenExported;
+  if (node.is(Kind::Name, Kind::Attribute) && !context.pace.isRare() && !truth.isExact &&
       among<"rare-flags">(node.word()))
     truth.holds &= whenGuarded;
   const Variable *variable = frame->unit.variableOf(node);

@@ -111,6 +111,10 @@ void Solver::noteApplyBreak(const Call &call) {
   const Value &function = call.value(0);
   if (!derivesFrom(function, among<"autograd-bases">))
     return;
+  // Dynamo traces the backward pass along with the forward one.
+  if (const std::optional<Value> backward = memberOf(function, "backward");
+      backward && backward->scope)
+    noteEntry(*backward->scope);
   if (memberOf(function, "jvp") || memberOf(function, "vjp"))
     return noteBreak(*call.node, "autograd-function-with-jvp");
   for (auto [index, argument] : llvm::enumerate(call.arguments))

@@ -295,8 +295,10 @@ Value Solver::callModel(const Value &model, const Call &call, const Value &forwa
     activity.runsModel = before.runsModel;
     activity.holdsSteps = before.holdsSteps;
     // A compiled part of a model is no region of the step's own.
-    activity.entersRegion = before.entersRegion || method.wrapper;
+    activity.entersRegion = before.entersRegion;
   }
+  activity.entersRegion |= method.wrapper && method.wrapper->inner.wrapper &&
+                           method.wrapper->inner.wrapper->inner.opening;
   if (!result.is(Type::Unknown, Type::MaybeTensor, Type::Unset) && result.place != Place::Host)
     return result;
   if (isUnder(model.path, "torch.nn") && !model.scope)
@@ -541,7 +543,7 @@ Value Solver::functionValue(const Scope &function) {
     if (!kind.is(Type::Library) && !kind.wrapper)
       continue;
     if (kind.is(Type::Library) && roleOf(kind.path) == Role::DefineOperator) {
-      addHook(enclosed(plain, {Region::Opaque, &decorator}));
+      addHook(value = enclosed(plain, {Region::Opaque, &decorator}));
       continue;
     }
     const Value applied = decorator.is(Kind::Call) ? evaluateIn(*function.parent, decorator) : kind;

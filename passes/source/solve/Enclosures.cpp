@@ -12,7 +12,7 @@ Enclosure nested(const Enclosure &outer, const Enclosure &inner) {
   if (inner.region == Region::Inherited || outer.region == Region::Captured)
     return outer;
   // A tracer takes in a compiled function as it is. Only Dynamo heeds `disable`.
-  const bool isTakenIn = outer.region >= Region::Whole && inner.region >= Region::Presumed &&
+  const bool isTakenIn = outer.region >= Region::Whole && inner.region >= Region::Unexported &&
                          inner.region <= Region::Whole;
   return isTakenIn || (outer.region == Region::Exported && inner.region == Region::Disabled)
              ? outer
@@ -27,6 +27,10 @@ bool addOnce(std::vector<Enclosure> &all, const Enclosure &one) {
 }
 
 } // namespace
+
+Enclosure Enclosures::asSettled(const Enclosure &written) const {
+  return exports && written.region == Region::Presumed ? Enclosure{Region::Unexported} : written;
+}
 
 void Enclosures::flowFrom(Spot start) {
   for (std::vector<Spot> changed = {start}; !changed.empty();) {
@@ -45,6 +49,12 @@ void Enclosures::settle(ArrayRef<Spot> forwards) {
   };
   if (llvm::all_of(entries, isPlain))
     return;
+  exports = llvm::any_of(entries, [](const Entry &entry) {
+    return entry.callee && (entry.within.region == Region::Exported ||
+                            entry.within.region == Region::StrictlyExported);
+  });
+  for (Entry &entry : entries)
+    entry.within = asSettled(entry.within);
   std::set<Spot> called;
   std::vector<Enclosure> ofAnyModel;
   for (const Entry &entry : entries)
@@ -79,7 +89,7 @@ std::vector<Enclosure> Enclosures::around(const Reach &reach) const {
   std::vector<Enclosure> all;
   for (const Enclosure &outer :
        found == known.end() || found->second.empty() ? ArrayRef(presumed) : ArrayRef(found->second))
-    addOnce(all, nested(outer, reach.own));
+    addOnce(all, nested(outer, asSettled(reach.own)));
   return all;
 }
 

@@ -14,8 +14,11 @@ public:
   std::vector<Enclosure> around(const Reach &reach) const;
 
 private:
+  /// A program that says what it exports does not export its loops.
+  Enclosure asSettled(const Enclosure &written) const;
   void flowFrom(Spot start);
 
+  bool exports = false;
   std::vector<Entry> entries;
   std::map<Spot, std::vector<const Entry *>> callsBy;
   std::map<Spot, std::vector<Enclosure>> known;

@@ -84,6 +84,24 @@ bool Solver::noteCounter(const Node &assignment, const Value &old, const Value &
   return true;
 }
 
+void Solver::noteSetting(const Node &target, const Value &model, const Value &value) {
+  if (!isTorch() || !isInStep() || context.pace.isInModel || !model.is(Type::Model) ||
+      !value.is(Type::Number) || value.number.cause != Origin::Counter ||
+      value.element != Element::Integer)
+    return;
+  const Scope *forward = forwardOf(model);
+  if (forward)
+    record.use(*forward);
+  if (forward && findWithin(*forward->node, [&](const Node &use) {
+        return isField(use) && use.word() == target.word();
+      }))
+    emit({.what = Event::Recompile,
+          .node = &target,
+          .subject = &target,
+          .name = "counter",
+          .within = forward});
+}
+
 void Solver::noteRebinding(const Node &assignment, const Value &value) {
   const Node &target = assignment[0];
   if (!isTorch() || !isInStep() || !value.mayBeTensor() || value.place == Place::Host)
@@ -131,11 +149,16 @@ Value Solver::resized(const Call &call, Value list) {
 
 void Solver::noteUpdate(const Call &call) {
   // A scaler steps the optimizer that it is given.
-  const Value &optimizer = call.value(call.value(1).is(Type::Optimizer) ? 1 : 0);
+  const bool isScaled = call.value(1).is(Type::Optimizer);
+  const Value &optimizer = call.value(isScaled ? 1 : 0);
   if (isTorch() && optimizer.is(Type::Optimizer) && optimizer.maker &&
       isUnder(optimizer.path, "torch.optim"))
-    emit({Event::Update, call.node, round.schedulers.lookup(optimizer.maker),
-          lastPartOf(optimizer.path), Origin{Origin::None, optimizer.maker}});
+    emit({.what = Event::Update,
+          .node = call.node,
+          .subject = round.schedulers.lookup(optimizer.maker),
+          .name = lastPartOf(optimizer.path),
+          .origin = {Origin::None, optimizer.maker},
+          .amount = isScaled ? 1.0 : 0.0});
 }
 
 void Solver::noteFreshFunction(const Call &call, const Argument &function) {
@@ -161,8 +184,20 @@ void Solver::noteFreshFunction(const Call &call, const Argument &function) {
   emit({Event::Recompile, call.node, &written, "closure"});
 }
 
+void Solver::noteFreshDefinition(const Node &definition) {
+  if (isTorch() || !isInStep() || context.pace.isTraced || definition.decorators().empty() ||
+      isRemembered())
+    return;
+  if (const Wrapper *wrapper = functionValue(frame->unit.openedBy(definition)).wrapper;
+      wrapper && wrapper->tracer && !wrapper->options.empty() &&
+      roleOf(wrapper->options.back().value.path) == Role::Compile)
+    emit({Event::Recompile, wrapper->tracer, nullptr, "closure"});
+}
+
 void Solver::noteStaticArgument(const Node &at, const Argument &argument) {
   const Value &value = argument.value;
+  if (framework == Framework::Jax && !context.pace.isTraced && argument.node->isLambda())
+    emit({Event::Recompile, &at, argument.node, "closure"});
   if (!isTorch() && !context.pace.isTraced && value.is(Type::Number) &&
       value.number.cause == Origin::Counter && value.element != Element::Bool &&
       value.odds == Odds::Even)

@@ -176,7 +176,8 @@ void Solver::noteItemPicked(const Value &container, const Argument &index) {
   if (position.isOnDevice() && !container.isDict &&
       (position.element == Element::Integer || (context.pace.isTraced && container.isList)))
     read(Event::Read, *index.node, index, "int");
-  else if (position.is(Type::Number) && position.number.cause == Origin::Read)
+  else if (position.is(Type::Number, Type::Array) && !position.isMade &&
+           position.number.cause >= Origin::Copied)
     noteBreak(*index.node, "read-as-list-index", index.node, position.number);
 }
 

@@ -210,7 +210,7 @@ Value Solver::runClauses(const Node &comprehension, const Value &source, Origin:
 Value Solver::comprehend(const Node &node) {
   const Value source = iteratorOf(evaluate(node[1][1]), node[1][1]);
   bool isSteps = false;
-  Region region = Region::Inherited;
+  Region region = Region::Presumed;
   if (context.pace.isRare() && !context.isTrial &&
       (yieldsSteps(source) ||
        findWithin(node[0], [](const Node &part) { return part.is(Kind::Call); }))) {

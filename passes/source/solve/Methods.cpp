@@ -43,7 +43,7 @@ void Solver::noteTraining(const Call &call) {
                              (call.name == "gradient" && framework == Framework::TensorFlow);
   const bool steps =
       call.name == "step" &&
-      (receiver.is(Type::Optimizer) ||
+      (receiver.is(Type::Optimizer) || call.value(1).is(Type::Optimizer) ||
        derivesFrom(receiver, [](StringRef name) { return roleOf(name) == Role::Optimizer; }) ||
        (owner.declared == Declared::Nothing && namesAny(owner, among<"optimizers">) &&
         !namesAny(owner, among<"not-optimizers">)));
@@ -127,6 +127,9 @@ Value Solver::callModelMethod(const Call &call) {
                       .items;
     replace(call.operand(0), model);
   }
+  if (isOneOf(name, {"children", "named_children"}) && !model.items.empty())
+    return store.listOf(name == "children" ? store.itemOf(model)
+                                           : store.tupleOf({{Type::Text}, store.itemOf(model)}));
   if (among<"gives-weights">(name))
     return store.listOf(Value::tensor(model.place == Place::Unset ? Place::Unknown : model.place));
   if (among<"gives-named-weights">(name))

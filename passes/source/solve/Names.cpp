@@ -120,7 +120,8 @@ Value Solver::valueOf(const Variable &variable, const Unit &unit) {
   const bool isOwn = &scope == &frame->scope;
   if (isOwn && !(*frame)[variable].is(Type::Unset) && !variable.usage.isShared)
     return (*frame)[variable];
-  const bool isOnlyDeclared = variable.bindings == 1 || (!variable.imported.empty() && !isOwn);
+  const bool isOnlyDeclared = (variable.bindings == 1 && !variable.usage.isShared) ||
+                              (!variable.imported.empty() && !isOwn);
   if (const Value declared = isOnlyDeclared ? declaredValue(variable, unit) : Value();
       !declared.is(Type::Unset))
     return declared;
@@ -333,6 +334,7 @@ void Solver::bindItems(const Node &target, const Value &value) {
 void Solver::bindAttribute(const Node &target, const Value &value) {
   const Value object = evaluate(target[0]);
   noteWriteBreak(target, object);
+  noteSetting(target, object, value);
   if (const Variable *variable = frame->unit.variableOf(target))
     frame->set(*variable, value.loosened());
   if (const uint16_t owner = target[0].declaredClass)

@@ -53,7 +53,9 @@ Region Solver::regionOfStep(const Activity &did) const {
     return node.calleeName() == "capture_begin" ||
            (node.calleeName() == "graph" && roleOf(frame->unit.pathOf(node[0])) == Role::Capture);
   });
-  return did.entersRegion || warmsUp ? Region::Outside : Region::Inherited;
+  return did.entersRegion || warmsUp || (did.runsModel && round.compilesParts.contains(root))
+             ? Region::Outside
+             : Region::Presumed;
 }
 
 void Solver::open(Opening opening) {
@@ -79,7 +81,9 @@ void Solver::noteCaptureBound(const Node &statement) {
   const Node &call = statement[0];
   if (!isTorch() || !statement.is(Kind::Statement))
     return;
-  if (call.calleeName() == "capture_begin") {
+  if (call.calleeName() == "capture_begin" ||
+      (call.calleeName() == "enter_context" && call[1].is(Kind::Call) &&
+       roleOf(frame->unit.pathOf(call[1][0])) == Role::Capture)) {
     beginCapture(call, statement.up());
   } else if (call.calleeName() == "capture_end" && context.opening.region == Region::Captured) {
     context.pace = context.pace.cause == context.opening.at ? Pace() : context.pace;
@@ -97,13 +101,25 @@ Value Solver::enclosed(Value callable, Opening opening) {
   const bool isForAnyModel =
       (opening.region == Region::Compiled || opening.region == Region::Whole) &&
       (!root->isFunction() || isOneOf(root->name(), {"main", "train"}));
+  // Only a run within the region checks the arms that are seldom taken.
+  if (std::optional<Value> forward = opening.region == Region::Whole && isTorch()
+                                         ? memberOf(callable, "forward")
+                                         : std::nullopt) {
+    forward->opening = callable.opening;
+    traced(*forward, {}, *opening.at);
+  }
   // It may be a trainer that calls it, out of sight.
   for (const Value &each : callable.alternatives()) {
     const Value *inner = &each;
     while (inner->wrapper)
       inner = &inner->wrapper->inner;
     const Scope *code = inner->is(Type::Function) ? inner->scope : forwardOf(*inner);
-    if (code || (inner->is(Type::Model) && isForAnyModel))
+    const bool isLayer = inner->is(Type::Model) && !code && isUnder(inner->path, "torch.nn") &&
+                         !inner->path.ends_with("Sequential");
+    if (inner->is(Type::Model) && (code || isLayer) && opening.region <= Region::Whole &&
+        isInGraph(opening.region) && context.pace.isRare())
+      round.compilesParts.insert(root);
+    if (code || (inner->is(Type::Model) && isForAnyModel && !isLayer))
       addEntry(nullptr, code ? code->node : nullptr, opening);
   }
   return callable;
@@ -159,6 +175,10 @@ std::optional<Value> Solver::callRegion(Role role, StringRef path, const Call &c
     const Call operands = call.with(call.arguments.back().value.is(Type::Container)
                                         ? call.arguments.back().value.items
                                         : ArrayRef<Value>());
+    // Its functions must each be one graph, wherever it is called.
+    const llvm::SaveAndRestore outside(context);
+    const llvm::SaveAndRestore own(activity.entersRegion);
+    open({Region::Whole, call.node});
     Value result;
     for (const Argument &argument : call.arguments)
       if (argument.value.is(Type::Function, Type::Model))

@@ -231,6 +231,10 @@ void Solver::noteHook(const Call &call) {
   // One whose handle is kept may be removed, and one under a condition may be for debugging.
   const bool stays = call.node->up().is(Kind::Statement) &&
                      !findAround(*call.node, [](const Node &above) { return above.is(Kind::If); });
+  // It runs wherever its module does.
+  if (const Scope *forward = call.isMethod ? forwardOf(call.value(0)) : nullptr;
+      forward && hook.scope && hook.is(Type::Function))
+    addEntry(forward->node, hook.scope->node, {});
   if (stays && hook.is(Type::Function))
     addHook(hook);
   else
@@ -242,6 +246,8 @@ void Solver::noteForward(const Node &target, const Value &function) {
     return;
   if (function.wrapper && function.wrapper->inner.opening && target.is(Kind::Attribute))
     replace(target[0], enclosed(evaluate(target[0]), *function.wrapper->inner.opening));
+  else if (function.opening && target.is(Kind::Attribute))
+    replace(target[0], enclosed(evaluate(target[0]), *function.opening));
   else if (function.is(Type::Function) && function.scope)
     addHook(function);
   else if (const Node &assignment = target.up(); assignment.is(Kind::Assign))

@@ -229,6 +229,10 @@ void Solver::emit(const Note &note) {
        .when = context.when,
        .place = note.place,
        .guess = isGuess ? record.spotOf(root->node) : Spot()});
+  if (note.within) {
+    events.back().reach.function = record.spotOf(note.within->node);
+    events.back().reach.own = {};
+  }
   if ((note.what == Event::Branch || note.what == Event::Sized) && note.origin.isData() &&
       !note.node->contains(*note.origin.at) && !context.doubt)
     emit({.what = Event::Decides,

@@ -167,6 +167,8 @@ private:
     Place place = Place::Unset;
     double amount = 0;
     std::optional<Pace> pace;
+    /// The function whose regions count, if that is not the one at hand.
+    const Scope *within = nullptr;
   };
 
   struct ClassFacts {
@@ -492,6 +494,9 @@ private:
   void notePosition(const Node &at, const Argument &position, const Value &tensor);
   /// For `n += 1` and `n = n + 1`. Returns whether it counts the calls.
   bool noteCounter(const Node &assignment, const Value &old, const Value &change);
+  /// A step gives a model's field a new number.
+  void noteSetting(const Node &target, const Value &model, const Value &value);
+  void noteFreshDefinition(const Node &definition);
   void noteRebinding(const Node &assignment, const Value &value);
   /// The list, once a step has added an item to it or taken one.
   Value resized(const Call &call, Value list);
@@ -579,6 +584,8 @@ private:
     std::set<Spot> rollouts;
     llvm::DenseSet<uint64_t> opened;
     llvm::DenseSet<uint64_t> entered;
+    /// The roots whose set-up has compiled a model or a part of one, which their loops then run.
+    llvm::DenseSet<const Scope *> compilesParts;
     /// By the call that makes an optimizer, that of its scheduler.
     llvm::DenseMap<const Node *, const Node *> schedulers;
     /// The ways in which the wrappers of other files' decorators have been run.

@@ -50,6 +50,7 @@ bool Solver::execute(const Node &statement) {
     executeAssert(statement);
     return true;
   case Kind::Function:
+    noteFreshDefinition(statement);
     if (const Variable *variable = frame->scope.find(statement.word());
         variable && variable->bindings > 1 && variable->imported.empty())
       frame->set(*variable, functionValue(frame->unit.openedBy(statement)));
@@ -131,8 +132,7 @@ bool Solver::executeWith(const Node &statement) {
     context.skipsGradients |= among<"no-gradients">(manager.calleeName());
     if (value.is(Type::Object) && value.path.ends_with("Lock"))
       noteBreak(manager, "with-lock");
-    if (isTorch() && manager.is(Kind::Call) &&
-        roleOf(frame->unit.pathOf(manager[0])) == Role::Capture)
+    if (isTorch() && value.is(Type::Object) && roleOf(value.path) == Role::Capture)
       beginCapture(manager, statement.last());
     if (among<"runs-eagerly">(manager.calleeName()))
       context.pace = {};

@@ -89,6 +89,7 @@ struct Event {
     /// State gets a new tensor, which is made from the old one.
     Rebound,
     /// An optimizer steps. The origin makes it, and the subject sets its learning rate.
+    /// The amount is 1 if a scaler steps it.
     Update,
     /// The subject is captured by hand, from this node on.
     Capture,

@@ -217,6 +217,8 @@ std::optional<Value> Solver::readTensor(const Call &call) {
   // Torch gives no array of a tensor on a device, so a program that works has it on the host.
   const bool mustBeOnHost =
       call.name == "numpy" && isTorch() && tensor.value.place != Place::Device;
+  if (call.name == "tolist" && tensor.value.extent.cause == Origin::Count)
+    noteBreak(*call.node, "loop-over-selection", tensor.node, tensor.value.extent);
   if (call.name == "numpy")
     noteBreak(*call.node, "numpy", tensor.node);
   if (call.name == "tolist")

@@ -121,7 +121,7 @@ std::optional<Value> Solver::callXla(Role role, const Call &call) {
 std::optional<Value> Solver::callTorch(Role role, StringRef path, const Call &call) {
   if (role == Role::Loader)
     return makeLoader(call);
-  if (role == Role::DataInMemory || role == Role::Handle)
+  if (role == Role::DataInMemory || role == Role::Handle || role == Role::Capture)
     return Value{.type = Type::Object, .path = path};
   if (!isTorch())
     return isUnder(path, "torch") ? std::optional(Value{Type::Array, Place::Host}) : std::nullopt;
@@ -192,11 +192,15 @@ std::optional<Value> Solver::callTorch(Role role, StringRef path, const Call &ca
       read(Event::Copy, *call.node, call.arguments.front(), call.name);
     return Value::ofNumber();
   case Role::Compiling:
+  case Role::UnderDynamo:
+  case Role::UnderExport:
   case Role::Capturing:
   case Role::Tracing: {
-    const Conditions holds = role == Role::Compiling   ? whenCompiled
-                             : role == Role::Capturing ? whenCaptured
-                                                       : ordinarily;
+    const Conditions holds = role == Role::Compiling     ? whenCompiled | whenExported
+                             : role == Role::UnderDynamo ? whenCompiled
+                             : role == Role::UnderExport ? whenExported
+                             : role == Role::Capturing   ? whenCaptured
+                                                         : ordinarily;
     return Value{.type = Type::Number,
                  .element = Element::Bool,
                  .holds = holds,
@@ -206,7 +210,10 @@ std::optional<Value> Solver::callTorch(Role role, StringRef path, const Call &ca
     // What runs only with CUDA today is still to be ported.
     return Value{.type = Type::Number, .element = Element::Bool, .fails = always & ~onCudaDevices};
   case Role::Exporting:
-    return Value{.type = Type::Number, .element = Element::Bool, .odds = Odds::RarelyTrue};
+    return Value{.type = Type::Number,
+                 .element = Element::Bool,
+                 .odds = Odds::RarelyTrue,
+                 .holds = whenGuarded};
   case Role::DefineOperator:
     for (const Argument &argument : call.arguments)
       if (argument.value.is(Type::Function))

@@ -238,8 +238,7 @@ Value ValueStore::itemOf(const Value &container) {
     return item;
   }
   if (container.is(Type::Model))
-    return container.path.ends_with("ModuleList") && !container.items.empty() &&
-                   isChoosable(container.items.front())
+    return !container.items.empty() && isChoosable(container.items.front())
                ? container.items.front()
                : Value{Type::Model};
   // A row of an accessor, in C++.

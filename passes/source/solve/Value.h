@@ -45,15 +45,16 @@ enum class Element : uint8_t { Unset, Bool, Integer, Unknown, Float };
 enum class Odds : uint8_t { Even, RarelyTrue, RarelyFalse };
 
 /// The runs in which something happens: a bit for each kind of device in a run that is compiled,
-/// the same for one that is captured, and again for one that is known to be eager or watched.
+/// the same for one that is captured or exported, and for one that is known to be eager or watched.
 using Conditions = uint16_t;
-inline constexpr Conditions onXlaDevices = 0b001'001'001;
-inline constexpr Conditions onCudaDevices = 0b010'010'010;
-inline constexpr Conditions onOtherDevices = 0b100'100'100;
-inline constexpr Conditions whenCompiled = 0b000'000'111;
-inline constexpr Conditions whenCaptured = 0b000'111'000;
-inline constexpr Conditions whenGuarded = 0b111'000'000;
-inline constexpr Conditions ordinarily = whenCompiled | whenCaptured;
+inline constexpr Conditions onXlaDevices = 0b001'001'001'001;
+inline constexpr Conditions onCudaDevices = 0b010'010'010'010;
+inline constexpr Conditions onOtherDevices = 0b100'100'100'100;
+inline constexpr Conditions whenCompiled = 0b000'000'000'111;
+inline constexpr Conditions whenCaptured = 0b000'000'111'000;
+inline constexpr Conditions whenExported = 0b000'111'000'000;
+inline constexpr Conditions whenGuarded = 0b111'000'000'000;
+inline constexpr Conditions ordinarily = whenCompiled | whenCaptured | whenExported;
 inline constexpr Conditions always = ordinarily | whenGuarded;
 
 /// What encloses some code. Those from `Compiled` on are written in the program.
@@ -66,6 +67,8 @@ enum class Region : uint8_t {
   Opaque,
   /// Under `torch.compiler.disable`.
   Disabled,
+  /// As the next, but in a loop of a program that exports something else.
+  Unexported,
   /// In a step with no region of its own, or in a `forward` with no known caller.
   Presumed,
   Compiled,
