@@ -75,20 +75,39 @@ target_link_libraries(TidyGraphFixits PUBLIC TidyGraphPasses
 add_dependencies(TidyGraphFixits TidyGraphForms)
 
 add_library(TidySourceFixits STATIC
+  source/Arms.cpp
+  source/AssertOnDevice.cpp
   source/Choose.cpp
+  source/ComputeInPython.cpp
+  source/Conditions.cpp
+  source/CopyInPlace.cpp
+  source/DropEmptyTest.cpp
   source/FixBuilder.cpp
+  source/GuardLogging.cpp
   source/Imports.cpp
   source/IndexOnDevice.cpp
+  source/KeepAsBuffer.cpp
   source/KeepScalarOnDevice.cpp
+  source/Lines.cpp
+  source/MakeOnDevice.cpp
   source/MaskInPlace.cpp
+  source/MaskSlice.cpp
   source/Names.cpp
+  source/Options.cpp
   source/PadToFixedLength.cpp
+  source/Postponement.cpp
+  source/QueueOnDevice.cpp
+  source/ReadAtOnce.cpp
   source/ReadOnlyWhenUsed.cpp
   source/Removal.cpp
+  source/SelectInJax.cpp
   source/SelectWithWhere.cpp
+  source/SliceForList.cpp
+  source/TestRateFirst.cpp
   source/TotalOnDevice.cpp
   source/Unblend.cpp
   source/UseDevice.cpp
+  source/UseTensorMethod.cpp
   source/move/Calls.cpp
   source/move/Device.cpp
   source/move/Move.cpp

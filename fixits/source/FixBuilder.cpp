@@ -84,6 +84,28 @@ FixBuilder::FixBuilder(const Analysis &analysis, const Node &anchor)
     risk(quotation.str());
 }
 
+bool FixBuilder::callsBuiltin(const Node &call, std::initializer_list<StringRef> names) {
+  return call.is(Kind::Call) && isOneOf(call[0].word(), names) &&
+         (call[0].is(Kind::Library) || (call[0].is(Kind::Name) && call[0].link == 0));
+}
+
+const Node *FixBuilder::tensorReadBy(const Node &node) const {
+  if (const Node *tensor = analysis.tensorReadBy(node))
+    return tensor;
+  return callsBuiltin(node, {"int"}) && node.count == 2 && guessOf(node[1]).isOnDevice() ? &node[1]
+                                                                                         : nullptr;
+}
+
+bool FixBuilder::isHostQuery(const Node &call) const {
+  if (isOneOf(call.calleeName(), {"len", "size", "dim", "numel"}))
+    return true;
+  const std::string path = unit.certainPathOf(call[0]);
+  return callsBuiltin(call, {"isinstance", "hasattr"}) ||
+         isOneOf(path,
+                 {"torch.finfo", "torch.iinfo", "torch.is_grad_enabled", "torch.is_tensor"}) ||
+         (callsBuiltin(call, {"float"}) && call[1].is(Kind::String));
+}
+
 std::string FixBuilder::withNames(StringRef pattern) {
   std::string result;
   while (!pattern.empty()) {
@@ -116,15 +138,18 @@ std::string FixBuilder::operand(const Node &node) {
   if (isPointedTo(node))
     return "(*" + (node.is(Kind::Convert) && node.word() == "->" ? operand(node[0]) : text(node)) +
            ")";
+  return isPostfix(node) ? text(node) : "(" + text(node) + ")";
+}
+
+bool FixBuilder::isPostfix(const Node &node) const {
   const StringRef own = node.text();
-  const bool isPostfix = analysis.isCxx()
-                             ? node.is(Kind::Name, Kind::Attribute, Kind::Call, Kind::Subscript) ||
-                                   (node.is(Kind::Convert) && llvm::isAlpha(own.front())) ||
-                                   (node.is(Kind::Number, Kind::Constant) &&
-                                    own.find_first_of(" +-*/%<>?&|^!~(") == StringRef::npos)
-                             : node.is(Kind::Name, Kind::Attribute, Kind::Call, Kind::Subscript) &&
-                                   !own.contains('\n') && !node.has(Awaited);
-  return isPostfix ? text(node) : "(" + text(node) + ")";
+  if (!analysis.isCxx())
+    return node.is(Kind::Name, Kind::Attribute, Kind::Call, Kind::Subscript) &&
+           !own.contains('\n') && !node.has(Awaited);
+  return node.is(Kind::Name, Kind::Attribute, Kind::Call, Kind::Subscript) ||
+         (node.is(Kind::Convert) && llvm::isAlpha(own.front())) ||
+         (node.is(Kind::Number, Kind::Constant) &&
+          own.find_first_of(" +-*/%<>?&|^!~(") == StringRef::npos);
 }
 
 std::string FixBuilder::scalar(const Node &node) {
@@ -297,8 +322,10 @@ const Node *FixBuilder::effectIn(const Node &node) const {
       return part[0].has(Resolved) || part.has(Impure) ||
              isOneOf(part.calleeName(), {"forward", "print", "backward", "step"}) ||
              !(part[0].is(Kind::Library) || part[0][0].declared == Declared::Tensor);
-    return !isOneOf(part.calleeName(),
-                    {"len", "size", "dim", "numel", "item", "float", "int", "bool"});
+    if (isOneOf(part.calleeName(), {"any", "all"}) && guessOf(part).mayBeTensor())
+      return false;
+    return !isHostQuery(part) && !isUnder(unit.certainPathOf(part[0]), "jax.numpy") &&
+           !isOneOf(part.calleeName(), {"item", "float", "int", "bool"});
   });
 }
 

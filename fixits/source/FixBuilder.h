@@ -22,6 +22,15 @@ public:
   Guess guessOf(const Node &node) const { return analysis.guessOf(node); }
   const Code &codeOf(const Node &node) const { return routine.codeOf(&node); }
   const Certain &certain(const Node &node) const { return codeOf(node).value; }
+  /// The tensor of `t.item()`, `float(t)`, `int(t)` or `bool(t)`; else null.
+  const Node *tensorReadBy(const Node &node) const;
+  bool hasRead(const Node &node) const {
+    return findWithin(node, [&](const Node &part) { return tensorReadBy(part); });
+  }
+  /// Whether the call is of this builtin of Python, or of the function of C++ that stands for it.
+  static bool callsBuiltin(const Node &call, std::initializer_list<StringRef> names);
+  /// Whether a call only works out a number or a fact on the host.
+  bool isHostQuery(const Node &call) const;
 
   // Text.
   /// One of the patterns of `spelling`, or one like them.
@@ -35,6 +44,8 @@ public:
   std::string argument(const Node &node) { return isPointedTo(node) ? operand(node) : text(node); }
   /// A host number, converted if torch has no scalar of its type.
   std::string scalar(const Node &node);
+  /// Whether `.method()` can follow it as it is.
+  bool isPostfix(const Node &node) const;
   /// A tensor with no axes that holds the one element of this one.
   std::string withoutAxes(const Node &tensor);
   /// The text of `root` with some nodes inside it replaced. They are in the order of the text.
@@ -42,10 +53,32 @@ public:
   /// `wanted`, with a number if the code already has that name.
   std::string freshName(const std::string &wanted) const;
 
+  // Lines.cpp. A passage is some statements, written as if they began in the first column.
+  /// Text from this statement, or all of it, as a part of a passage.
+  std::string passage(StringRef written, const Node &statement);
+  std::string passage(const Node &node);
+  /// The passage under an `if`, unless the condition is empty.
+  std::string under(const std::string &condition, const std::string &body);
+  std::string under(const std::string &condition, const std::string &body,
+                    const std::string &otherwise);
+  /// The passage one level further in.
+  std::string indented(StringRef body);
+  /// The passage as it must be written where this statement starts.
+  std::string laidOut(StringRef body, const Node &statement);
+  void replaceStatements(const Node &first, const Node &last, const std::string &body);
+
   // Names.cpp.
   /// The variables that surely have a value whenever the anchor runs, nearest first.
   SmallVector<const Variable *> visibleVariables() const;
-  bool isBoundAtAnchor(const Variable &variable) const;
+  bool isBoundAtAnchor(const Variable &variable) const { return isBoundAt(variable, anchor); }
+  /// The place is in the anchor's function.
+  bool isBoundAt(const Variable &variable, const Node &place) const;
+  /// Whether a name, a chain of attributes or a literal means there what it means where it stands.
+  bool meansTheSameAt(const Node &expression, const Node &place) const;
+  /// Of a name that belongs to the anchor's function, and that no other code can reach; else null.
+  const Variable *localOf(const Node &name) const;
+  /// What a local variable is given by its only assignment; anything else is its own value.
+  const Node &valueOf(const Node &node) const;
   SmallVector<const Node *> usesOf(const Variable &variable) const;
   void riskNeedingXla();
   /// How Python can spell this member of a module. If it cannot, the module is imported.
@@ -102,6 +135,11 @@ private:
 
 /// `x.cuda(...)` to `x.to(device, ...)`. In UseDevice.cpp.
 void replaceCudaMethod(FixBuilder &fix, const Node &call, const std::string &device);
+
+/// What is assigned to a target, also by `a, b = x, y`; else an absent node.
+const Node &assignedTo(const Node &target);
+/// The values that the class around a use of `self.name` assigns to it.
+SmallVector<const Node *> valuesOfField(const Unit &unit, const Node &field);
 
 /// Whether the node runs exactly once whenever its statement does.
 bool runsWithItsStatement(const Node &node);

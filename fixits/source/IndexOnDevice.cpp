@@ -5,9 +5,17 @@ namespace tidy::source {
 
 Fix indexOnDevice(const Analysis &analysis, const Occurrence &index) {
   const Node &place = *index.at;
-  if (place.count != 2 || index.about != &place[1])
+  if (!place.is(Kind::Subscript) || index.about != &place.last())
     return {};
   FixBuilder fix(analysis, place);
+  // Numbers before it take their axes away, and whole slices leave theirs.
+  const ArrayRef<Node> leading = place.children().drop_front().drop_back();
+  const bool areWhole = llvm::all_of(leading, [](const Node &each) { return each.text() == ":"; });
+  if (!leading.empty() &&
+      (analysis.isCxx() || !(areWhole || llvm::all_of(leading, [&](const Node &each) {
+                               return fix.guessOf(each).is(Type::Number);
+                             }))))
+    return {};
   const Node &user = place.up();
   if (isTarget(place) || isLostWrite(place) || (user.is(Kind::Subscript) && isTarget(user)) ||
       (user.is(Kind::Attribute) && user.word().ends_with("_")))
@@ -17,8 +25,12 @@ Fix indexOnDevice(const Analysis &analysis, const Occurrence &index) {
   if (!fix.guessOf(place[0]).isOnDevice())
     return fix.refuse("what is indexed may be no tensor on the device");
   fix.risk("the result is a copy where it was a view, and a negative index now fails");
-  fix.replace(place, fmt::format("{}.index_select(0, {}).squeeze(0)", fix.operand(place[0]),
-                                 fix.spelled(fix.spelling.asList, fix.operand(place[1]))));
+  std::string tensor = fix.operand(place[0]);
+  for (const Node &each : areWhole ? ArrayRef<Node>() : leading)
+    tensor += fmt::format("[{}]", fix.text(each));
+  fix.replace(place, fmt::format("{0}.index_select({1}, {2}).squeeze({1})", tensor,
+                                 areWhole ? leading.size() : 0,
+                                 fix.spelled(fix.spelling.asList, fix.operand(place.last()))));
   return fix.finish("index on the device with `index_select`");
 }
 

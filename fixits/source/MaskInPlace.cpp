@@ -110,8 +110,36 @@ bool isInfinity(const Node &node) {
                    (node.calleeName() == "float" && node[1].word().ends_with("inf"));
 }
 
+/// An index of the tensor, as a mask that broadcasts against it.
+std::string maskFor(FixBuilder &fix, const Node &mask, const Node &tensor) {
+  return fix.certain(tensor).hasShapeOf(fix.certain(mask))
+             ? fix.text(mask)
+             : fix.spelled(fix.spelling.alignedMask, fix.operand(mask), fix.operand(tensor));
+}
+
+/// `x[m] *= 2` to `x.copy_(where(m, x * 2, x))`. Only with a finite number is the gradient the
+/// same.
+Fix rewriteUpdate(FixBuilder &fix, const Node &place) {
+  const Node &update = place.up();
+  const Node &number = update[1];
+  const bool isLinear = isOneOf(update.word(), {"+", "-", "*"}) ||
+                        (update.word() == "/" && literalNumber(number).value_or(0) != 0);
+  if (!isLinear || !fix.guessOf(number).is(Type::Number) || isInfinity(number) ||
+      fix.hasRead(number))
+    return fix.refuse("the selected elements are not just scaled or shifted by a number");
+  fix.requirePure(place);
+  fix.risk("the number must be finite, and `copy_` throws if the tensor comes from `expand`");
+  const std::string name = fix.operand(place[0]);
+  fix.replace(update,
+              fix.spelled("{0}.copy_($where({1}, {0} {2} {3}, {0}))", name,
+                          maskFor(fix, place[1], place[0]), update.word(), fix.scalar(number)));
+  return fix.finish("select the new values with `where`");
+}
+
 Fix rewriteWrite(FixBuilder &fix, const Node &place) {
   const Node &write = place.up();
+  if (write.is(Kind::AugAssign) && !fix.analysis.isCxx() && MaskedRead::of(fix.analysis, place))
+    return rewriteUpdate(fix, place);
   if (!write.is(Kind::Assign) || write.has(Impure) || write[1].is(Kind::Assign) ||
       !(write.up().is(Kind::Statement) || fix.analysis.isCxx()) ||
       !MaskedRead::of(fix.analysis, place))
@@ -126,10 +154,7 @@ Fix rewriteWrite(FixBuilder &fix, const Node &place) {
   const Code &maskCode = fix.codeOf(mask);
   const Code &valueCode = fix.codeOf(value);
   proveMaskedWrite(fix, targetCode, maskCode, valueCode);
-  const std::string condition =
-      targetCode.value.hasShapeOf(maskCode.value)
-          ? fix.text(mask)
-          : fix.spelled(fix.spelling.alignedMask, fix.operand(mask), name);
+  const std::string condition = maskFor(fix, mask, target);
   auto select = [&](const std::string &values) {
     fix.replace(write, fix.spelled("{0}.copy_($where({1}, {2}, {0}))", name, condition, values));
     return fix.finish("select the new values with `where`", Claim::MaskedWrite);

@@ -31,7 +31,57 @@ bool captures(const Scope &lambda, const Variable &variable) {
 
 } // namespace
 
-bool FixBuilder::isBoundAtAnchor(const Variable &variable) const {
+const Node &assignedTo(const Node &target) {
+  const Node &user = target.up();
+  if (user.is(Kind::Assign) && &user[0] == &target)
+    return user[1];
+  const Node &values = user.is(Kind::Tuple) ? assignedTo(user) : absent();
+  return values.is(Kind::Tuple) && values.count == user.count ? values[&target - &user[0]]
+                                                              : absent();
+}
+
+SmallVector<const Node *> valuesOfField(const Unit &unit, const Node &field) {
+  SmallVector<const Node *> values;
+  const Scope *owner = unit.around(field).owner();
+  if (owner && field.is(Kind::Attribute) && isOneOf(field[0].word(), {"self", "this"}))
+    forEachWithin(*owner->node, [&](const Node &other) {
+      if (other.is(Kind::Attribute) && other.word() == field.word() &&
+          other[0].word() == field[0].word() && assignedTo(other).exists())
+        values.push_back(&assignedTo(other));
+    });
+  return values;
+}
+
+const Variable *FixBuilder::localOf(const Node &name) const {
+  const Variable *variable = name.is(Kind::Name) ? unit.variableOf(name) : nullptr;
+  return variable && &unit.scopeOf(*variable) == &scope && variable->exposure.empty() ? variable
+                                                                                      : nullptr;
+}
+
+const Node &FixBuilder::valueOf(const Node &node) const {
+  const Variable *variable = localOf(node);
+  const Node &value = variable && variable->bindings == 1 && variable->first
+                          ? assignedTo(*variable->first)
+                          : absent();
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a node lives in its unit.
+  return value.exists() ? value : node;
+}
+
+bool FixBuilder::meansTheSameAt(const Node &expression, const Node &place) const {
+  if (expression.is(Kind::String, Kind::Number, Kind::Library))
+    return expression.count == 0;
+  const bool isSetLater = findWithin(*scope.node, [&](const Node &other) {
+    return other.start >= place.start && areSame(other, expression) && isTarget(other);
+  });
+  if (isSetLater || expression.has(InMacro))
+    return false;
+  if (expression.is(Kind::Attribute))
+    return meansTheSameAt(expression[0], place);
+  const Variable *variable = expression.is(Kind::Name) ? unit.variableOf(expression) : nullptr;
+  return variable && (expression.word() == "this" || isBoundAt(*variable, place));
+}
+
+bool FixBuilder::isBoundAt(const Variable &variable, const Node &place) const {
   const Scope &binder = unit.scopeOf(variable);
   if (!variable.first)
     return false;
@@ -47,15 +97,15 @@ bool FixBuilder::isBoundAtAnchor(const Variable &variable) const {
   // While a constructor initialises the fields, some of them have no value yet.
   if (binder.isClass() && analysis.isCxx())
     return function->owner() == &binder && !function->isDecorated("staticmethod") &&
-           !statementOf(anchor).has(Implicit);
+           !statementOf(place).has(Implicit);
   if (analysis.isCxx() && &statement.up() == &unit.root() && !statement.word().empty() &&
       !scope.qualifiedName.starts_with((statement.word() + "::").str()))
     return false;
   if (!statement.is(Kind::Statement, Kind::Import))
     return false;
   // A function is taken to run after the scope around it has been set up.
-  const bool isEarlier = statement.end() <= anchor.start;
-  return (isEarlier && statement.up().contains(anchor)) ||
+  const bool isEarlier = statement.end() <= place.start;
+  return (isEarlier && statement.up().contains(place)) ||
          (!analysis.isCxx() && &binder != &scope && scope.isFunction() && !binder.parent &&
           &statement.up() == binder.node);
 }

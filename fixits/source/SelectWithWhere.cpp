@@ -1,169 +1,47 @@
-#include "fixits/source/FixBuilder.h"
+#include "fixits/source/Arms.h"
+#include "fixits/source/Conditions.h"
 #include "fixits/source/Rewrites.h"
 
 namespace tidy::source {
 namespace {
 
-/// The two values between which a branch chooses, and what to write before the choice.
-struct Alternatives {
-  const Node *whenTrue = nullptr;
-  const Node *whenFalse = nullptr;
-  /// Where the replaced code ends.
-  const Node *last = nullptr;
-  std::string prefix;
-  bool returns = false;
-  /// Whether there is no `else`, so that the variable keeps its value.
-  bool keeps = false;
-};
+/// Of several, the latest counts.
+enum class LayerSort : uint8_t { Pure, Unknown, HasEffects };
 
-const Node &onlyStatementOf(const Node &arm) {
-  return arm.is(Kind::Block) && arm.count == 1 ? arm[0] : absent();
+bool namesEffects(const Node &node) {
+  const StringRef name = node.is(Kind::Name, Kind::Attribute, Kind::Library) ? node.word() : "";
+  return llvm::any_of(
+      std::array{"dropout", "droppath", "drop_path", "batchnorm", "batch_norm", "rrelu"},
+      [&](StringRef part) { return name.contains_insensitive(part); });
 }
 
-const Node &assignmentIn(const Node &statement) {
-  const Node &assignment = statement[0];
-  return statement.is(Kind::Statement) && statement.count == 1 && assignment.is(Kind::Assign) &&
-                 !assignment.has(Declares) && assignment[0].is(Kind::Name, Kind::Attribute) &&
-                 !assignment[1].is(Kind::Assign)
-             ? assignment
-             : absent();
+LayerSort sortOfNewLayer(const Unit &unit, const Node &made) {
+  const Scope *own = unit.definitionOf(unit.variableOf(made[0]));
+  if (findWithin(made, namesEffects) || (own && findWithin(*own->node, namesEffects)))
+    return LayerSort::HasEffects;
+  if (!made.is(Kind::Call) || !isUnder(unit.certainPathOf(made[0]), "torch.nn"))
+    return LayerSort::Unknown;
+  const StringRef name = made.calleeName();
+  if (name != "Sequential")
+    return name.starts_with("Conv") ||
+                   isOneOf(name, {"Linear", "Bilinear", "LayerNorm", "RMSNorm", "GroupNorm", "GELU",
+                                  "Tanh", "Sigmoid", "Softmax"}) ||
+                   (isOneOf(name, {"ReLU", "SiLU"}) && made.count == 1)
+               ? LayerSort::Pure
+               : LayerSort::Unknown;
+  LayerSort sort = made.count > 1 ? LayerSort::Pure : LayerSort::Unknown;
+  for (const Node &part : made.children().drop_front())
+    sort = std::max(sort, sortOfNewLayer(unit, part));
+  return sort;
 }
 
-std::optional<Alternatives> alternativesOf(FixBuilder &fix, const Node &branch) {
-  if (branch.is(Kind::Conditional))
-    return Alternatives{&branch[1], &branch[2], &branch};
-  // An `elif` is no statement of its own.
-  if (branch[3].exists() || !(branch.up().is(Kind::Block) || fix.analysis.isCxx()))
-    return std::nullopt;
-  const Node &first = onlyStatementOf(branch[1]);
-  if (first.is(Kind::Return)) {
-    const Node &other = branch[2].exists() ? onlyStatementOf(branch[2]) : neighbourOf(branch, 1);
-    if (!other.is(Kind::Return))
-      return std::nullopt;
-    return Alternatives{&first[0], &other[0], branch[2].exists() ? &branch : &other, "return ",
-                        true};
-  }
-  const Node &one = assignmentIn(first);
-  const Node &other = assignmentIn(onlyStatementOf(branch[2]));
-  // With no `else` the variable keeps its value, which must exist if the new one is made from it.
-  const Node *kept = findWithin(one[1], [&](const Node &part) { return areSame(part, one[0]); });
-  if (!one.exists() || !(branch[2].exists() ? areSame(one[0], other[0]) : kept != nullptr))
-    return std::nullopt;
-  return Alternatives{&one[1], other.exists() ? &other[1] : kept,
-                      &branch, fix.text(one[0]) + " = ",
-                      false,   !other.exists()};
-}
-
-/// What a read gives, as a tensor with no axes.
-struct LiftedRead {
-  std::string text;
-  DTypes types;
-};
-
-/// The tensor is converted as the read would convert its element.
-LiftedRead liftRead(FixBuilder &fix, const Node &read, const Node &tensor) {
-  const Code &code = fix.codeOf(tensor);
-  const std::string text = fix.withoutAxes(tensor);
-  const DTypes own = code.value.types;
-  const Declared type = read.calleeName() == "bool"    ? Declared::Bool
-                        : read.calleeName() == "float" ? Declared::Double
-                                                       : read.declared;
-  proveTensor(fix, code);
-  if (read.has(Unsigned) && !code.value.counts)
-    fix.settle(Precondition::ExactTest, "the read wraps a negative number, and the test does not");
-  switch (type) {
-  case Declared::Bool:
-    proveTruthTest(fix, code);
-    return {own == DType::Bool ? text : fix.spelled(fix.spelling.isNotZero, text), DType::Bool};
-  case Declared::Integer:
-    return {own == DType::Int64 ? text : fix.spelled(fix.spelling.toLong, text), DType::Int64};
-  case Declared::Float:
-    return {own == DType::Float ? text : fix.spelled(fix.spelling.toFloat, text), DType::Float};
-  case Declared::Double:
-    // Not every device has float64.
-    if (fix.analysis.isCxx() && own.has(DTypes::complexes()))
-      fix.settle(
-          Precondition::ExactTest,
-          fmt::format("the test throws if `{}` is complex, where the read took its real part",
-                      code.text));
-    // Two large integers may become one `double`.
-    return {text, own.has(DType::Int64) ? own | DType::Double : own};
-  default:
-    return {text, own};
-  }
-}
-
-std::string liftComparison(FixBuilder &fix, const Node &comparison) {
-  std::array<std::string, 2> sides;
-  SmallVector<DTypes, 2> tensors;
-  const Node *number = nullptr;
-  for (auto [side, node] : llvm::zip(sides, comparison.children())) {
-    const Node *tensor = fix.analysis.tensorReadBy(node);
-    if (!tensor) {
-      if (const Guess value = fix.guessOf(node); value.isData || value.mayBeTensor())
-        return "";
-      side = fix.scalar(node);
-      number = &node;
-      continue;
-    }
-    const LiftedRead lifted = liftRead(fix, node, *tensor);
-    side = lifted.text.ends_with(" != 0") ? "(" + lifted.text + ")" : lifted.text;
-    tensors.push_back(lifted.types);
-    if (comparison.has(Unsigned) && !fix.certain(*tensor).counts)
-      fix.settle(
-          Precondition::ExactTest,
-          "the comparison is unsigned, and wraps a negative number where a tensor's does not");
-  }
-  if (tensors.empty())
-    return "";
-  if (!number)
-    proveComparison(fix, tensors[0], tensors[1]);
-  // A signed number would be converted to the unsigned type of the read.
-  else if (!comparison.has(Unsigned) || fix.certain(*number).constant >= 0)
-    proveComparison(fix, tensors[0], fix.codeOf(*number));
-  else
-    fix.settle(Precondition::ExactTest,
-               "the comparison is unsigned, and wraps a negative number where a tensor's does not");
-  return fmt::format("{} {} {}", sides[0], comparison.word(), sides[1]);
-}
-
-/// The condition as a boolean tensor with no axes; empty if it has no such form.
-std::string lift(FixBuilder &fix, const Node &condition) {
-  const Node *read = fix.analysis.tensorReadBy(condition);
-  if (read && condition.declared != Declared::Nothing) {
-    fix.settle(Precondition::ExactTest);
-    return liftRead(fix, condition, *read).text +
-           (condition.declared == Declared::Bool ? "" : " != 0");
-  }
-  if (const Node &tensor = read ? *read : condition; read || fix.guessOf(condition).isOnDevice()) {
-    proveTruthTest(fix, fix.codeOf(tensor));
-    const Certain &value = fix.certain(tensor);
-    if (value.types != DType::Bool)
-      return fix.spelled(fix.spelling.isNotZero, fix.withoutAxes(tensor));
-    return value.hasNoAxes() ? fix.text(tensor) : fix.withoutAxes(tensor);
-  }
-  if (condition.is(Kind::Compare) && condition.count == 2 &&
-      isOneOf(condition.word(), {"<", "<=", ">", ">=", "==", "!="}))
-    return liftComparison(fix, condition);
-  if (const StringRef name = condition.calleeName();
-      isOneOf(name, {"isnan", "isinf", "isfinite"}) &&
-      fix.unit.certainPathOf(condition[0]) == "math." + name.str()) {
-    read = fix.analysis.tensorReadBy(condition[1]);
-    fix.settle(Precondition::ExactTest,
-               fix.analysis.isCxx() ? "" : "the test no longer fails on a complex number");
-    return read ? fix.spelled(("$" + name + "({})").str(), liftRead(fix, condition[1], *read).text)
-                : "";
-  }
-  const std::string left = condition.is(Kind::Not, Kind::Boolean) ? lift(fix, condition[0]) : "";
-  if (left.empty() || condition.is(Kind::Not))
-    return left.empty() ? "" : fix.spelled("$logical_not({})", left);
-  const std::string right = lift(fix, condition[1]);
-  if (right.empty())
-    return "";
-  fix.requirePure(condition[1]);
-  fix.risk("the right side of the condition is now always evaluated");
-  return fix.spelled(condition.word() == "and" ? "$logical_and({}, {})" : "$logical_or({}, {})",
-                     left, right);
+/// By what its class assigns to the field that is called.
+LayerSort sortOfLayer(const Unit &unit, const Node &field) {
+  const SmallVector<const Node *> values = valuesOfField(unit, field);
+  LayerSort sort = values.empty() ? LayerSort::Unknown : LayerSort::Pure;
+  for (const Node *value : values)
+    sort = std::max(sort, sortOfNewLayer(unit, *value));
+  return sort;
 }
 
 /// What it means that this arm now runs on every call.
@@ -173,6 +51,10 @@ void judgeArm(FixBuilder &fix, const Node &arm) {
     const bool isCall = part.is(Kind::Call);
     const std::optional<TensorCall> call = fix.analysis.tensorCallAt(part);
     if (isCall && fix.guessOf(part).runsModel) {
+      if (sortOfLayer(fix.unit, part[0]) == LayerSort::HasEffects)
+        fix.refuse(fmt::format("`{}` draws random numbers or keeps statistics, and both arms would "
+                               "now run",
+                               part[0].text()));
       judgeUntakenModule(fix);
     } else if (call && call->isInPlace) {
       fix.refuse(fmt::format("`{}` writes in place, and both arms would now run", call->name));
@@ -181,7 +63,7 @@ void judgeArm(FixBuilder &fix, const Node &arm) {
                        literalNumber(call->operand(1)));
     } else if (isCall ? (isCxx ? fix.effectIn(part) == &part ||
                                      torchFunction(part.calleeName()).has(Trait::Reads)
-                               : !isOneOf(part.calleeName(), {"len", "size", "dim"}))
+                               : !fix.isHostQuery(part))
                       : fix.effectIn(part) == &part) {
       fix.refuse(fmt::format("`{}` may have side effects, and both arms would now run",
                              (isCall ? part[0] : part).text()));
@@ -196,15 +78,75 @@ void judgeArm(FixBuilder &fix, const Node &arm) {
     judgeLastCall(fix, last->name);
 }
 
-void judgeArms(FixBuilder &fix, const Alternatives &arms) {
-  judgeArm(fix, *arms.whenTrue);
-  judgeArm(fix, *arms.whenFalse);
-  const Guess one = fix.guessOf(*arms.whenTrue);
-  const Guess other = fix.guessOf(*arms.whenFalse);
+/// Whether a condition rests on a random draw, also through a few variables.
+bool restsOnDraw(const FixBuilder &fix, const Node &code, int depth = 3) {
+  return findWithin(code, [&](const Node &part) {
+    if (const Variable *variable = depth > 0 ? fix.localOf(part) : nullptr)
+      return llvm::any_of(fix.usesOf(*variable), [&](const Node *use) {
+        return !fix.guessOf(assignedTo(*use)).runsModel &&
+               restsOnDraw(fix, assignedTo(*use), depth - 1);
+      });
+    return part.is(Kind::Call) &&
+           isOneOf(part.calleeName().rtrim('_'), {"rand", "random", "uniform", "bernoulli"});
+  });
+}
+
+void judgeChoice(FixBuilder &fix, const Choice &choice) {
+  const Guess one = fix.guessOf(*choice.values[0]);
+  const Guess other = fix.guessOf(*choice.values[1]);
   if (one.place == Place::Host || other.place == Place::Host)
     fix.refuse("an arm is on the host, and the condition on the device");
   if (one.isScalar != other.isScalar)
     fix.refuse("one arm has no axes and the other may have some, and `where` would broadcast them");
+}
+
+/// Whether an arm is costly, or may give NaN where it is not taken, and `cond` can run both. That
+/// runs an arm again for its gradient, so a random draw in one would give a wrong gradient.
+bool suitsCond(const FixBuilder &fix, const Arms &arms) {
+  if (arms.choices.size() != 1 || !arms.preparation.empty())
+    return false;
+  bool gains = false;
+  for (const Node *arm : arms.code)
+    if (findWithin(*arm,
+                   [&](const Node &part) {
+                     if (part.is(Kind::Call) && fix.guessOf(part).runsModel) {
+                       gains = true;
+                       return sortOfLayer(fix.unit, part[0]) != LayerSort::Pure;
+                     }
+                     const std::optional<TensorCall> call = fix.analysis.tensorCallAt(part);
+                     if (!call)
+                       return fix.effectIn(part) == &part;
+                     gains |= (call->has(Trait::Singular) && !literalNumber(call->operand(1))) ||
+                              isOneOf(call->name, {"matmul", "mm", "bmm", "linear"});
+                     return call->isInPlace || call->has(Trait::Random) ||
+                            torchFunction(call->name).dataShape.has_value();
+                   }) ||
+        fix.hasRead(*arm))
+      return false;
+  // It lets no result be a view of an operand.
+  return gains && llvm::all_of(arms.choices.front().values, [&](const Node *value) {
+           const std::optional<TensorCall> last = fix.analysis.tensorCallAt(*value);
+           return last ? last->has(Trait::Elementwise) || !last->has(Trait::KeepsType)
+                       : !value->is(Kind::Subscript);
+         });
+}
+
+std::string condOf(FixBuilder &fix, const std::string &test, const Choice &choice) {
+  // The results must have the same strides too.
+  const bool areLayers = llvm::all_of(choice.values, [&](const Node *value) {
+    return value->is(Kind::Call) && fix.guessOf(*value).runsModel;
+  });
+  auto armOf = [&](size_t side) {
+    const Node &value = *choice.values[side];
+    const std::string &text = choice.texts[side];
+    if (areLayers)
+      return text;
+    if (isPlainPath(text))
+      return fix.spelled("{}.clone(memory_format=$contiguous_format)", text);
+    return fmt::format("{}.contiguous()",
+                       text == value.text() && fix.isPostfix(value) ? text : "(" + text + ")");
+  };
+  return fix.spelled("$cond({}, lambda: {}, lambda: {}, ())", test, armOf(0), armOf(1));
 }
 
 /// A flag that is declared just before, for this test alone, goes with it.
@@ -222,30 +164,61 @@ const Node &conditionOf(FixBuilder &fix, const Node &branch) {
 
 } // namespace
 
-Fix selectWithWhere(const Analysis &analysis, const Occurrence &occurrence) {
-  const Node &branch = *occurrence.at;
+Fix selectWithWhere(const Analysis &analysis, const Node &branch, Purpose purpose) {
   if (!branch.is(Kind::If, Kind::Conditional))
     return {};
   FixBuilder fix(analysis, branch);
-  const std::optional<Alternatives> arms = alternativesOf(fix, branch);
-  auto isTensor = [&](const Node &arm) {
-    return fix.guessOf(arm).mayBeTensor() && !arm.has(Unsure) && !arm.is(Kind::Constant);
+  const std::optional<Arms> arms = armsOf(fix, branch);
+  auto isTensor = [&](const Node *arm) {
+    return fix.guessOf(*arm).mayBeTensor() && !arm->has(Unsure) && !arm->is(Kind::Constant);
   };
-  if (!arms || !isTensor(*arms->whenTrue) || !isTensor(*arms->whenFalse))
+  if (!arms || !llvm::all_of(arms->choices, [&](const Choice &choice) {
+        return llvm::all_of(choice.values, isTensor);
+      }))
     return fix.refuse("the arms do more than choose between two tensors");
   if (branch.has(ByReference) || methodCalledOn(branch).calleeName().ends_with("_"))
     return fix.refuse("the chosen tensor is used by reference");
   const Node &condition = conditionOf(fix, branch);
-  const std::string test = lift(fix, condition);
-  if (test.empty())
-    return fix.refuse("the condition is not a plain test of a value that is read on this line");
-  judgeArms(fix, *arms);
-  proveSelect(fix, {fix.codeOf(branch), fix.codeOf(condition), fix.codeOf(*arms->whenTrue),
-                    arms->keeps ? nullptr : &fix.codeOf(*arms->whenFalse), arms->returns});
-  fix.replace(branch.start, *arms->last,
-              fix.spelled("{}$where({}, {}, {}){}", arms->prefix, test, fix.text(*arms->whenTrue),
-                          fix.text(*arms->whenFalse),
-                          branch.is(Kind::If) ? fix.spelling.statementEnd : ""));
+  // With no other arm, what the host knows stays an `if`.
+  const SplitTest test =
+      arms->hasOneArm && llvm::any_of(allOf({&condition}),
+                                      [&](Clause each) { return !testsData(fix, *each.node); })
+          ? splitTest(fix, {&condition}, TestUse::Selects)
+          : SplitTest{"", liftCondition(fix, condition, TestUse::Selects)};
+  if (test.test.empty())
+    return fix.refuse(notAPlainTest);
+
+  if (purpose.isOnlyTraced() && suitsCond(fix, *arms)) {
+    judgeChoice(fix, arms->choices.front());
+    fix.risk("the arms must give one type and number of axes, and what only the untaken arm uses "
+             "gets a zero gradient where it had none; `cond` is slow in code that is not compiled");
+    writeChoices(fix, *arms, test, [&](const std::string &taken, const Choice &choice) {
+      return condOf(fix, taken, choice);
+    });
+    return fix.finish("run one arm on the device with `cond`");
+  }
+  // Such a branch is there to skip a layer, which most likely holds dropout.
+  auto mayDraw = [&](const Node &part) {
+    return part.is(Kind::Call) && fix.guessOf(part).runsModel &&
+           sortOfLayer(fix.unit, part[0]) != LayerSort::Pure;
+  };
+  if (llvm::any_of(arms->code, [&](const Node *arm) { return findWithin(*arm, mayDraw); }) &&
+      restsOnDraw(fix, condition))
+    return fix.refuse("the draw decides what runs, and running it anyway would shift later draws");
+  for (const Node *arm : arms->code)
+    judgeArm(fix, *arm);
+
+  for (const Choice &choice : arms->choices)
+    judgeChoice(fix, choice);
+  if (const Choice &only = arms->choices.front(); arms->isPlain && test.guard.empty())
+    proveSelect(fix, {fix.codeOf(branch), fix.codeOf(condition), fix.codeOf(*only.values[0]),
+                      arms->hasOneArm ? nullptr : &fix.codeOf(*only.values[1]), arms->returns});
+  else
+    fix.risk("the arms' shapes and types may differ, a tensor that was kept is now a copy, and a "
+             "NaN or Inf in the untaken arm may reach the gradient");
+  writeChoices(fix, *arms, test, [&](const std::string &taken, const Choice &choice) {
+    return fix.spelled("$where({}, {}, {})", taken, choice.texts[0], choice.texts[1]);
+  });
   return fix.finish("compute both arms and select with `where`", Claim::Select);
 }
 

@@ -37,6 +37,19 @@ struct Spelling {
   const char *filler;
   const char *noFiller;
   const char *deviceOf;
+  /// Conditions on the host.
+  const char *negation;
+  const char *conjunction;
+  /// A tensor that must hold, and the rest of the arguments.
+  const char *assertAsync;
+  /// A total that is changed in place: its name and its device. Without one, the GPU if there is
+  /// one.
+  const char *newCountOn;
+  const char *newSumOn;
+  const char *anyGpu;
+  /// The shapes with no axes and with one.
+  const char *noAxes;
+  const char *oneAxis;
 };
 
 inline constexpr Spelling pythonSpelling{
@@ -63,6 +76,14 @@ inline constexpr Spelling pythonSpelling{
     .filler = ", value={}",
     .noFiller = "",
     .deviceOf = "{}.device",
+    .negation = "not {}",
+    .conjunction = " and ",
+    .assertAsync = "$_assert_async({}{})",
+    .newCountOn = "{} = $zeros((), dtype=$int64, device={})",
+    .newSumOn = "{} = $zeros((), dtype=$float32, device={})",
+    .anyGpu = R"("cuda" if $cuda.is_available() else "cpu")",
+    .noAxes = "()",
+    .oneAxis = "({},)",
 };
 
 inline constexpr Spelling cxxSpelling{
@@ -90,6 +111,14 @@ inline constexpr Spelling cxxSpelling{
     .filler = ", {}",
     .noFiller = ", 0",
     .deviceOf = "{}.device()",
+    .negation = "!{}",
+    .conjunction = " && ",
+    .assertAsync = "at::_assert_async({}{});",
+    .newCountOn = "$Tensor {} = $zeros({{}}, $TensorOptions($kLong).device({}));",
+    .newSumOn = "$Tensor {} = $zeros({{}}, $TensorOptions($kFloat).device({}));",
+    .anyGpu = "$cuda::is_available() ? $kCUDA : $kCPU",
+    .noAxes = "{{}}",
+    .oneAxis = "{{{}}}",
 };
 
 } // namespace tidy::source

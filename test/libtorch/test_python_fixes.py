@@ -14,15 +14,16 @@ CASES = FOLDER / "cases.py.in"
 CLASSES = [node for node in ast.parse(CASES.read_text()).body if isinstance(node, ast.ClassDef)]
 
 
-def check(path, *options):
+def check(path, *options, target="tpu-v5e:torch-xla"):
     program = Path(os.environ["TENSOR_TIDY_BIN"]) / "tensor-tidy"
-    command = [program, "check", path, "--target=tpu-v5e:torch-xla", "--format=json", *options]
+    command = [program, "check", path, f"--target={target}", "--format=json", *options]
     return json.loads(subprocess.run(command, capture_output=True).stdout)["findings"]
 
 
-def differences(changed):
+def differences(changed, *mode, original=CASES):
     python = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
-    return subprocess.check_output([python, FOLDER / "compare.py", CASES, changed], text=True)
+    command = [python, FOLDER / "compare.py", original, changed, *mode]
+    return subprocess.check_output(command, text=True)
 
 
 @pytest.fixture
@@ -45,3 +46,19 @@ def test_outputs_and_gradients_stay_the_same(copy):
 def test_a_wrong_fix_would_be_noticed(copy):
     copy.write_text(CASES.read_text().replace("x[x > 0].sum()", "(x * (x > 0.5)).sum()"))
     assert differences(copy).split()[0] == "SumOfSelection"
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "mode"),
+    [("compiled", "torch-compile", "compiled"), ("captured", "h100:cuda-graphs", "matrices")],
+)
+def test_fixes_for_a_tracer_settle_and_keep_the_results(name, target, mode, tmp_path):
+    original = FOLDER / f"{name}.py.in"
+    fixed = shutil.copy(original, tmp_path / "cases.py")
+    left = check(fixed, "--fix", "--unsafe-fixes", target=target)
+    assert not [f for f in left if f["fix"]["safety"] != "manual"]
+    before, after = (ast.parse(Path(path).read_text()).body for path in (original, fixed))
+    unchanged = {ast.dump(node) for node in before} & {ast.dump(node) for node in after}
+    same = [n.name for n in before if isinstance(n, ast.ClassDef) and ast.dump(n) in unchanged]
+    assert set(same) <= {"AverageMeter", "Totals"}
+    assert not differences(fixed, mode, original=original)

@@ -121,7 +121,8 @@ bool mayBeAutocast(const Code &call) {
 
 } // namespace
 
-void proveTotal(Proof &proof, const Code &addition, const Code &loop, bool isInteger) {
+void proveTotal(Proof &proof, const Code &addition, const Code &loop, bool isInteger,
+                size_t tries) {
   const Code *term = termOf(addition);
   if (!term)
     return;
@@ -133,11 +134,17 @@ void proveTotal(Proof &proof, const Code &addition, const Code &loop, bool isInt
   });
   proveReadsCannotThrow(proof, *term);
   proof.settle(Precondition::Unobserved, doubtAboutObservers(total, addition[0][0].isPrivate));
+  size_t catchers = 0;
+  for (const Code *above = catcherAround(addition); above; above = catcherAround(*above))
+    ++catchers;
   proof.settle(Precondition::Uncaught,
-               catcherAround(addition)
+               catchers > tries
                    ? fmt::format("an exception that ends the loop leaves `{}` without these steps",
                                  total.name)
-                   : "");
+               : tries > 0 ? fmt::format("an interrupt that comes just as `{}` is brought up to "
+                                         "date counts some steps twice",
+                                         total.name)
+                           : "");
   proof.settle(Precondition::SameSum,
                (isInteger ? doubtAboutIntegers : doubtAboutFloats)(proof.routine, addition, loop));
 }

@@ -60,8 +60,9 @@ void proveCopy(Proof &proof, const Code &target, const Code &mask, const Code &v
 bool promotesToTarget(const Certain &target, const Certain &values);
 
 // Defer.cpp: a read is put off.
-/// All of `Claim::Total`. The tensor that takes the total's place is int64 or float32.
-void proveTotal(Proof &proof, const Code &addition, const Code &loop, bool isInteger);
+/// All of `Claim::Total`. The tensor that takes the total's place is int64 or float32. The
+/// fix brings the total up to date in the handlers of so many `try` statements around the loop.
+void proveTotal(Proof &proof, const Code &addition, const Code &loop, bool isInteger, size_t tries);
 /// All of `Claim::MovedRead`, for an assignment that moves to just after `guard` is evaluated.
 void proveMovedRead(Proof &proof, const Code &assignment, const Code &guard);
 
