@@ -37,6 +37,8 @@ StringRef formOfRead(const Occurrence &read) {
     return "sorted";
   if (name.ends_with_insensitive("tensor"))
     return "tensor-of-tensors";
+  if (name == "new_full")
+    return "tensor-as-new-fill-value";
   return name == "is_nonzero"       ? "is-nonzero"
          : name == "range"          ? "range-of-tensor"
          : among<"factories">(name) ? "tensor-as-size"

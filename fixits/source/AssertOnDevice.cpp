@@ -171,6 +171,16 @@ void rewriteAssert(FixBuilder &fix, CheckWriter &writer, const Node &check) {
   fix.replaceText(check.text(), text);
 }
 
+Fix finishAssertion(FixBuilder &fix, const Node &check, Purpose purpose) {
+  if (purpose.runsPlainly)
+    return fix.refuse("`_assert_async` may wait on this stack too");
+  if (findAround(check, [](const Node &above) { return above.is(Kind::Try); }))
+    return fix.refuse("a `try` is around the check, and an assertion on the device is not caught");
+  fix.risk("a failure is now a `RuntimeError` with a fixed message, and on CUDA it comes later and "
+           "cannot be caught");
+  return fix.finish("check on the device with `_assert_async`");
+}
+
 } // namespace
 
 Fix assertOnDevice(const Analysis &analysis, const Node &check, Purpose purpose) {
@@ -200,13 +210,17 @@ Fix assertOnDevice(const Analysis &analysis, const Node &check, Purpose purpose)
   }
   if (!writer.asserts)
     return fix.finish("make the test only in code that is not compiled");
-  if (purpose.runsPlainly)
-    return fix.refuse("`_assert_async` may wait on this stack too");
-  if (findAround(check, [](const Node &above) { return above.is(Kind::Try); }))
-    return fix.refuse("a `try` is around the check, and an assertion on the device is not caught");
-  fix.risk("a failure is now a `RuntimeError` with a fixed message, and on CUDA it comes later and "
-           "cannot be caught");
-  return fix.finish("check on the device with `_assert_async`");
+  return finishAssertion(fix, check, purpose);
+}
+
+Fix checkOnDevice(const Analysis &analysis, const Occurrence &wait, Purpose purpose) {
+  const Node &call = *wait.at;
+  if (wait.name != "_check_tensor_all" || !call.up().is(Kind::Statement) || call.hasSplat())
+    return {};
+  FixBuilder fix(analysis, call);
+  fix.replace(call, fix.spelled("$_assert_async({}.all(){})", fix.operand(call.argument(0, "cond")),
+                                messageFrom(fix, call.argument(1, "message"))));
+  return finishAssertion(fix, call, purpose);
 }
 
 } // namespace tidy::source

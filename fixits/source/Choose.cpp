@@ -107,6 +107,8 @@ Fix fixFor(const Analysis &analysis, const Occurrence &event, Purpose purpose) {
     return fixForMessage(analysis, event, purpose);
   case Event::TensorIndex:
     return indexOnDevice(analysis, event);
+  case Event::HiddenWait:
+    return checkOnDevice(analysis, event, purpose);
   case Event::Validation:
     return skipValidation(analysis, event);
   case Event::Branch:

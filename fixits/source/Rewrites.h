@@ -34,6 +34,8 @@ Fix selectInJax(const Analysis &analysis, const Node &branch);
 Fix dropEmptyTest(const Analysis &analysis, const Node &branch);
 /// An `assert`, or an `if` that only raises or logs, to `torch._assert_async`.
 Fix assertOnDevice(const Analysis &analysis, const Node &check, Purpose purpose);
+/// `torch._check_tensor_all(c)` to the same. In AssertOnDevice.cpp.
+Fix checkOnDevice(const Analysis &analysis, const Occurrence &wait, Purpose purpose);
 /// `draw < rate` to `rate > 0 and draw < rate`.
 Fix testRateFirst(const Analysis &analysis, const Node &condition);
 /// Puts the statement around a node under `if not torch.compiler.is_compiling():`.

@@ -93,6 +93,14 @@ bool isOptionalParameter(const Node &name, const Unit &unit) {
          variable->first->up()[1].word() == "None";
 }
 
+/// `x.any()` or `x.sum() > 0`. Only a tensor or an array has these methods.
+bool testsReduction(const Node &test, const Unit &unit) {
+  const Node &call = test.is(Kind::Compare) && !test.word().starts_with("is") ? test[0] : test;
+  return isOneOf(call.calleeName(), {"all", "any", "max", "mean", "min", "sum"}) &&
+         call.count == 1 && call[0].is(Kind::Attribute) &&
+         !isOneOf(call[0][0].word(), {"self", "cls"}) && unit.pathOf(call[0]).empty();
+}
+
 Odds opposite(Odds odds) {
   return odds == Odds::Even ? odds
                             : (odds == Odds::RarelyTrue ? Odds::RarelyFalse : Odds::RarelyTrue);
@@ -332,6 +340,9 @@ Value Solver::truthOf(const Node &node) {
                  value.mayBeTensor() && value.number.cause >= Origin::Random
                      ? "branch-on-host-tensor"
                      : "branch-on-constant-tensor");
+  if (context.pace.isInModel && value.is(Type::Unknown, Type::Number) && !value.number.isData() &&
+      !statementOf(node).is(Kind::Assert) && testsReduction(node, frame->unit))
+    noteBreak(node, "branch-on-buffer", &node);
   if (value.isOnDevice() && !isStaged() && !(variable && variable->usage.asContainer))
     truth.number = read(Event::Read, node, {"", &node, value}, "bool");
   return truth;

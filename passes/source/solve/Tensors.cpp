@@ -400,6 +400,9 @@ void Solver::noteHiddenReads(const Call &call, StringRef name, const Value &resu
       llvm::any_of(data.items, std::mem_fn(&Value::isOnDevice)))
     read(Event::Read, *call.node, {"", &call.operand(0, "data"), Value::tensor(Place::Device)},
          name);
+  if (const Argument *filler = name == "new_full" ? call.find(2, "fill_value") : nullptr;
+      filler && filler->value.isOnDevice() && frame->unit.language == Language::Python)
+    read(Event::Read, *call.node, *filler, name);
   if (name == "copy" && call.value(0).place == Place::Host && call.value(1).isOnDevice() &&
       call.value(2, "non_blocking").constant != 1)
     read(Event::Copy, *call.node, call.arguments[1], call.name);
