@@ -46,7 +46,7 @@ def tidy_commands(build: Path) -> list[list[str]]:
         unit = Path(entry["file"])
         if unit.suffix == ".cxx":
             units[unit] = [Path(p) for p in re.findall(r'#include "(.*)"', unit.read_text())]
-        elif unit.is_relative_to(ROOT):
+        elif unit.is_relative_to(ROOT) and not unit.name.endswith(".pb.cc"):  # protoc writes it.
             units[unit] = [unit]
     tidy = [f"{os.environ['TENSOR_TIDY_LINTER']}/bin/clang-tidy", "--quiet"]
     tidy.append("--config-file=.clang-tidy")

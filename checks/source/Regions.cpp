@@ -113,7 +113,7 @@ BehaviourOn inRegions(const Examination &file, const Occurrence &event, Situatio
                       BehaviourOn plainly) {
   return [&file, &event, situation, plainly = std::move(plainly)](const Target &target) {
     return worstOver(file, event, target, [&](Mode mode) {
-      const Behaviour plain = plainly(target);
+      Behaviour plain = plainly(target);
       if (mode == Mode::Outside)
         return plain.effect == Effect::Accepts ? plain : regionFault("outside");
       if (!isTracedByPython(mode))

@@ -19,8 +19,12 @@ Enclosure nested(const Enclosure &outer, const Enclosure &inner) {
              : inner;
 }
 
+bool hasRegion(ArrayRef<Enclosure> all, const Enclosure &one) {
+  return llvm::any_of(all, [&](const Enclosure &each) { return each.region == one.region; });
+}
+
 bool addOnce(std::vector<Enclosure> &all, const Enclosure &one) {
-  if (llvm::any_of(all, [&](const Enclosure &each) { return each.region == one.region; }))
+  if (hasRegion(all, one))
     return false;
   all.push_back(one);
   return true;
@@ -84,12 +88,22 @@ void Enclosures::settle(ArrayRef<Spot> forwards) {
       }
 }
 
+ArrayRef<Enclosure> Enclosures::of(Spot function) const {
+  const auto found = known.find(function);
+  return found == known.end() || found->second.empty() ? ArrayRef(presumed)
+                                                       : ArrayRef(found->second);
+}
+
 std::vector<Enclosure> Enclosures::around(const Reach &reach) const {
-  const auto found = known.find(reach.function);
   std::vector<Enclosure> all;
-  for (const Enclosure &outer :
-       found == known.end() || found->second.empty() ? ArrayRef(presumed) : ArrayRef(found->second))
-    addOnce(all, nested(outer, asSettled(reach.own)));
+  for (const Enclosure &outer : of(reach.function)) {
+    // A tracer is only troubled by data that it has met itself, and not by another caller's.
+    const bool isElsewhere = reach.source && outer.region >= Region::Whole &&
+                             outer.region != Region::Captured &&
+                             !hasRegion(of(reach.source), outer);
+    for (const Enclosure &each : isElsewhere ? of(reach.source) : ArrayRef(outer))
+      addOnce(all, nested(each, asSettled(reach.own)));
+  }
   return all;
 }
 

@@ -16,6 +16,7 @@ public:
 private:
   /// A program that says what it exports does not export its loops.
   Enclosure asSettled(const Enclosure &written) const;
+  ArrayRef<Enclosure> of(Spot function) const;
   void flowFrom(Spot start);
 
   bool exports = false;

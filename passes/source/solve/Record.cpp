@@ -29,17 +29,24 @@ void Record::skip(const Scope &function, int64_t leastSize) {
   least = std::max<uint32_t>(least, leastSize);
 }
 
+const Unit &Record::unitOf(const Node &node) const {
+  return *llvm::find_if(modules, [&](const auto &entry) {
+            return entry.first->holds(node);
+          })->first;
+}
+
 Spot Record::spotOf(const Node *node) {
   if (!node || !node->exists())
     return {};
-  const auto &[unit, module] =
-      *llvm::find_if(modules, [&](const auto &entry) { return entry.first->holds(*node); });
-  const Scope &scope = node->is(Kind::Function) ? unit->openedBy(*node) : unit->around(*node);
+  const Unit &unit = unitOf(*node);
+  const Scope &scope = node->is(Kind::Function) ? unit.openedBy(*node) : unit.around(*node);
   // Which piece a function is follows from the module's outline.
   if (node->ordinal != 0)
     use(scope);
-  return {module->id, scope.piece, node->ordinal};
+  return {moduleOf(unit).id, scope.piece, node->ordinal};
 }
+
+Spot Record::spotAround(const Node &node) { return spotOf(unitOf(node).around(node).node); }
 
 Guess *Record::guessesOf(const Scope &scope) {
   use(scope);

@@ -229,6 +229,8 @@ void Solver::emit(const Note &note) {
        .when = context.when,
        .place = note.place,
        .guess = isGuess ? record.spotOf(root->node) : Spot()});
+  if (note.origin.isData() && note.origin.at && note.origin.at->exists())
+    events.back().reach.source = record.spotAround(*note.origin.at);
   if (note.within) {
     events.back().reach.function = record.spotOf(note.within->node);
     events.back().reach.own = {};

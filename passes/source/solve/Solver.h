@@ -63,6 +63,8 @@ public:
   /// Notes that it was too large to follow, as it would be at this size or any greater.
   void skip(const Scope &function, int64_t leastSize);
   Spot spotOf(const Node *node);
+  /// Of the function, or the module, that holds the node.
+  Spot spotAround(const Node &node);
   Guess *guessesOf(const Scope &scope);
   const Answer &about(const Unit &unit);
   Summary finish();
@@ -74,6 +76,8 @@ public:
   llvm::DenseSet<const Node *> takenLoops;
 
 private:
+  const Unit &unitOf(const Node &node) const;
+
   llvm::MapVector<const Unit *, const Module *> modules;
   /// Each piece that was read, with what is known of its nodes, if that is kept.
   llvm::MapVector<const Piece *, std::pair<Spot, std::vector<Guess>>> used;

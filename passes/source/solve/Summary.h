@@ -36,6 +36,8 @@ struct Reach {
   /// The function that holds the code, and the region that is open within it.
   Spot function;
   Enclosure own;
+  /// If it follows from data: the function that has read or selected that.
+  Spot source;
   /// Each region in which the code runs. `spread` works them out.
   std::vector<Enclosure> enclosures;
 };
@@ -201,7 +203,7 @@ struct Summary {
 inline void fields(Archive &a, Enclosure &e) { a(e.region, e.opener); }
 inline void fields(Archive &a, Reach &r) {
   a(r.frequency, r.cause, r.calls, r.trains, r.isTraced, r.doubt, r.isInModel, r.function, r.own,
-    r.enclosures);
+    r.source, r.enclosures);
 }
 inline void fields(Archive &a, Entry &e) { a(e.caller, e.callee, e.within, e.isGuess); }
 inline void fields(Archive &a, Event &e) {
