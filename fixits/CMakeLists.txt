@@ -88,6 +88,7 @@ add_library(TidySourceFixits STATIC
   source/IndexOnDevice.cpp
   source/KeepAsBuffer.cpp
   source/KeepScalarOnDevice.cpp
+  source/Layers.cpp
   source/Lines.cpp
   source/MakeOnDevice.cpp
   source/MaskInPlace.cpp

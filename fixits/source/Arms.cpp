@@ -1,5 +1,7 @@
 #include "fixits/source/Arms.h"
 
+#include "fixits/source/Layers.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 namespace tidy::source {
@@ -182,7 +184,45 @@ Arms between(FixBuilder &fix, Arms arms, const std::string &taker, const Node &o
   return arms;
 }
 
+/// The tensor that a call reduces or resizes; else an absent node.
+const Node &resizedBy(const FixBuilder &fix, const Node &call) {
+  const StringRef name = call.calleeName();
+  if (!call.is(Kind::Call) ||
+      !(torchFunction(name).has(Trait::Reduces) || name.contains("pool") ||
+        isOneOf(name, {"pad", "interpolate", "upsample"}) || changesWidth(fix.unit, call[0])))
+    return absent();
+  return fix.guessOf(call[0][0]).mayBeTensor() && !fix.guessOf(call).runsModel ? call[0][0]
+                                                                               : call.argument(0);
+}
+
+bool keepsShapeOf(const Node &value, const Node &tensor) {
+  return areSame(value, tensor) || (value.is(Kind::Binary, Kind::Unary) && value.word() != "@" &&
+                                    llvm::any_of(value.children(), [&](const Node &side) {
+                                      return keepsShapeOf(side, tensor);
+                                    }));
+}
+
+/// As the call is written after its name and its tensor.
+StringRef optionsOf(const Node &call, const Node &tensor) {
+  const char *from = std::max(call[0].end(), tensor.end());
+  return StringRef(from, call.end() - from).trim("(), ");
+}
+
 } // namespace
+
+void requireOneShape(FixBuilder &fix, const Choice &choice) {
+  for (const size_t side : {0, 1}) {
+    const Node &value = *choice.values[side];
+    const Node &other = *choice.values[1 - side];
+    const Node &tensor = resizedBy(fix, value);
+    const Node &second = resizedBy(fix, other);
+    if (tensor.exists() &&
+        (keepsShapeOf(other, tensor) || choice.texts[1 - side] == tensor.text() ||
+         (areSame(second, tensor) && value.calleeName() == other.calleeName() &&
+          optionsOf(value, tensor) != optionsOf(other, second))))
+      fix.refuse(fmt::format("`{}` may have another shape than the other arm", value.text()));
+  }
+}
 
 bool isPlainPath(StringRef text) {
   return llvm::all_of(text, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });

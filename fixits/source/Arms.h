@@ -35,6 +35,9 @@ std::optional<Arms> armsOf(FixBuilder &fix, const Node &branch);
 void writeChoices(FixBuilder &fix, const Arms &arms, const SplitTest &test,
                   llvm::function_ref<std::string(const std::string &, const Choice &)> select);
 
+/// Refuses where one arm is seen to reduce or resize what the other keeps.
+void requireOneShape(FixBuilder &fix, const Choice &choice);
+
 /// Whether the text is a name, or a chain of attributes.
 bool isPlainPath(StringRef text);
 

@@ -130,7 +130,11 @@ std::string liftBoth(FixBuilder &fix, const Node &both, TestUse use) {
                : fmt::format("{}({}, {})", logical(fix, both.word(), use), left, right);
   }
   const size_t host = testsData(fix, both[0]) ? 1 : 0;
-  if (fix.analysis.isCxx() || narrowsType(both[host]))
+  // `if limit and x.max() > limit` is a test for `None` too.
+  const Node &flag = both[host].is(Kind::Not) ? both[host][0] : both[host];
+  if (fix.analysis.isCxx() || narrowsType(both[host]) ||
+      findWithin(statementOf(both),
+                 [&](const Node &use) { return &use != &flag && areSame(use, flag); }))
     return "";
   fix.requirePure(both[host]);
   // `&` and `|` need booleans.
@@ -201,7 +205,8 @@ std::string liftCondition(FixBuilder &fix, const Node &condition, TestUse use) {
   }
   if (condition.is(Kind::Boolean))
     return liftBoth(fix, condition, use);
-  if (mayBeNoTensor(fix, condition))
+  // A chain of comparisons tests each result on the host.
+  if (mayBeNoTensor(fix, condition) || (condition.is(Kind::Compare) && condition.count > 2))
     return "";
   const Node *read = fix.tensorReadBy(condition);
   if (read && (condition.declared != Declared::Nothing || condition.calleeName() == "int")) {

@@ -66,6 +66,11 @@ Fix copyInPlace(const Analysis &analysis, const Occurrence &rebinding) {
     return fix.refuse("it is not set by a plain assignment");
   if (!isInput && !isElementwiseIn(fix, value, target))
     return fix.refuse("the new value may have another shape");
+  if (!isInput && findWithin(*fix.scope.node, [&](const Node &use) {
+        return use.end() <= assignment.start && areSame(use, target) && !isTarget(use) &&
+               !use.up().is(Kind::Compare);
+      }))
+    return fix.refuse("the old value is read before, and `backward` or another name may hold it");
   if (startsAsInteger(fix, target) && fix.guessOf(value).element != Element::Integer)
     return fix.refuse(
         fmt::format("`{}` starts as an integer, and `copy_` would cut off a fraction", name));

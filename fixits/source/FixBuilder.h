@@ -79,6 +79,8 @@ public:
   const Variable *localOf(const Node &name) const;
   /// What a local variable is given by its only assignment; anything else is its own value.
   const Node &valueOf(const Node &node) const;
+  /// Whether a position ends in a subtraction or a negation, and so may count from the end.
+  bool mayBeNegative(const Node &position) const;
   SmallVector<const Node *> usesOf(const Variable &variable) const;
   void riskNeedingXla();
   /// How Python can spell this member of a module. If it cannot, the module is imported.

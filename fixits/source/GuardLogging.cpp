@@ -6,6 +6,15 @@
 #include "llvm/ADT/StringExtras.h"
 
 namespace tidy::source {
+namespace {
+
+bool callsOwnCode(const Analysis &analysis, const Node &call) {
+  const Node &callee = call[0];
+  return call.is(Kind::Call) && ((callee.is(Kind::Attribute) && callee[0].word() == "self") ||
+                                 analysis.unit.definitionOf(analysis.unit.variableOf(callee)));
+}
+
+} // namespace
 
 bool onlyLogs(const Analysis &analysis, const Node &statement) {
   const Node &call = statement[0];
@@ -38,9 +47,10 @@ Fix guardLogging(const Analysis &analysis, const Node &node) {
             return part.is(Kind::Assign, Kind::Yield) ||
                    (call && (call->isInPlace || call->has(Trait::Random))) ||
                    (part.is(Kind::Call) && fix.guessOf(part).runsModel) ||
-                   isOneOf(part.calleeName(), {"next", "pop"});
+                   isOneOf(part.calleeName(), {"next", "pop"}) || callsOwnCode(analysis, part);
           }))
-        return fix.refuse(fmt::format("`{}` has an effect besides the message", effect->text()));
+        return fix.refuse(
+            fmt::format("`{}` may have an effect besides the message", effect->text()));
   }
   if (findAround(*first, [](const Node &above) {
         return above.is(Kind::If) && above[0].text().contains("is_compiling");

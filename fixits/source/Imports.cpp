@@ -15,12 +15,14 @@ StringRef moduleOf(const Node &statement) {
 StringRef packageOf(const Node &statement) { return moduleOf(statement).split('.').first; }
 
 /// As isort orders them.
-enum class Section : uint8_t { Standard, ThirdParty, Own, Relative };
+enum class Section : uint8_t { Future, Standard, ThirdParty, Own, Relative };
 
 Section sectionOf(const Analysis &analysis, StringRef module) {
   const StringRef package = module.split('.').first;
   if (package.empty())
     return Section::Relative;
+  if (package == "__future__")
+    return Section::Future;
   if (among<"standard-modules">(package))
     return Section::Standard;
   return package == sharedModule ||

@@ -24,13 +24,20 @@ Fix indexOnDevice(const Analysis &analysis, const Occurrence &index) {
     return fix.refuse("the indexed tensor is on the host");
   if (!fix.guessOf(place[0]).isOnDevice())
     return fix.refuse("what is indexed may be no tensor on the device");
-  fix.risk("the result is a copy where it was a view, and a negative index now fails");
   std::string tensor = fix.operand(place[0]);
   for (const Node &each : areWhole ? ArrayRef<Node>() : leading)
     tensor += fmt::format("[{}]", fix.text(each));
-  fix.replace(place, fmt::format("{0}.index_select({1}, {2}).squeeze({1})", tensor,
-                                 areWhole ? leading.size() : 0,
-                                 fix.spelled(fix.spelling.asList, fix.operand(place.last()))));
+  const size_t axis = areWhole ? leading.size() : 0;
+  std::string position = fix.operand(place.last());
+  const bool wraps = fix.mayBeNegative(place.last());
+  if (wraps) {
+    fix.requirePure(place[0]);
+    position += fmt::format(".remainder({}.size({}))", tensor, axis);
+  }
+  fix.risk(fmt::format("the result is a copy where it was a view, and {}",
+                       wraps ? "an index out of range now wraps" : "a negative index now fails"));
+  fix.replace(place, fmt::format("{0}.index_select({1}, {2}).squeeze({1})", tensor, axis,
+                                 fix.spelled(fix.spelling.asList, position)));
   return fix.finish("index on the device with `index_select`");
 }
 

@@ -27,6 +27,16 @@ const Node *baseConstructionFor(const FixBuilder &fix) {
   return found == body.end() ? nullptr : found;
 }
 
+bool isSharedWithOtherBase(const FixBuilder &fix) {
+  return findWithin(fix.unit.root(), [&](const Node &other) {
+    return other.is(Kind::Class) &&
+           llvm::any_of(
+               other[0].children(),
+               [&](const Node &base) { return base.word() == fix.scope.owner()->name(); }) &&
+           (other[0].count > 1 || other.text().contains("Module.__init__"));
+  });
+}
+
 /// Two fixes in one class edit the same line, so the second sees the name of the first.
 std::string bufferNameFor(const FixBuilder &fix, const Node &data) {
   const Node &owner = *fix.scope.owner()->node;
@@ -61,6 +71,9 @@ Fix keepAsBuffer(const Analysis &analysis, const Occurrence &upload) {
   if (!construction)
     return fix.refuse("only a class that derives from `nn.Module` itself, and has an `__init__`, "
                       "gets a buffer");
+  if (isSharedWithOtherBase(fix))
+    return fix.refuse(
+        "a subclass has another base or skips this `__init__`, and may lack the buffer");
   // Such a library fills only the buffers that it knows, when it loads a model.
   if (fix.unit.imports("transformers") || fix.unit.root().text().contains("PreTrainedModel"))
     return fix.refuse(
@@ -74,6 +87,8 @@ Fix keepAsBuffer(const Analysis &analysis, const Occurrence &upload) {
     const bool isLike = call.calleeName() == "new_tensor";
     if (call.count != 2U + (device.exists() ? 1U : 0U) + (type.exists() ? 1U : 0U))
       return fix.refuse("the call has options that a buffer lacks");
+    if (hasFloats && isOneOf(type.lastName(), {"float64", "double"}))
+      return fix.refuse("a buffer has the module's type, which would round these numbers");
     if (isLike)
       fix.requirePure(call[0][0]);
     auto option = [&](StringRef keyword, const Node &given) {

@@ -278,6 +278,20 @@ private:
   llvm::DenseMap<const Variable *, const char *> followed;
 };
 
+/// Whether a later write may reach this tensor, which `backward` now keeps.
+bool mayBeWritten(const FixBuilder &fix, const Node &tensor) {
+  const Node *root = &tensor;
+  while (root->is(Kind::Subscript, Kind::Convert))
+    root = &(*root)[0];
+  const Variable *variable = root->is(Kind::Name) ? fix.unit.variableOf(*root) : nullptr;
+  return root->is(Kind::Attribute) ||
+         (variable && llvm::any_of(fix.usesOf(*variable), [](const Node *use) {
+            return methodCalledOn(*use).calleeName().ends_with("_") ||
+                   (use->up().is(Kind::AugAssign) && isTarget(*use)) ||
+                   (use->up().is(Kind::Subscript) && isTarget(use->up()));
+          }));
+}
+
 /// Of a read on the device, or of one on the host that ends a compiled graph.
 const Node *tensorOfRead(const FixBuilder &fix, const Occurrence &read) {
   if (read.what != Event::Break)
@@ -325,7 +339,7 @@ Fix keepScalarOnDevice(const Analysis &analysis, const Occurrence &read) {
       text += ".float()";
     // The number did not change with the tensor.
     const std::optional<TensorCall> last = analysis.tensorCallAt(*tensor);
-    if (flow.mayChange &&
+    if ((flow.mayChange || mayBeWritten(fix, *tensor)) &&
         !(last && !last->isInPlace && (last->has(Trait::Reduces) || last->has(Trait::Elementwise))))
       text += ".clone()";
     fix.replace(call, text);

@@ -162,6 +162,9 @@ Fix rewriteWrite(FixBuilder &fix, const Node &place) {
 
   // `masked_fill_` would read a tensor's value on the host.
   if (fix.guessOf(value).isScalar || (valueCode.value.isTensor() && valueCode.value.hasNoAxes())) {
+    if (findWithin(value,
+                   [&](const Node &part) { return fix.analysis.find(Event::MaskedRead, part); }))
+      return fix.refuse("the value still needs the selection");
     const bool converts = !promotesToTarget(targetCode.value, valueCode.value);
     proveCopy(fix, targetCode, maskCode, valueCode, converts);
     return select(converts ? fix.spelled(fix.spelling.toTypeOf, fix.operand(value), name)

@@ -18,6 +18,8 @@ Fix maskSlice(const Analysis &analysis, const Occurrence &sized) {
     return fix.refuse("the bound or the tensor may not be on the device");
   if (!fix.guessOf(write[1]).is(Type::Number) || fix.hasRead(write[1]))
     return fix.refuse("the slice is not filled with one number");
+  if (fix.mayBeNegative(bound))
+    return fix.refuse("the bound may be negative, and count from the end");
   // Numbers before the slice take their axes away, and whole slices leave theirs.
   std::string tensor = fix.operand(place[0]);
   size_t axis = 0;

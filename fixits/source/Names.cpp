@@ -135,6 +135,11 @@ SmallVector<const Variable *> FixBuilder::visibleVariables() const {
   return found;
 }
 
+bool FixBuilder::mayBeNegative(const Node &position) const {
+  const Node &value = valueOf(position.is(Kind::Subscript) ? position[0] : position);
+  return value.is(Kind::Unary, Kind::Binary) && value.word() == "-";
+}
+
 SmallVector<const Node *> FixBuilder::usesOf(const Variable &variable) const {
   SmallVector<const Node *> uses;
   forEachWithin(*unit.scopeOf(variable).node, [&](const Node &node) {

@@ -94,6 +94,8 @@ Fix skipValidation(const Analysis &analysis, const Occurrence &event) {
   FixBuilder fix(analysis, *event.at);
   if (!isUnder(fix.unit.pathOf((*event.at)[0]), "torch.distributions"))
     return fix.refuse("the class may not pass `validate_args` on");
+  if (isOneOf(event.at->last().text(), {"True", "False"}))
+    return fix.refuse("`validate_args` may be given by its position");
   fix.risk("parameters and samples that are out of range, or NaN, no longer raise an error");
   fix.setArgument(*event.at, -1, "validate_args", "False");
   return fix.finish("pass `validate_args=False`");
@@ -106,6 +108,11 @@ Fix makeCapturable(const Analysis &analysis, const Occurrence &update) {
   if (!analysis.unit.holds(maker))
     return Fix::refused("the optimizer is made in another file");
   FixBuilder fix(analysis, maker);
+  if (llvm::none_of(update.reach.enclosures,
+                    [](const Enclosure &each) { return bool(each.opener); }) &&
+      findWithin(analysis.unit.root(),
+                 [](const Node &call) { return call.calleeName() == "is_available"; }))
+    return fix.refuse("the code also runs with no GPU, where `capturable=True` fails");
   fix.risk("the parameters must now be on an accelerator, and the step count is kept in float32");
   fix.setArgument(maker, -1, "capturable", "True");
   return fix.finish("pass `capturable=True`");

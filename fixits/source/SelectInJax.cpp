@@ -52,8 +52,15 @@ Fix selectInJax(const Analysis &analysis, const Node &branch) {
     if (const Node *call = foreignCallIn(fix, *arm))
       return fix.refuse(fmt::format("`{}` may have side effects, and both arms would now be traced",
                                     (*call)[0].text()));
+  for (const Choice &choice : arms->choices)
+    requireOneShape(fix, choice);
   const bool isTame = llvm::all_of(arms->code, [](const Node *arm) { return isTameArm(*arm); });
   if (!isTame && arms->choices.size() == 1 && arms->preparation.empty()) {
+    if (llvm::any_of(arms->choices.front().values,
+                     [](const Node *value) { return literalNumber(*value); }))
+      return fix.refuse("one arm is a Python number, and `lax.cond` needs one shape and type");
+    if (branch[0].text().contains("keepdims"))
+      return fix.refuse("`lax.cond` takes only a condition with no axes");
     fix.risk("both arms are traced, and must give one shape and type");
     writeChoices(fix, *arms, test, [&](const std::string &taken, const Choice &choice) {
       return fmt::format("{}({}, lambda: {}, lambda: {})", fix.spell("jax.lax", "cond"), taken,

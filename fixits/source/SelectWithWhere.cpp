@@ -1,63 +1,62 @@
 #include "fixits/source/Arms.h"
 #include "fixits/source/Conditions.h"
+#include "fixits/source/Layers.h"
 #include "fixits/source/Rewrites.h"
 
 namespace tidy::source {
 namespace {
 
-/// Of several, the latest counts.
-enum class LayerSort : uint8_t { Pure, Unknown, HasEffects };
-
-bool namesEffects(const Node &node) {
-  const StringRef name = node.is(Kind::Name, Kind::Attribute, Kind::Library) ? node.word() : "";
-  return llvm::any_of(
-      std::array{"dropout", "droppath", "drop_path", "batchnorm", "batch_norm", "rrelu"},
-      [&](StringRef part) { return name.contains_insensitive(part); });
+bool runsLayer(const FixBuilder &fix, const Node &value) {
+  return value.is(Kind::Call) && fix.guessOf(value).runsModel;
 }
 
-LayerSort sortOfNewLayer(const Unit &unit, const Node &made) {
-  const Scope *own = unit.definitionOf(unit.variableOf(made[0]));
-  if (findWithin(made, namesEffects) || (own && findWithin(*own->node, namesEffects)))
-    return LayerSort::HasEffects;
-  if (!made.is(Kind::Call) || !isUnder(unit.certainPathOf(made[0]), "torch.nn"))
-    return LayerSort::Unknown;
-  const StringRef name = made.calleeName();
-  if (name != "Sequential")
-    return name.starts_with("Conv") ||
-                   isOneOf(name, {"Linear", "Bilinear", "LayerNorm", "RMSNorm", "GroupNorm", "GELU",
-                                  "Tanh", "Sigmoid", "Softmax"}) ||
-                   (isOneOf(name, {"ReLU", "SiLU"}) && made.count == 1)
-               ? LayerSort::Pure
-               : LayerSort::Unknown;
-  LayerSort sort = made.count > 1 ? LayerSort::Pure : LayerSort::Unknown;
-  for (const Node &part : made.children().drop_front())
-    sort = std::max(sort, sortOfNewLayer(unit, part));
-  return sort;
+void judgeLayer(FixBuilder &fix, const Node &field) {
+  const LayerSort sort = sortOfLayer(fix.unit, field);
+  if (sort == LayerSort::HasEffects)
+    fix.refuse(fmt::format("`{}` draws random numbers or keeps statistics, and both arms would now "
+                           "run",
+                           field.text()));
+  if (sort == LayerSort::WritesInput)
+    fix.refuse(fmt::format("`{}` writes in place, and both arms would now run", field.text()));
+  if (sort == LayerSort::Indexes)
+    fix.refuse(fmt::format("`{}` may be valid only under the condition", field.text()));
+  judgeUntakenModule(fix);
 }
 
-/// By what its class assigns to the field that is called.
-LayerSort sortOfLayer(const Unit &unit, const Node &field) {
-  const SmallVector<const Node *> values = valuesOfField(unit, field);
-  LayerSort sort = values.empty() ? LayerSort::Unknown : LayerSort::Pure;
-  for (const Node *value : values)
-    sort = std::max(sort, sortOfNewLayer(unit, *value));
-  return sort;
+/// Whether the condition tests the operand at which this call gives NaN or Inf: `n > 0` for `x /
+/// n`, or `m.any()` for `x / m.sum()`.
+bool isGuardedBy(const FixBuilder &fix, const TensorCall &call, const Node &condition) {
+  const bool divides = isOneOf(call.name, {"div", "remainder", "fmod", "floor_divide"});
+  const Node &operand = fix.valueOf(call.operand(divides ? 1 : 0));
+  if (!call.has(Trait::Singular) || (call.name == "pow" && literalNumber(call.operand(1)) >= 1))
+    return false;
+  const Node &counted = operand.calleeName() == "sum" ? operand[0][0] : absent();
+  return findWithin(condition, [&](const Node &part) {
+    const Node *read = fix.tensorReadBy(part);
+    const Node &tested = fix.valueOf(read ? *read : part);
+    return (part.up().is(Kind::Compare) || &part == &condition ||
+            part.up().is(Kind::Not, Kind::Boolean)) &&
+           !literalNumber(part) &&
+           (areSame(tested, operand) ||
+            (counted.exists() && tested.calleeName() == "any" && areSame(tested[0][0], counted)));
+  });
 }
 
 /// What it means that this arm now runs on every call.
-void judgeArm(FixBuilder &fix, const Node &arm) {
+void judgeArm(FixBuilder &fix, const Node &arm, const Node &condition) {
   const bool isCxx = fix.analysis.isCxx();
   forEachWithin(arm, [&](const Node &part) {
     const bool isCall = part.is(Kind::Call);
     const std::optional<TensorCall> call = fix.analysis.tensorCallAt(part);
-    if (isCall && fix.guessOf(part).runsModel) {
-      if (sortOfLayer(fix.unit, part[0]) == LayerSort::HasEffects)
-        fix.refuse(fmt::format("`{}` draws random numbers or keeps statistics, and both arms would "
-                               "now run",
-                               part[0].text()));
-      judgeUntakenModule(fix);
-    } else if (call && call->isInPlace) {
+    if (runsLayer(fix, part)) {
+      judgeLayer(fix, part[0]);
+    } else if (call && (call->isInPlace || isToldToWriteInPlace(part))) {
       fix.refuse(fmt::format("`{}` writes in place, and both arms would now run", call->name));
+    } else if (call && isGuardedBy(fix, *call, condition)) {
+      fix.refuse(
+          fmt::format("the condition keeps `{}` finite, and running it anyway would make the "
+                      "gradient NaN",
+                      part.text()));
     } else if (call) {
       judgeUntakenCall(fix, call->name, isCxx ? part.text() : call->name, call->operands.size(),
                        literalNumber(call->operand(1)));
@@ -98,18 +97,37 @@ void judgeChoice(FixBuilder &fix, const Choice &choice) {
     fix.refuse("an arm is on the host, and the condition on the device");
   if (one.isScalar != other.isScalar)
     fix.refuse("one arm has no axes and the other may have some, and `where` would broadcast them");
+  requireOneShape(fix, choice);
+  if (runsLayer(fix, *choice.values[0]) != runsLayer(fix, *choice.values[1]) &&
+      findAround(fix.anchor, [](const Node &above) {
+        return (above.is(Kind::With) && above[0].text().contains("autocast")) ||
+               (above.is(Kind::Function) && llvm::any_of(above.decorators(), [](const Node &each) {
+                  return each.text().contains("autocast");
+                }));
+      }))
+    fix.refuse("under `autocast`, the arm that runs a layer has another type");
+}
+
+/// The gradient of `x.sum()` has strides of zero, and `cond` needs the same strides from both arms.
+bool sumsOperand(const FixBuilder &fix, const TensorCall &call, const Node &condition) {
+  const Node &operand = call.operand(0);
+  return call.name == "sum" && !mentions(condition, operand) &&
+         !(operand.is(Kind::Binary) && isOneOf(operand.word(), {"*", "/", "**", "@"})) &&
+         !operand.is(Kind::Call) && fix.guessOf(operand).element != Element::Bool;
 }
 
 /// Whether an arm is costly, or may give NaN where it is not taken, and `cond` can run both. That
 /// runs an arm again for its gradient, so a random draw in one would give a wrong gradient.
 bool suitsCond(const FixBuilder &fix, const Arms &arms) {
-  if (arms.choices.size() != 1 || !arms.preparation.empty())
+  // TorchScript has no lambdas.
+  if (arms.choices.size() != 1 || !arms.preparation.empty() || fix.scope.isDecorated("script") ||
+      fix.scope.isDecorated("script_method"))
     return false;
   bool gains = false;
   for (const Node *arm : arms.code)
     if (findWithin(*arm,
                    [&](const Node &part) {
-                     if (part.is(Kind::Call) && fix.guessOf(part).runsModel) {
+                     if (runsLayer(fix, part)) {
                        gains = true;
                        return sortOfLayer(fix.unit, part[0]) != LayerSort::Pure;
                      }
@@ -118,7 +136,9 @@ bool suitsCond(const FixBuilder &fix, const Arms &arms) {
                        return fix.effectIn(part) == &part;
                      gains |= (call->has(Trait::Singular) && !literalNumber(call->operand(1))) ||
                               isOneOf(call->name, {"matmul", "mm", "bmm", "linear"});
-                     return call->isInPlace || call->has(Trait::Random) ||
+                     return call->isInPlace || isToldToWriteInPlace(part) ||
+                            call->has(Trait::Random) ||
+                            sumsOperand(fix, *call, (*arms.branch)[0]) ||
                             torchFunction(call->name).dataShape.has_value();
                    }) ||
         fix.hasRead(*arm))
@@ -133,9 +153,8 @@ bool suitsCond(const FixBuilder &fix, const Arms &arms) {
 
 std::string condOf(FixBuilder &fix, const std::string &test, const Choice &choice) {
   // The results must have the same strides too.
-  const bool areLayers = llvm::all_of(choice.values, [&](const Node *value) {
-    return value->is(Kind::Call) && fix.guessOf(*value).runsModel;
-  });
+  const bool areLayers =
+      llvm::all_of(choice.values, [&](const Node *value) { return runsLayer(fix, *value); });
   auto armOf = [&](size_t side) {
     const Node &value = *choice.values[side];
     const std::string &text = choice.texts[side];
@@ -190,8 +209,10 @@ Fix selectWithWhere(const Analysis &analysis, const Node &branch, Purpose purpos
 
   if (purpose.isOnlyTraced() && suitsCond(fix, *arms)) {
     judgeChoice(fix, arms->choices.front());
-    fix.risk("the arms must give one type and number of axes, and what only the untaken arm uses "
-             "gets a zero gradient where it had none; `cond` is slow in code that is not compiled");
+    fix.risk("the arms must give one type and number of axes, also under `autocast`, and what only "
+             "the untaken arm uses "
+             "gets a zero gradient where it had none; `cond` is slow in code that is not compiled, "
+             "and has no second derivative");
     writeChoices(fix, *arms, test, [&](const std::string &taken, const Choice &choice) {
       return condOf(fix, taken, choice);
     });
@@ -199,14 +220,13 @@ Fix selectWithWhere(const Analysis &analysis, const Node &branch, Purpose purpos
   }
   // Such a branch is there to skip a layer, which most likely holds dropout.
   auto mayDraw = [&](const Node &part) {
-    return part.is(Kind::Call) && fix.guessOf(part).runsModel &&
-           sortOfLayer(fix.unit, part[0]) != LayerSort::Pure;
+    return runsLayer(fix, part) && sortOfLayer(fix.unit, part[0]) != LayerSort::Pure;
   };
   if (llvm::any_of(arms->code, [&](const Node *arm) { return findWithin(*arm, mayDraw); }) &&
       restsOnDraw(fix, condition))
     return fix.refuse("the draw decides what runs, and running it anyway would shift later draws");
   for (const Node *arm : arms->code)
-    judgeArm(fix, *arm);
+    judgeArm(fix, *arm, condition);
 
   for (const Choice &choice : arms->choices)
     judgeChoice(fix, choice);

@@ -71,6 +71,14 @@ std::string liftTerm(FixBuilder &fix, const Node &term, bool isInPlace, bool isN
   return isNested || isOneOf(term.word(), {"+", "-"}) ? "(" + text + ")" : text;
 }
 
+bool isUsedAsInteger(const FixBuilder &fix, const Node &total) {
+  return findWithin(*fix.scope.node, [&](const Node &use) {
+    const Node &user = use.up();
+    return areSame(use, total) && (user.calleeName() == "range" || user.is(Kind::Slice) ||
+                                   (user.is(Kind::Subscript) && &user[0] != &use));
+  });
+}
+
 /// Each addition to one total has a tensor of its own, so that their fixes are independent.
 int additionsBefore(const FixBuilder &fix, const Addition &addition) {
   int earlier = 0;
@@ -129,6 +137,8 @@ Fix totalOnDevice(const Analysis &analysis, const Occurrence &read, Purpose purp
   if (term.empty() || !(isItem || fix.guessOf(*addition->total).is(Type::Number)) ||
       type == Declared::Bool || (type == Declared::Integer && !counts))
     return fix.refuse("the term is more than arithmetic on the value that is read");
+  if (!counts && isUsedAsInteger(fix, *addition->total))
+    return fix.refuse(fmt::format("`{}` is used as an integer, and the term may be none", total));
   if (isItem)
     fix.risk(fmt::format("the sum is kept in {}, and `{}` must be a number",
                          counts ? "int64" : "float32", total));

@@ -10,7 +10,7 @@ namespace {
 std::string doubtAboutTensor(const Code &code) {
   if (code.kind == Code::Call && code.form != Code::Function)
     for (const Code *operand : code.children)
-      if (operand->value.kind == Certain::Anything)
+      if (operand->value.kind == Certain::Anything && operand->text != "self")
         return doubtAboutTensor(*operand);
   const bool canBeAnnotated = code.kind == Code::Use && code.isPrivate;
   return fmt::format("`{}` may be `None`, a number or a NumPy array{}", code.text,
