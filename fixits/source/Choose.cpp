@@ -89,6 +89,15 @@ Fix fixForUpload(const Analysis &analysis, const Occurrence &upload) {
                   [&] { return keepAsBuffer(analysis, upload); }});
 }
 
+bool isScripted(const Node &node) {
+  return findAround(node, [](const Node &above) {
+    return above.is(Kind::Function, Kind::Class) &&
+           llvm::any_of(above.decorators(), [](const Node &each) {
+             return isOneOf(each.lastName(), {"script", "script_method"});
+           });
+  });
+}
+
 } // namespace
 
 Fix fixFor(const Analysis &analysis, const Occurrence &event, Purpose purpose) {
@@ -96,6 +105,8 @@ Fix fixFor(const Analysis &analysis, const Occurrence &event, Purpose purpose) {
     return selectInJax(analysis, *event.at);
   if (event.framework != Framework::Torch)
     return {};
+  if (isScripted(*event.at))
+    return Fix::refused("the code is compiled by TorchScript, which may not take the rewrite");
   switch (event.what) {
   case Event::Read:
     return fixForRead(analysis, event, purpose);

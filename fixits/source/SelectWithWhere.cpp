@@ -119,9 +119,7 @@ bool sumsOperand(const FixBuilder &fix, const TensorCall &call, const Node &cond
 /// Whether an arm is costly, or may give NaN where it is not taken, and `cond` can run both. That
 /// runs an arm again for its gradient, so a random draw in one would give a wrong gradient.
 bool suitsCond(const FixBuilder &fix, const Arms &arms) {
-  // TorchScript has no lambdas.
-  if (arms.choices.size() != 1 || !arms.preparation.empty() || fix.scope.isDecorated("script") ||
-      fix.scope.isDecorated("script_method"))
+  if (arms.choices.size() != 1 || !arms.preparation.empty())
     return false;
   bool gains = false;
   for (const Node *arm : arms.code)

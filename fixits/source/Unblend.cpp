@@ -25,8 +25,7 @@ Fix unblend(const Analysis &analysis, const Occurrence &blend) {
       isOneOf(cast->name, {"float", "half", "double", "long", "int", "type_as", "type", "toType"}))
     condition = fix.text(cast->operand(0));
   else if (fix.guessOf(weight).element != Element::Bool)
-    condition =
-        fix.spelled(analysis.isCxx() ? fix.spelling.isNotZero : "{}.bool()", fix.operand(weight));
+    condition = fix.spelled(fix.spelling.isNotZero, fix.operand(weight));
   fix.risk("a NaN or Inf on the side that is not chosen no longer shows, and the weight's type no "
            "longer promotes the result");
   fix.replace(sum, fix.spelled("$where({}, {}, {})", condition, fix.text(partnerOf(weight)),

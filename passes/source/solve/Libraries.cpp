@@ -421,6 +421,9 @@ Value Solver::callNumeric(Role role, const Call &call) {
                                                 : call.anyNumber()};
   if (role == Role::Choose)
     noteHostValue(fresh(Origin::Random, *call.node));
+  if (role == Role::Random && givesNumber &&
+      isOneOf(call.name, {"sample", "getstate", "randbytes"}))
+    return Value{.type = Type::Container, .number = result.number};
   // Dynamo traces NumPy as tensors, but works out a function of plain numbers at once.
   if (!givesNumber && role != Role::HostLibrary) {
     result.rank = among<"numpy-arrays">(call.name) ? 1 : -1;
