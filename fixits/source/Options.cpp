@@ -108,10 +108,11 @@ Fix makeCapturable(const Analysis &analysis, const Occurrence &update) {
   if (!analysis.unit.holds(maker))
     return Fix::refused("the optimizer is made in another file");
   FixBuilder fix(analysis, maker);
-  if (llvm::none_of(update.reach.enclosures,
-                    [](const Enclosure &each) { return bool(each.opener); }) &&
-      findWithin(analysis.unit.root(),
-                 [](const Node &call) { return call.calleeName() == "is_available"; }))
+  const bool hasRegion = llvm::any_of(update.reach.enclosures,
+                                      [](const Enclosure &each) { return bool(each.opener); });
+  const StringRef code = analysis.unit.root().text();
+  if (!hasRegion &&
+      (code.contains("is_available") || !(code.contains("cuda") || code.contains("device"))))
     return fix.refuse("the code also runs with no GPU, where `capturable=True` fails");
   fix.risk("the parameters must now be on an accelerator, and the step count is kept in float32");
   fix.setArgument(maker, -1, "capturable", "True");

@@ -421,9 +421,10 @@ Value Solver::callNumeric(Role role, const Call &call) {
                                                 : call.anyNumber()};
   if (role == Role::Choose)
     noteHostValue(fresh(Origin::Random, *call.node));
+  // These give many numbers, but none that Dynamo traces as a tensor.
   if (role == Role::Random && givesNumber &&
       isOneOf(call.name, {"sample", "getstate", "randbytes"}))
-    return Value{.type = Type::Container, .number = result.number};
+    return Value{.type = Type::Array, .place = Place::Host, .number = result.number};
   // Dynamo traces NumPy as tensors, but works out a function of plain numbers at once.
   if (!givesNumber && role != Role::HostLibrary) {
     result.rank = among<"numpy-arrays">(call.name) ? 1 : -1;

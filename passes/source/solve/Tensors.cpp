@@ -472,7 +472,7 @@ Value Solver::callTensorFunction(const Call &call) {
       noteArrival(argument.value);
     if (isOneOf(name, {"narrow", "select"}))
       notePosition(*call.node, argument, call.value(0));
-    else if (argument.value.is(Type::Number))
+    else if (argument.value.is(Type::Number, Type::Array))
       noteFrozen(*call.node, argument);
   }
   // Where the size depends on data, that is the fault to name, and the cure is the same.
