@@ -1,7 +1,5 @@
 #include "passes/source/solve/Enclosures.h"
 
-#include <set>
-
 namespace tidy::source {
 namespace {
 
@@ -23,7 +21,7 @@ bool hasRegion(ArrayRef<Enclosure> all, const Enclosure &one) {
   return llvm::any_of(all, [&](const Enclosure &each) { return each.region == one.region; });
 }
 
-bool addOnce(std::vector<Enclosure> &all, const Enclosure &one) {
+bool addOnce(auto &all, const Enclosure &one) {
   if (hasRegion(all, one))
     return false;
   all.push_back(one);
@@ -36,14 +34,21 @@ Enclosure Enclosures::asSettled(const Enclosure &written) const {
   return exports && written.region == Region::Presumed ? Enclosure{Region::Unexported} : written;
 }
 
-void Enclosures::flowFrom(Spot start) {
-  for (std::vector<Spot> changed = {start}; !changed.empty();) {
-    const Spot caller = changed.back();
-    changed.pop_back();
-    for (const Enclosure &outer : std::vector(known[caller]))
-      for (const Entry *entry : callsBy[caller])
-        if (addOnce(known[entry->callee], nested(outer, entry->within)))
-          changed.push_back(entry->callee);
+unsigned Enclosures::numberOf(Spot function) {
+  const auto [known, isNew] =
+      numbers.try_emplace({function.module, function.piece, function.ordinal}, functions.size());
+  if (isNew)
+    functions.push_back({function});
+  return known->second;
+}
+
+void Enclosures::flowFrom(unsigned start) {
+  for (SmallVector<unsigned> changed = {start}; !changed.empty();) {
+    const Function &caller = functions[changed.pop_back_val()];
+    for (const Enclosure &outer : caller.regions)
+      for (const auto &[callee, within] : caller.calls)
+        if (addOnce(functions[callee].regions, nested(outer, *within)))
+          changed.push_back(callee);
   }
 }
 
@@ -59,39 +64,41 @@ void Enclosures::settle(ArrayRef<Spot> forwards) {
   });
   for (Entry &entry : entries)
     entry.within = asSettled(entry.within);
-  std::set<Spot> called;
-  std::vector<Enclosure> ofAnyModel;
+  SmallVector<Enclosure, 1> ofAnyModel;
   for (const Entry &entry : entries)
     if (!entry.callee)
       addOnce(ofAnyModel, entry.within);
-    else if (!entry.isGuess)
-      called.insert(entry.callee);
-  for (const Entry &entry : entries)
-    if (entry.callee && entry.caller != entry.callee &&
-        (!entry.isGuess || !called.contains(entry.callee)))
-      callsBy[entry.caller].push_back(&entry);
-  std::set<Spot> hasCaller;
-  for (const std::vector<const Entry *> &calls : llvm::make_second_range(callsBy))
-    for (const Entry *entry : calls)
-      hasCaller.insert(entry->callee);
+    else if (const unsigned callee = numberOf(entry.callee); !entry.isGuess)
+      functions[callee].isSurelyCalled = true;
+  for (const Entry &entry : entries) {
+    if (!entry.callee || entry.caller == entry.callee)
+      continue;
+    const unsigned caller = numberOf(entry.caller);
+    const unsigned callee = numberOf(entry.callee);
+    if (entry.isGuess && functions[callee].isSurelyCalled)
+      continue;
+    functions[caller].calls.emplace_back(callee, &entry.within);
+    functions[callee].hasCaller = true;
+  }
   // Where the program compiles a model of unknown class, any that nothing calls may be the one.
-  for (const Spot forward : forwards)
-    if (!hasCaller.contains(forward) && !ofAnyModel.empty())
-      known[forward] = ofAnyModel;
+  for (const Spot forward : ofAnyModel.empty() ? ArrayRef<Spot>() : forwards)
+    if (const unsigned number = numberOf(forward); !functions[number].hasCaller)
+      functions[number].regions = ofAnyModel;
   // Those with no caller go first, which leaves only cycles that nothing enters.
   for (const bool isInCycle : {false, true})
-    for (const Spot caller : llvm::to_vector(llvm::make_first_range(callsBy)))
-      if (isInCycle ? known[caller].empty() : !hasCaller.contains(caller)) {
-        if (known[caller].empty())
-          known[caller] = {presumed};
-        flowFrom(caller);
+    for (auto [number, caller] : llvm::enumerate(functions))
+      if (!caller.calls.empty() && (isInCycle ? caller.regions.empty() : !caller.hasCaller)) {
+        if (caller.regions.empty())
+          caller.regions = {presumed};
+        flowFrom(number);
       }
 }
 
 ArrayRef<Enclosure> Enclosures::of(Spot function) const {
-  const auto found = known.find(function);
-  return found == known.end() || found->second.empty() ? ArrayRef(presumed)
-                                                       : ArrayRef(found->second);
+  const auto found = numbers.find({function.module, function.piece, function.ordinal});
+  return found == numbers.end() || functions[found->second].regions.empty()
+             ? ArrayRef(presumed)
+             : ArrayRef(functions[found->second].regions);
 }
 
 std::vector<Enclosure> Enclosures::around(const Reach &reach) const {

@@ -3,6 +3,8 @@
 
 #include "passes/source/solve/Summary.h"
 
+#include "llvm/ADT/DenseMap.h"
+
 namespace tidy::source {
 
 class Enclosures {
@@ -14,15 +16,26 @@ public:
   std::vector<Enclosure> around(const Reach &reach) const;
 
 private:
+  struct Function {
+    Spot spot;
+    SmallVector<Enclosure, 1> regions;
+    /// The number of each callee, and the region that is open at the call.
+    std::vector<std::pair<unsigned, const Enclosure *>> calls;
+    bool isSurelyCalled = false;
+    bool hasCaller = false;
+  };
+
   /// A program that says what it exports does not export its loops.
   Enclosure asSettled(const Enclosure &written) const;
   ArrayRef<Enclosure> of(Spot function) const;
-  void flowFrom(Spot start);
+  /// Its place in `functions`, which gets it if it is new.
+  unsigned numberOf(Spot function);
+  void flowFrom(unsigned start);
 
   bool exports = false;
   std::vector<Entry> entries;
-  std::map<Spot, std::vector<const Entry *>> callsBy;
-  std::map<Spot, std::vector<Enclosure>> known;
+  std::vector<Function> functions;
+  llvm::DenseMap<std::tuple<uint64_t, uint32_t, uint32_t>, unsigned> numbers;
 };
 
 } // namespace tidy::source
