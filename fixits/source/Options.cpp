@@ -108,8 +108,9 @@ Fix makeCapturable(const Analysis &analysis, const Occurrence &update) {
   if (!analysis.unit.holds(maker))
     return Fix::refused("the optimizer is made in another file");
   FixBuilder fix(analysis, maker);
-  const bool hasRegion = llvm::any_of(update.reach.enclosures,
-                                      [](const Enclosure &each) { return bool(each.opener); });
+  const bool hasRegion = llvm::any_of(update.reach.enclosures, [](const Enclosure &each) {
+    return static_cast<bool>(each.opener);
+  });
   const StringRef code = analysis.unit.root().text();
   if (!hasRegion &&
       (code.contains("is_available") || !(code.contains("cuda") || code.contains("device"))))
