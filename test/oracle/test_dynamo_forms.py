@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from programs import BIN
 
 ROOT = Path(__file__).parents[2]
 PROBES = ROOT / "utils/dynamo_probes"
@@ -89,7 +90,14 @@ def test_findings_agree_with_the_probes(mode, tmp_path):
         path.write_text(f"{prelude}{model}\n{region.format('Model')}\n")
         files[path.name] = name, mode in outcome
     done = subprocess.run(
-        ["tensor-tidy", "check", tmp_path, "--target", target, "--format=json", "--no-cache"],
+        [
+            BIN / "tensor-tidy",
+            "check",
+            tmp_path,
+            f"--target={target}",
+            "--format=json",
+            "--no-cache",
+        ],
         capture_output=True,
         text=True,
     )

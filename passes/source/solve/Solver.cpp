@@ -182,7 +182,8 @@ Reach Solver::reachOf(const Pace &pace) {
               .isTraced = pace.isTraced,
               .doubt = record.spotOf(context.doubt),
               .isInModel = pace.isInModel,
-              .function = record.spotOf(frame->scope.node),
+              // Between rounds, no function is open.
+              .function = record.spotOf(frame ? frame->scope.node : root->node),
               .own = {context.opening.region, record.spotOf(context.opening.at)}};
   if (pace.cause)
     for (const Node *site : ArrayRef(sites).drop_front(std::min<size_t>(pace.depth, sites.size())))
