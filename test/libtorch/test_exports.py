@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from installed_torch import PYTHON
 
 HERE = Path(__file__).parent
 BIN = Path(os.environ.get("TENSOR_TIDY_BIN") or HERE.parents[1] / "build/bin").resolve()
@@ -16,8 +17,7 @@ SCRIPT = HERE / "exports.py"
 def exports(tmp_path_factory):
     """For each archive, by its path: what PyTorch says of it."""
     folder = tmp_path_factory.mktemp("archives")
-    python = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
-    done = subprocess.run([python, "-B", SCRIPT, folder], capture_output=True, text=True)
+    done = subprocess.run([PYTHON, "-B", SCRIPT, folder], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return {
         path.with_suffix(".pt2"): json.loads(path.read_text()) for path in folder.glob("*.json")

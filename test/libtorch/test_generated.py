@@ -1,11 +1,11 @@
 """A safe fix changes nothing that a caller can see, in seeded programs of both languages."""
 
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
 from experiment import BIN, CXX_PROGRAMS
+from installed_torch import PYTHON
 from programs import FAMILIES, SCALE, Program, fix_programs, record
 
 FOLDER = Path(__file__).parent / "python"
@@ -25,8 +25,7 @@ def run_python(folder: Path) -> dict[str, Program]:
     old, new = folder / "old.py", folder / "new.py"
     old.write_text(prelude + "".join(program.before for program in programs.values()))
     new.write_text(prelude + "".join(program.after for program in programs.values()))
-    python = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
-    record(programs, subprocess.check_output([python, FOLDER / "differ.py", old, new], text=True))
+    record(programs, subprocess.check_output([PYTHON, FOLDER / "differ.py", old, new], text=True))
     return programs
 
 

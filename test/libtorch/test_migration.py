@@ -4,7 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
-PYTHON = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
+from installed_torch import PYTHON
+
 PROGRAM = Path(os.environ["TENSOR_TIDY_BIN"]) / "tensor-tidy"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "migrate"
 

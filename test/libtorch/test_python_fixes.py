@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from installed_torch import PYTHON
 
 FOLDER = Path(__file__).parent / "python"
 CASES = FOLDER / "cases.py.in"
@@ -21,8 +22,7 @@ def check(path, *options, target="tpu-v5e:torch-xla"):
 
 
 def differences(changed, *mode, original=CASES):
-    python = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
-    command = [python, FOLDER / "compare.py", original, changed, *mode]
+    command = [PYTHON, FOLDER / "compare.py", original, changed, *mode]
     return subprocess.check_output(command, text=True)
 
 

@@ -6,6 +6,8 @@ import subprocess
 import textwrap
 from pathlib import Path
 
+from installed_torch import PYTHON
+
 BODIES = {
     "stored_counter": "self.count += 1",
     "used_counter": "self.count = self.count + 1\nx = x * self.count",
@@ -52,9 +54,8 @@ print(json.dumps(counts))
 def test_findings_are_where_dynamo_keeps_compiling(tmp_path):
     for name, body in BODIES.items():
         (tmp_path / f"{name}_case.py").write_text(MODULE.format(textwrap.indent(body, " " * 8)))
-    python = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
     names = [f"{name}_case" for name in BODIES]
-    counts = json.loads(subprocess.check_output([python, "-B", "-c", COUNT, *names], cwd=tmp_path))
+    counts = json.loads(subprocess.check_output([PYTHON, "-B", "-c", COUNT, *names], cwd=tmp_path))
     program = Path(os.environ["TENSOR_TIDY_BIN"]) / "tensor-tidy"
     report = subprocess.run(
         [program, "check", tmp_path, "--target=torch-compile", "--format=json", "--no-cache"],

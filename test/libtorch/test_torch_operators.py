@@ -1,11 +1,11 @@
 """The table of the operators that each function needs, judged by the installed PyTorch."""
 
-import os
 import subprocess
 import tomllib
 from pathlib import Path
 
 import pytest
+from installed_torch import PYTHON
 
 ROOT = Path(__file__).parents[2]
 TABLE = ROOT / "targets" / "frameworks" / "torch-operators.toml"
@@ -17,8 +17,7 @@ def needs(path):
 
 
 def test_the_committed_table_is_what_the_script_writes(tmp_path):
-    python = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
-    command = [python, "-B", ROOT / "utils" / "torch_operators.py", tmp_path / "operators.toml"]
+    command = [PYTHON, "-B", ROOT / "utils" / "torch_operators.py", tmp_path / "operators.toml"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert needs(tmp_path / "operators.toml") == needs(TABLE)

@@ -1,27 +1,10 @@
 """The table of functions that wait, judged by the installed PyTorch."""
 
-import os
-import subprocess
-import tomllib
-from pathlib import Path
-
 import pytest
+from installed_torch import ROOT, facts, python
 
-ROOT = Path(__file__).parents[2]
 SCRIPT = ROOT / "utils" / "torch_waits.py"
 FRAMEWORKS = ROOT / "targets" / "frameworks"
-
-
-def python(*arguments):
-    program = Path(os.environ["TENSOR_TIDY_TORCH"]) / "bin" / "python"
-    return subprocess.run([program, "-B", *arguments], cwd=ROOT, capture_output=True, text=True)
-
-
-def facts(path):
-    table = tomllib.loads(path.read_text())
-    for source in table["source"].values():
-        del source["ref"]  # It names the version, and another version may well agree.
-    return table
 
 
 def test_the_committed_table_is_what_the_script_writes(tmp_path):
