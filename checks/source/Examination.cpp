@@ -98,11 +98,6 @@ std::string baselinePlaceOf(const Unit &unit, const Node &node) {
                    unit.offsetOf(end));
 }
 
-/// What the read or the selection costs that a branch or a size follows from.
-Situation situationOf(Origin::Cause cause) {
-  return cause == Origin::Count ? Situation::DataDependentShape : Situation::HostSync;
-}
-
 bool isOnOneLine(const Unit &unit, const Node &one, const Node &other) {
   return unit.holds(one) && unit.holds(other) &&
          unit.source->startOfLine(unit.offsetOf(one.start)) ==

@@ -161,9 +161,13 @@ BehaviourOn whenReplayed(const Examination &file, const Occurrence &event, Strin
   };
 }
 
+Situation situationOf(Origin::Cause cause) {
+  return cause == Origin::Count ? Situation::DataDependentShape : Situation::HostSync;
+}
+
 Behaviour costOfCause(const Examination &file, const Event &event, const Target &target) {
   const bool isCount = event.cause == Origin::Count;
-  const Situation situation = isCount ? Situation::DataDependentShape : Situation::HostSync;
+  const Situation situation = situationOf(event.cause);
   return worstOver(file, event, target, [&](Mode mode) {
     if (mode == Mode::Plain || mode == Mode::Captured)
       return target.stack->on(situation);
@@ -179,8 +183,7 @@ Purpose purposeOf(const Examination &file, const Event &event) {
   for (const Target &target : file.targets)
     for (const Enclosure &each : event.reach.enclosures) {
       const Mode mode = modeOf(file, target, each.region);
-      purpose.compiles |= mode == Mode::Compiled || mode == Mode::Whole;
-      purpose.exports |= mode == Mode::Exported || mode == Mode::StrictlyExported;
+      purpose.traces |= isTracedByPython(mode);
       purpose.captures |= mode == Mode::Captured || each.region == Region::Captured;
       purpose.runsPlainly |= mode == Mode::Plain;
     }

@@ -42,7 +42,9 @@ BehaviourOn orAsCompiled(const Examination &file, const Event &event, Situation 
 /// The fault, where the event is captured. With `needsRegion`, only by the program itself.
 BehaviourOn whenReplayed(const Examination &file, const Occurrence &event, StringRef fault,
                          bool needsRegion);
-/// What the read or the selection costs that a branch or a size follows from.
+/// Of the read or the selection that a branch or a size follows from.
+Situation situationOf(Origin::Cause cause);
+/// What that read or selection costs.
 Behaviour costOfCause(const Examination &file, const Event &event, const Target &target);
 /// Which tracers a fix of the event must satisfy.
 Purpose purposeOf(const Examination &file, const Event &event);

@@ -138,6 +138,8 @@ private:
 /// `x.cuda(...)` to `x.to(device, ...)`. In UseDevice.cpp.
 void replaceCudaMethod(FixBuilder &fix, const Node &call, const std::string &device);
 
+/// The tensor of which a node is a part: the `x` of `x[i][j]`.
+const Node &withoutIndices(const Node &node);
 /// What is assigned to a target, also by `a, b = x, y`; else an absent node.
 const Node &assignedTo(const Node &target);
 /// The values that the class around a use of `self.name` assigns to it.

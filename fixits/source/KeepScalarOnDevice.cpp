@@ -280,11 +280,9 @@ private:
 
 /// Whether a later write may reach this tensor, which `backward` now keeps.
 bool mayBeWritten(const FixBuilder &fix, const Node &tensor) {
-  const Node *root = &tensor;
-  while (root->is(Kind::Subscript, Kind::Convert))
-    root = &(*root)[0];
-  const Variable *variable = root->is(Kind::Name) ? fix.unit.variableOf(*root) : nullptr;
-  return root->is(Kind::Attribute) ||
+  const Node &root = withoutIndices(tensor);
+  const Variable *variable = root.is(Kind::Name) ? fix.unit.variableOf(root) : nullptr;
+  return root.is(Kind::Attribute) ||
          (variable && llvm::any_of(fix.usesOf(*variable), [](const Node *use) {
             return methodCalledOn(*use).calleeName().ends_with("_") ||
                    (use->up().is(Kind::AugAssign) && isTarget(*use)) ||

@@ -180,10 +180,7 @@ Fix rewriteWrite(FixBuilder &fix, const Node &place) {
     return fix.refuse("the new values may be a list with one entry for each selected element");
   proveCopy(fix, targetCode, maskCode, fix.codeOf(selection.tensor()), /*isConverted=*/false);
   // The gradient of the arithmetic may need the old values, which a selection had copied.
-  const Node *root = &target;
-  while (root->is(Kind::Subscript, Kind::Convert))
-    root = &(*root)[0];
-  if (selection.hasArithmetic() && mentions(value, *root))
+  if (selection.hasArithmetic() && mentions(value, withoutIndices(target)))
     return fix.refuse("the gradient may need the values that the write replaces");
   return select(selection.whole());
 }

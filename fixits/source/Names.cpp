@@ -31,6 +31,13 @@ bool captures(const Scope &lambda, const Variable &variable) {
 
 } // namespace
 
+const Node &withoutIndices(const Node &node) {
+  const Node *whole = &node;
+  while (whole->is(Kind::Subscript, Kind::Convert))
+    whole = &(*whole)[0];
+  return *whole;
+}
+
 const Node &assignedTo(const Node &target) {
   const Node &user = target.up();
   if (user.is(Kind::Assign) && &user[0] == &target)

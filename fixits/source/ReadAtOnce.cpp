@@ -37,7 +37,7 @@ Fix readAtOnce(const Analysis &analysis, const Node &read, Purpose purpose) {
   const Node &tensor = counts ? head[1][1] : head[1];
   // One graph can hold the reads of floats one by one, but not as a list.
   if (!areSame(target, *item) || !isOneTensor(fix, tensor) ||
-      ((purpose.compiles || purpose.exports) && fix.guessOf(tensor).element != Element::Integer))
+      (purpose.traces && fix.guessOf(tensor).element != Element::Integer))
     return {};
   for (const Node *use : fix.usesOf(*variable)) {
     if (use == &target || (!loop->contains(*use) && loopThatBinds(*use)))

@@ -10,14 +10,14 @@ namespace tidy::source {
 
 /// How the code at an event is run, over all its targets. A fix must suit each.
 struct Purpose {
-  bool compiles = false;
-  bool exports = false;
+  /// By Dynamo or by `torch.export`.
+  bool traces = false;
   bool captures = false;
   /// By a stack that is none of PyTorch's tracers, such as PyTorch/XLA.
   bool runsPlainly = false;
 
   /// Whether only Dynamo or `torch.export` runs it, so that their own constructs help.
-  bool isOnlyTraced() const { return (compiles || exports) && !captures && !runsPlainly; }
+  bool isOnlyTraced() const { return traces && !captures && !runsPlainly; }
 };
 
 /// The best of the rewrites below for an event. In Choose.cpp.

@@ -23,8 +23,8 @@ void judgeLayer(FixBuilder &fix, const Node &field) {
   judgeUntakenModule(fix);
 }
 
-/// Whether the condition tests the operand at which this call gives NaN or Inf: `n > 0` for `x /
-/// n`, or `m.any()` for `x / m.sum()`.
+/// Whether the condition tests the operand at which this call gives NaN or Inf:
+/// `n > 0` for `x / n`, or `m.any()` for `x / m.sum()`.
 bool isGuardedBy(const FixBuilder &fix, const TensorCall &call, const Node &condition) {
   const bool divides = isOneOf(call.name, {"div", "remainder", "fmod", "floor_divide"});
   const Node &operand = fix.valueOf(call.operand(divides ? 1 : 0));

@@ -25,10 +25,10 @@ void Solver::noteHostRead(const Node &at, const Argument &given, StringRef form)
 void Solver::noteLibraryBreak(Role role, StringRef path, const Call &call) {
   if (!isTorch() || context.isTrial || !(context.pace.isStep() || context.tracedStep))
     return;
-  const StringRef name = path.contains('.') ? path : strings.save("builtins." + path);
+  const std::string name = ((path.contains('.') ? "" : "builtins.") + path).str();
   if (probeOf(name))
     noteBreak(*call.node, name);
-  else if (const StringRef method = strings.save("." + torchNameOf(path)); probeOf(method))
+  else if (const std::string method = "." + torchNameOf(path); probeOf(method))
     noteBreak(*call.node, method);
   else if (isUnder(path, "numpy.random") && (role == Role::Choose || drawsOneNumber(call)) &&
            !llvm::isUpper(call.name.front()) && call.name != "seed")
@@ -77,8 +77,9 @@ void Solver::noteMethodBreak(const Call &call) {
       (receiver.path == "logging.Logger" || (receiver.is(Type::Unknown, Type::Unreadable) &&
                                              among<"loggers">(call.operand(0).lastName()))))
     noteBreak(*call.node, "logger-method");
-  else if (const StringRef member = strings.save(
-               (receiver.is(Type::Model) ? "torch.nn.Module" : receiver.path) + "." + call.name);
+  else if (const std::string member =
+               ((receiver.is(Type::Model) ? "torch.nn.Module" : receiver.path) + "." + call.name)
+                   .str();
            receiver.is(Type::Model, Type::Object) && !member.starts_with(".") && probeOf(member))
     noteBreak(*call.node, member);
   else if (call.name == "apply" && receiver.is(Type::Class))
@@ -101,7 +102,7 @@ void Solver::noteMethodBreak(const Call &call) {
   else if (call.name == "tolist" && receiver.is(Type::Unknown, Type::MaybeTensor) &&
            context.pace.isInModel)
     noteBreak(*call.node, "tolist-of-integers", &call.operand(0));
-  else if (const StringRef name = strings.save("." + call.name);
+  else if (const std::string name = ("." + call.name).str();
            (receiver.is(Type::Tensor) || (receiver.mayBeTensor() && isTensorMethod(call))) &&
            probeOf(name))
     noteBreak(*call.node, name, &call.operand(0));

@@ -38,7 +38,7 @@ unsigned Enclosures::numberOf(Spot function) {
   const auto [known, isNew] =
       numbers.try_emplace({function.module, function.piece, function.ordinal}, functions.size());
   if (isNew)
-    functions.push_back({function});
+    functions.emplace_back();
   return known->second;
 }
 

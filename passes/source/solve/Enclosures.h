@@ -17,7 +17,6 @@ public:
 
 private:
   struct Function {
-    Spot spot;
     SmallVector<Enclosure, 1> regions;
     /// The number of each callee, and the region that is open at the call.
     std::vector<std::pair<unsigned, const Enclosure *>> calls;

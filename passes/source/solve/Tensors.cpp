@@ -321,7 +321,7 @@ void Solver::noteDataShape(const Call &call, const DataShape &rule, StringRef ke
       (!rule.ifTensor.empty() && !decider.isOnDevice() && !decider.isMadeOnHost()))
     return;
   if (result.isMadeOnHost() || (result.place == Place::Host && context.pace.isInModel))
-    noteBreak(*call.node, strings.save("shaped-" + key));
+    noteBreak(*call.node, ("shaped-" + key).str());
   if (result.place == Place::Host || (!rule.ifTensor.empty() && !decider.isOnDevice()))
     return;
   emit({.what = call.name == "masked_select" ? Event::MaskedRead : Event::DataShaped,

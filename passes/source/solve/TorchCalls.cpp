@@ -30,7 +30,7 @@ Value Solver::makeLayer(StringRef path, const Call &call) {
 Value Solver::resultOfLayer(const Value &layer, const Call &call) {
   if (layer.path.ends_with("Sequential") && !layer.items.empty())
     return callModel(layer.items.front(), call.with(Value::maybeTensor(Place::Device)));
-  if (const StringRef name = strings.save(layer.path + ".forward"); isInStep() && probeOf(name))
+  if (const std::string name = (layer.path + ".forward").str(); isInStep() && probeOf(name))
     noteBreak(*call.node, name);
   Value result = Value::tensor(Place::Device);
   if (among<"layers-that-give-pairs">(layer.path))
