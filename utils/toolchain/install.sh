@@ -2,6 +2,8 @@
 # Creates the conda-forge environments that tools/dev uses. Expects $root and $cache.
 
 micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
+platform=linux-64
+[[ $(uname -m) != aarch64 ]] || platform=linux-aarch64
 
 say() { printf 'tools/dev: %s\n' "$*" >&2; }
 
@@ -21,9 +23,7 @@ get_rattler() {
 
 get_micromamba() {
   [[ -x $cache/micromamba ]] && return
-  local platform=linux-64 url
-  [[ $(uname -m) == aarch64 ]] && platform=linux-aarch64
-  url=${TENSOR_TIDY_MICROMAMBA_RELEASE:-$micromamba_release}/micromamba-$platform
+  local url=${TENSOR_TIDY_MICROMAMBA_RELEASE:-$micromamba_release}/micromamba-$platform
   local download=(curl --fail --location --progress-bar)
   command -v curl >/dev/null || download=(wget --output-document=-)
   "${download[@]}" "$url" >"$cache/micromamba.new" || return 1
@@ -55,7 +55,7 @@ create_environment() {
 # a new one; a stamp marks it whole, so that an interrupted install is redone.
 ensure_environment() {
   local name=$1 specs
-  mapfile -t specs < <(grep -v '^#' "$root/utils/toolchain/$name.txt")
+  mapfile -t specs < <(sed "/^#/d; s/linux-64/$platform/" "$root/utils/toolchain/$name.txt")
   environment=$cache/$name-$(echo "${specs[*]}" | sha256sum | cut -c1-8)
   [[ -f $environment/ready ]] && return
   mkdir -p "$cache"
