@@ -21,6 +21,7 @@ set_target_properties(TidySourceJob TidyProject PROPERTIES POSITION_INDEPENDENT_
 
 add_library(TidyDriver STATIC
   Console.cpp
+  Git.cpp
   GitIndex.cpp
   Includes.cpp
   Inputs.cpp
