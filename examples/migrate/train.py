@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader, TensorDataset
 FEATURES, CLASSES, UNLABELLED = 32, 8, 0
 
 
-class Classifier(nn.Module):  # type: ignore[misc]
+class Classifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.hidden = nn.Linear(FEATURES, 128)
