@@ -6,11 +6,11 @@ from pathlib import Path
 from measure import Measurement, best_of
 from models import BATCH, CASES, TOKENS
 from programs import Program
-from report import Goal, cell, goal_table, machine, table
+from report import Goal, cell, machine, ratio_cell, table
 
 NAME = "targets"
 MAX_RATIO = 2
-DEFAULT, CHIP, EVERY = "generic-static", "h100", "all"
+DEFAULT, EVERY = "generic-static", "all"
 PINS = (f"--dim=batch_size={BATCH}", f"--dim=sequence_length={TOKENS}")
 MODELS = {
     "all-MiniLM-L6-v2": ("minilm", ()),
@@ -27,7 +27,7 @@ def measure(ours: Program, cache: Path, runs: int, limit: float) -> Results:
     for title, (case, options) in MODELS.items():
         programs = [
             replace(ours, name=target, command=(*ours.command, *options, f"--target={target}"))
-            for target in (DEFAULT, CHIP, EVERY)
+            for target in (DEFAULT, EVERY)
         ]
         results[title] = best_of(runs, programs, CASES[case].locate(cache), limit)
     return results
@@ -45,7 +45,10 @@ def goals(results: Results) -> list[Goal]:
 
 
 def markdown(results: Results, runs: int, version: str) -> str:
-    rows = [[title, *map(cell, row.values())] for title, row in results.items()]
-    header = ["Model", *(f"--target {target}" for target in (DEFAULT, CHIP, EVERY))]
+    rows = [
+        [title, cell(row[EVERY]), ratio_cell(row[EVERY], row[DEFAULT])]
+        for title, row in results.items()
+    ]
+    header = ["Model", f"check --target {EVERY}", f"Time relative to `{DEFAULT}`"]
     note = f"Whole processes of {version}, best of {runs}, on {machine()}."
-    return "\n\n".join([table(header, rows), goal_table(goals(results)), note])
+    return "\n\n".join([table(header, rows), note])

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from measure import Measurement, best_of
 from programs import Program
-from report import Goal, Row, cell, goal_table, machine, speedup_cell, table
+from report import Goal, Row, cell, machine, speedup_cell, table
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "train.cpp"
 COLD = "tensor-tidy check, from an empty cache"
@@ -82,11 +82,13 @@ def versions() -> str:
 
 
 def markdown(results: dict[str, Measurement], runs: int, our_version: str) -> str:
-    figures = [[name, cell(results[name])] for name in (WARM, COLD, PEER)]
+    figures = [
+        [name, cell(results[name]), speedup_cell(row(results, name))] for name in (WARM, COLD)
+    ]
+    figures.append([PEER, cell(results[PEER]), ""])
     return "\n\n".join(
         [
-            table(["Program", f"examples/{EXAMPLE.name}"], figures),
-            goal_table(goals(results)),
+            table(["Program", f"examples/{EXAMPLE.name}", "Faster than clang-tidy by"], figures),
             f"Wall time and peak resident memory of each process, best of {runs}, on {machine()}.\n"
             f"Versions: {our_version}, {versions()}.",
         ]

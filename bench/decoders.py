@@ -13,7 +13,7 @@ from measure import Measurement, best_of, median_seconds, run_once
 from models import BATCH, HEADS
 from onnx import TensorProto, helper
 from programs import Program
-from report import MB, Goal, cell, goal_table, machine, table
+from report import MB, Goal, cell, machine, table
 from rewrites import MAX_MB, FreeLengthEncoder, fix, open_session, writing_into
 
 SPEED_CASE, LARGE_CASE = NAMES = ["decoder", "decoder-2gb"]
@@ -165,9 +165,16 @@ def measure_speed(model: Path, ours: Program, folder: Path, runs: int, limit: fl
             one.error is None and both.seconds <= one.seconds,
         )
     )
-    rows = [[what, *(f"{each * 1000:,.0f} ms" for each in row)] for what, row in times.items()]
+    rows = [
+        [what, f"{original * 1000:,.0f} ms", *(f"{each / original:.2f}x" for each in static)]
+        for what, (original, *static) in times.items()
+    ]
     header = [title, "Original", *(f"`--cache {layout}`" for layout in LAYOUTS)]
-    return Result(table(header, rows), goals, processes)
+    making = table(
+        ["Model", "Both graphs, by `--context`", "One graph, by `--pad`", "Size of the output"],
+        [[title, cell(both), cell(one), f"{growth:.2f}x"]],
+    )
+    return Result(f"{table(header, rows)}\n\n{making}", goals, processes)
 
 
 def measure_large(ours: Program, folder: Path, runs: int, limit: float) -> Result:
@@ -181,7 +188,8 @@ def measure_large(ours: Program, folder: Path, runs: int, limit: float) -> Resul
     processes = best_of(runs, [program], model, limit)
     own = processes[program.name]
     holds = own.finished and own.peak_bytes < MAX_MB * MB
-    return Result("", [Goal(f"{title}: under {MAX_MB} MB", cell(own), holds)], processes)
+    figures = table(["Model", program.name], [[title, cell(own)]])
+    return Result(figures, [Goal(f"{title}: under {MAX_MB} MB", cell(own), holds)], processes)
 
 
 def measure(
@@ -210,4 +218,4 @@ def markdown(results: list[Result], our_version: str) -> str:
         f"Version: {our_version}.",
     ]
     tables = [result.table for result in results if result.table]
-    return "\n\n".join([*tables, goal_table(goals(results)), "\n".join(notes)])
+    return "\n\n".join([*tables, "\n".join(notes)])

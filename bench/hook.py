@@ -11,7 +11,7 @@ import cxx
 from measure import Measurement, best_of
 from models import minilm
 from programs import Program
-from report import Goal, cell, goal_table, machine, table
+from report import Goal, cell, machine, ratio_cell, table
 
 NAME = "hook"
 HOOK, ENTRY = "pre-commit run", "its entry, tensor-tidy check --force-exclude"
@@ -84,6 +84,13 @@ def goals(results: dict[str, Measurement]) -> list[Goal]:
 
 
 def markdown(results: dict[str, Measurement], runs: int, version: str) -> str:
-    figures = table(["Run", "Takes"], [[name, cell(result)] for name, result in results.items()])
+    commit = table(["Run", "Takes"], [[name, cell(results[name])] for name in (HOOK, ENTRY)])
+    share = results[HOOK].seconds / results[cxx.PEER].seconds
+    against_peer = f"The hook takes {share:.1%} of the time of {cxx.PEER}."
+    one, every = results[ONE_CORE], results[ALL_CORES]
+    cores = table(
+        ["Run", "Takes", "Faster by"],
+        [[ONE_CORE, cell(one), ""], [ALL_CORES, cell(every), ratio_cell(one, every)]],
+    )
     note = f"Whole processes, best of {runs}, on {machine()}. {version}, {cxx.versions()}."
-    return "\n\n".join([figures, goal_table(goals(results)), note])
+    return "\n\n".join([commit, against_peer, cores, note])

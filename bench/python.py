@@ -17,7 +17,7 @@ from pathlib import Path
 from language_server import answer_times
 from measure import Measurement, best_of
 from programs import Program
-from report import MAX_GROWTH, MB, Goal, cell, goal_table, machine, table
+from report import MAX_GROWTH, MB, Goal, cell, machine, ratio_cell, table
 
 NAME = "python"
 CORPUS = Path(__file__).with_name("corpus.txt")
@@ -217,14 +217,21 @@ def answer_cells(times: list[float] | None) -> list[str]:
 
 
 def markdown(results: Results, runs: int, our_version: str) -> str:
-    figures = [[name, cell(result)] for name, result in results.processes.items()]
+    compared_with = {COLD: RUFF, UNCHANGED: COLD, TEN: ONE}
+    compared_with |= {after(edit): COLD for edit in results.answers}
+    ratios = {
+        name: f"{ratio_cell(results.processes[name], results.processes[other])} of {other}"
+        for name, other in compared_with.items()
+    }
+    figures = [
+        [name, cell(result), ratios.get(name, "")] for name, result in results.processes.items()
+    ]
     answers = [[edit, *answer_cells(times)] for edit, times in results.answers.items()]
     banner = subprocess.run([ruff(), "--version"], capture_output=True, text=True).stdout.strip()
     return "\n\n".join(
         [
-            table(["Run", results.corpus], figures),
+            table(["Run", results.corpus, "Relative time"], figures),
             table(["tensor-tidy server", "Opening", "Median edit", "Slowest edit"], answers),
-            goal_table(goals(results)),
             f"Wall time and peak resident memory of each process, best of {runs}, on {machine()}.\n"
             f"The sample has {results.sample}. Versions: {our_version}, {banner}.",
         ]

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -81,9 +82,16 @@ def table(header: list[str], body: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *body])
 
 
-def goal_table(judged: Iterable[Goal]) -> str:
-    body = [[goal.text, goal.measured, "yes" if goal.holds else "NO"] for goal in judged]
-    return table(["Goal", "Measured", "Holds"], body)
+def ratio_cell(part: Measurement, whole: Measurement) -> str:
+    return f"{part.seconds / whole.seconds:.2f}x" if part.finished and whole.finished else "none"
+
+
+def all_hold(judged: Iterable[Goal]) -> bool:
+    """Names the missed goals on standard error, so that standard output has only figures."""
+    missed = [goal for goal in judged if not goal.holds]
+    for goal in missed:
+        print(f"Missed: {goal.text} (measured: {goal.measured})", file=sys.stderr)
+    return not missed
 
 
 def machine() -> str:
@@ -98,8 +106,6 @@ def markdown(rows: dict[str, Row], runs: int, our_version: str) -> str:
         for name, row in rows.items()
     ]
     parts = [table(["Model", "tensor-tidy check", *peers, "Against the fastest peer"], figures)]
-    if judged := list(goals(rows)):
-        parts.append(goal_table(judged))
     packages = ", ".join(f"{name} {version(name)}" for name in ("onnx", "onnxruntime", "onnxslim"))
     parts.append(
         f"Wall time and peak resident memory of each process, best of {runs}, on {machine()}.\n"

@@ -17,7 +17,7 @@ from measure import Measurement, best_of, median_seconds, run_once
 from models import BATCH, HEADS, TOKENS, Encoder, minilm
 from onnx import TensorProto, helper
 from programs import Program, python_peer
-from report import MB, Goal, cell, goal_table, machine, table
+from report import MB, Goal, cell, machine, table
 
 OURS = "tensor-tidy fix --pad"
 PEER = "ONNX Runtime make_dim_param_fixed"
@@ -45,7 +45,7 @@ NAMES = [SPEED_CASE, *LARGE_CASES]
 
 @dataclass(frozen=True)
 class Result:
-    figures: list[str]  # A row of the case's table.
+    figures: list[list[str]]  # Its rows in a table.
     goals: list[Goal]
     processes: dict[str, Measurement]
 
@@ -144,7 +144,7 @@ def measure_speed(ours: Program, folder: Path, runs: int, limit: float) -> Resul
     }
     if not all(process.finished for process in processes.values()):
         missed = [Goal(aim, "none", False) for aim in aims.values()]
-        return Result([title, *["none"] * len(ways)], missed, processes)
+        return Result([], missed, processes)
 
     tokens = np.random.default_rng(0).integers(1000, 30_000, (BATCH, TOKENS), np.int64)
     feed: dict[str, Any] = {
@@ -166,7 +166,16 @@ def measure_speed(ours: Program, folder: Path, runs: int, limit: float) -> Resul
         ratio = seconds[way] / seconds["pinned"]
         goals.append(Goal(aim, f"{ratio:.2f}x", ratio <= MAX_SLOWDOWN))
         goals.append(answer_goal(f"{title}, {way}", answers["pinned"], answers[way]))
-    return Result([title, *(f"{each * 1000:.1f} ms" for each in times)], goals, processes)
+    rows = [
+        [
+            way,
+            f"{seconds[way] * 1000:.1f} ms",
+            f"{seconds[way] / seconds['pinned']:.2f}x",
+            answer_goal(way, answers["pinned"], answers[way]).measured,
+        ]
+        for way in ways
+    ]
+    return Result(rows, goals, processes)
 
 
 def compare_answers(title: str, original: Path, padded: Path) -> Goal:
@@ -203,9 +212,11 @@ def measure_large(case: LargeCase, ours: Program, folder: Path, runs: int, limit
     peak = own.peak_bytes / MB
     measured = f"{peak:.0f} MB" if own.finished else "none"
     goals = [Goal(f"{case.title}: under {MAX_MB} MB", measured, own.finished and peak < MAX_MB)]
+    difference = "none"
     if own.finished:
         goals.append(compare_answers(case.title, original, padded))
-    return Result([case.title, cell(own), cell(processes[PEER])], goals, processes)
+        difference = goals[-1].measured
+    return Result([[case.title, cell(own), cell(processes[PEER]), difference]], goals, processes)
 
 
 def measure(name: str, ours: Program, cache: Path, runs: int, limit: float) -> Result:
@@ -225,23 +236,22 @@ def goals(results: dict[str, Result]) -> Iterator[Goal]:
 def markdown(results: dict[str, Result], runs: int, our_version: str) -> str:
     tables, notes = [], []
     if speed := results.get(SPEED_CASE):
-        tables.append(
-            table(["Model", "Padded", "Rewritten for hexagon", "Pinned"], [speed.figures])
-        )
+        header = ["all-MiniLM-L6-v2", "One call", "Time relative to pinned", "Difference"]
+        tables.append(table(header, speed.figures))
         notes.append(
             f"Time of a call in ONNX Runtime with {TOKENS} tokens, the default optimiser and one "
             f"thread, median of {runs * CALLS_PER_RUN}."
         )
-    if large := [results[name].figures for name in LARGE_CASES if name in results]:
-        tables.append(table(["Model", f"{OURS} --no-verify", PEER], large))
+    if large := [row for name in LARGE_CASES if name in results for row in results[name].figures]:
+        tables.append(table(["Model", f"{OURS} --no-verify", PEER, "Difference"], large))
         notes.append(
             f"Wall time and peak resident memory of each process, best of {runs}. The peer pins "
             "the length and adds no masks."
         )
     packages = ", ".join(f"{name} {version(name)}" for name in ("onnx", "onnxruntime"))
     notes += [
-        f"Answers are equal if they differ by at most {MAX_ERROR:g} of the largest value.",
+        "A difference between outputs is given as a share of the largest value.",
         f"Machine: {machine()}.",
         f"Versions: {our_version}, {packages}, Python {platform.python_version()}.",
     ]
-    return "\n\n".join([*tables, goal_table(goals(results)), "\n".join(notes)])
+    return "\n\n".join([*tables, "\n".join(notes)])

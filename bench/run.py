@@ -16,7 +16,7 @@ import rewrites
 from measure import Measurement, best_of
 from models import CASES
 from programs import PEERS, Program, tensor_tidy
-from report import Row, goals, markdown
+from report import Row, all_hold, goals, markdown
 
 BUILD = Path(__file__).resolve().parents[1] / "build"
 NAMES = [
@@ -76,7 +76,7 @@ def bench_models(names: list[str], ours: Program, version: str, runs: int, limit
         rows[name] = Row(results.pop(ours.name), results)
     print(markdown(rows, runs, version), end="\n\n")
     complete = all(row.ours.finished for row in rows.values())
-    return complete and all(goal.holds for goal in goals(rows))
+    return all_hold(goals(rows)) and complete
 
 
 def bench_targets(ours: Program, version: str, runs: int, limit: float) -> bool:
@@ -85,7 +85,7 @@ def bench_targets(ours: Program, version: str, runs: int, limit: float) -> bool:
     for row in results.values():
         show_failures(row)
     print(all_targets.markdown(results, runs, version), end="\n\n")
-    return all(goal.holds for goal in all_targets.goals(results))
+    return all_hold(all_targets.goals(results))
 
 
 def bench_advise(ours: Program, version: str, runs: int, limit: float) -> bool:
@@ -94,7 +94,7 @@ def bench_advise(ours: Program, version: str, runs: int, limit: float) -> bool:
     for row in results.values():
         show_failures(row)
     print(advise.markdown(results, runs, version), end="\n\n")
-    return all(goal.holds for goal in advise.goals(results))
+    return all_hold(advise.goals(results))
 
 
 def bench_rewrites(names: list[str], ours: Program, version: str, runs: int, limit: float) -> bool:
@@ -104,7 +104,7 @@ def bench_rewrites(names: list[str], ours: Program, version: str, runs: int, lim
         results[name] = rewrites.measure(name, ours, BUILD / "bench", runs, limit)
         show_failures(results[name].processes)
     print(rewrites.markdown(results, runs, version), end="\n\n")
-    return all(goal.holds for goal in rewrites.goals(results))
+    return all_hold(rewrites.goals(results))
 
 
 def bench_decoders(
@@ -115,7 +115,7 @@ def bench_decoders(
     for result in results:
         show_failures(result.processes)
     print(decoders.markdown(results, version), end="\n\n")
-    return all(goal.holds for goal in decoders.goals(results))
+    return all_hold(decoders.goals(results))
 
 
 def bench_cxx(ours: Program, version: str, runs: int, limit: float) -> bool:
@@ -123,7 +123,7 @@ def bench_cxx(ours: Program, version: str, runs: int, limit: float) -> bool:
     results = cxx.measure(ours, BUILD / "bench" / "cxx", runs, limit)
     show_failures(results)
     print(cxx.markdown(results, runs, version))
-    return all(goal.holds for goal in cxx.goals(results))
+    return all_hold(cxx.goals(results))
 
 
 def bench_hook(ours: Program, version: str, runs: int, limit: float) -> bool:
@@ -131,7 +131,7 @@ def bench_hook(ours: Program, version: str, runs: int, limit: float) -> bool:
     results = hook.measure(ours, BUILD / "bench" / "hook", runs, limit)
     show_failures(results)
     print(hook.markdown(results, runs, version), end="\n\n")
-    return all(goal.holds for goal in hook.goals(results))
+    return all_hold(hook.goals(results))
 
 
 def bench_python(ours: Program, tree: Path | None, version: str, runs: int, limit: float) -> bool:
@@ -139,7 +139,7 @@ def bench_python(ours: Program, tree: Path | None, version: str, runs: int, limi
     results = python.measure(ours, tree, runs, limit)
     show_failures(results.processes)
     print(python.markdown(results, runs, version), end="\n\n")
-    return all(goal.holds for goal in python.goals(results))
+    return all_hold(python.goals(results))
 
 
 def main() -> int:
