@@ -1,4 +1,4 @@
-"""Checks the manual's links, its list of pages and its flags: check_manual.py ROOT"""
+"""Checks the manual's links, flags, list of pages and figures: check_manual.py ROOT"""
 
 import functools
 import re
@@ -69,8 +69,23 @@ def unknown_flags(page):
                 yield f"`{name}` has no flag `{flag}`"
 
 
+def readme_section(title):
+    return (ROOT / "README.md").read_text().partition(f"\n## {title}\n")[2].partition("\n## ")[0]
+
+
+def stale_figures():
+    """A row of the README's figures ends with the page that they come from."""
+    rows = re.findall(r"\| ([^|]*) \| \[.*\]\(([^#)]*).*\|$", readme_section("Figures"), re.M)
+    assert rows, "README.md has no table of figures"
+    number = r"(?<![\w.,])\d+(?:[.,]\d+)*(?:%|x\b| m?s\b| [MG]B\b)?"
+    for figures, page in rows:
+        for figure in re.findall(number, figures):
+            if figure not in re.findall(number, " ".join((ROOT / page).read_text().split())):
+                yield f"README.md: {page} lacks the figure {figure}"
+
+
 def unlisted_pages():
-    table = (ROOT / "README.md").read_text().partition("\n## Documentation\n")[2]
+    table = readme_section("Documentation")
     for page in sorted(ROOT.glob("docs/*.md")):
         if f"](docs/{page.name})" not in table:
             yield f"README.md: its list of pages lacks docs/{page.name}"
@@ -82,4 +97,4 @@ faults = [
     for page in sorted(pages)
     for fault in (*broken_links(page), *unknown_flags(page))
 ]
-sys.exit("\n".join([*faults, *unlisted_pages()]) or None)
+sys.exit("\n".join([*faults, *stale_figures(), *unlisted_pages()]) or None)
