@@ -1,6 +1,6 @@
 # `cmake --install` gives a tree that can be moved, and needs only glibc: the programs in `bin`, and
-# their libraries and headers in `lib/tensor-tidy`.
-set(private lib/tensor-tidy)
+# their libraries and headers in `libexec/tensor-tidy`. `pip install --target` would drop a `lib`.
+set(private libexec/tensor-tidy)
 install(TARGETS ${programs} DESTINATION bin)
 install(DIRECTORY "${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include" DESTINATION ${private}/clang)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/schemas" DESTINATION share/tensor-tidy)

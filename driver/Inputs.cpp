@@ -78,6 +78,10 @@ public:
   explicit InputFinder(const Options &options) : options(options), configurations(options) {}
 
   llvm::Error addGiven(const std::string &name) {
+    if (!options.modelFile.empty()) {
+      inputs.push_back({name, Input::Model});
+      return llvm::Error::success();
+    }
     const bool isFolder = llvm::sys::fs::is_directory(name);
     if (options.forcesExclude) {
       llvm::Expected<bool> isExcluded = configurations.excludes(name, isFolder);

@@ -61,6 +61,11 @@ struct Options {
   bool showsRoots = false;
   AdviseOptions advise;
   std::string format = "text";
+  /// For the Python module: JSON also holds the text report.
+  bool addsText = false;
+  /// For the Python module: the one model is in this file. Its path only names it, and so decides
+  /// its settings and its entries in a baseline.
+  std::string modelFile;
   std::string colour = "auto";
   std::string output = "-";
   /// The target or rule to explain, or empty to list them all; or the shell to complete in.
@@ -68,6 +73,9 @@ struct Options {
 
   std::vector<std::string> givenPaths() const {
     return paths.empty() ? std::vector<std::string>{"."} : paths;
+  }
+  std::string fileOfModel(const std::string &path) const {
+    return modelFile.empty() ? path : modelFile;
   }
   /// Whether a folder that is searched holds this absolute path.
   bool walks(llvm::StringRef path) const;

@@ -20,6 +20,7 @@ SOURCE_FOLDERS = [
     "checks",
     "driver",
     "tools",
+    "python",
     "utils",
     "test",
     "bench",

@@ -92,8 +92,8 @@ RewriteRequest requestFor(const ShapeAnalysis &analysis, const Pins &pins,
   return request;
 }
 
-std::string commandFor(const RewriteRequest &request, llvm::ArrayRef<std::string> flags) {
-  const llvm::StringRef path = request.path;
+std::string commandFor(const RewriteRequest &request, llvm::ArrayRef<std::string> flags,
+                       llvm::StringRef path) {
   std::vector<std::string> words = {
       "tensor-tidy fix", shellWord(path.starts_with("-") ? "./" + path.str() : path.str())};
   for (const Pins::Pin &pin : request.pins.pins)
@@ -196,7 +196,7 @@ void offerTried(FixTrial trial, llvm::ArrayRef<Finding *> open, llvm::ArrayRef<s
   }
   if (trial.refusal)
     return;
-  file.fixCommands[Safety::Safe] = commandFor(trial.request, flags);
+  file.fixCommands[Safety::Safe] = commandFor(trial.request, flags, file.path);
   if (llvm::none_of(llvm::make_pointee_range(typesLeft), isAboutWideType))
     return;
   try {
@@ -213,7 +213,7 @@ void offerTried(FixTrial trial, llvm::ArrayRef<Finding *> open, llvm::ArrayRef<s
                         .reason = "values that need the wider type change; " + untried.str(),
                         .isTried = false};
   }
-  file.fixCommands[Safety::Unsafe] = commandFor(trial.request, flags);
+  file.fixCommands[Safety::Unsafe] = commandFor(trial.request, flags, file.path);
 }
 
 void offerUntried(const RewriteRequest &request, llvm::ArrayRef<Finding *> open) {
@@ -230,11 +230,11 @@ void offerUntried(const RewriteRequest &request, llvm::ArrayRef<Finding *> open)
 /// Offers `--context`, unless the model is no decoder or that would be refused.
 bool offerPhases(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
                  llvm::ArrayRef<Finding *> open, llvm::ArrayRef<std::string> flags,
-                 FileReport &file) {
+                 const std::string &path, FileReport &file) {
   constexpr int64_t usualContext = 1024;
   std::optional<Decoder> decoder;
   auto recognise = [&](const Pins &given) {
-    auto found = llvm::expectedToOptional(findDecoder(file.path, given));
+    auto found = llvm::expectedToOptional(findDecoder(path, given));
     const Decoder *known = found ? std::get_if<Decoder>(&*found) : nullptr;
     decoder = known ? std::optional(*known) : std::nullopt;
     return known != nullptr;
@@ -243,12 +243,12 @@ bool offerPhases(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef
   llvm::copy_if(pins.pins, std::back_inserter(used.pins), std::mem_fn(&Pins::Pin::isUsedByLast));
   if (!mayHaveCache(analysis) || !recognise(used))
     return false;
-  RewriteRequest request = requestFor(analysis, pins, targets, file.path, &*decoder);
+  RewriteRequest request = requestFor(analysis, pins, targets, path, &*decoder);
   if (request.pins.pins.size() > used.pins.size() && !recognise(request.pins))
     return false;
   // The sizes of the settings that `--context` decides would be a wrong call on its command line.
   llvm::erase_if(request.pins.pins, std::mem_fn(&Pins::Pin::isDefault));
-  const int64_t context = longestContext(file.path, *decoder, usualContext);
+  const int64_t context = longestContext(path, *decoder, usualContext);
   if (context < 2)
     return false;
   request.phase = {&*decoder, {context, usualChunk(*decoder, context)}, Phase::Prefill};
@@ -264,7 +264,7 @@ bool offerPhases(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef
     }
   }
   offerUntried(request, open);
-  file.fixCommands[Safety::Safe] = commandFor(request, flags);
+  file.fixCommands[Safety::Safe] = commandFor(request, flags, file.path);
   return true;
 }
 
@@ -316,7 +316,7 @@ void countFixable(const ShapeAnalysis &analysis, const Pins &pins, const std::st
 } // namespace
 
 void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
-                llvm::ArrayRef<std::string> flags, FileReport &file) {
+                llvm::ArrayRef<std::string> flags, const std::string &path, FileReport &file) {
   // Every rewrite is written in ONNX's operators.
   if (analysis.isAten)
     return;
@@ -334,9 +334,9 @@ void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<
       finding->fix = Fix::refused(refusal->text());
     return;
   }
-  if (!open.empty() && offerPhases(analysis, pins, targets, open, flags, file))
+  if (!open.empty() && offerPhases(analysis, pins, targets, open, flags, path, file))
     return;
-  RewriteRequest request = requestFor(analysis, pins, targets, file.path);
+  RewriteRequest request = requestFor(analysis, pins, targets, path);
   if (!open.empty() && isTrialAffordable(analysis)) {
     try {
       const WorkLimit limit(workForTrial(analysis));
@@ -346,7 +346,7 @@ void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<
   }
   request.cutsHostTail = endsInSuppression(analysis, targets, open);
   offerUntried(request, open);
-  file.fixCommands[Safety::Safe] = commandFor(request, flags);
+  file.fixCommands[Safety::Safe] = commandFor(request, flags, file.path);
 }
 
 bool wouldTailHelp(RewriteRequest request, const Rewritten *whole) {

@@ -10,10 +10,10 @@ struct RewriteRequest;
 struct Rewritten;
 
 /// `pins` are those of the run. `flags` are the words that choose the same targets again.
-/// The commands are left in `file`, for `handOutFixCommands`. A model that is too large for
-/// the trial gets the command all the same, and fixes that say so.
+/// The model is read from `path`. The commands are left in `file`, for `handOutFixCommands`. A
+/// model that is too large for the trial gets the command all the same, and fixes that say so.
 void offerFixes(const ShapeAnalysis &analysis, const Pins &pins, llvm::ArrayRef<Target> targets,
-                llvm::ArrayRef<std::string> flags, FileReport &file);
+                llvm::ArrayRef<std::string> flags, const std::string &path, FileReport &file);
 
 /// Whether `--host-tail` would take along nodes that are left at fault in `whole`, the result of
 /// `request`, and is worth offering. `whole` is null if the request was refused.

@@ -16,7 +16,8 @@ namespace {
 
 llvm::Error checkModel(FileReport &report, const Configuration &configuration, Pins &pins,
                        const Options &options, bool isAlone) {
-  auto file = openModel(report.path);
+  const std::string path = options.fileOfModel(report.path);
+  auto file = openModel(path);
   if (!file)
     return file.takeError();
   auto analysis = ShapeAnalysis::run(**file, pins, Rigour::Usual, ShapeAnalysis::Depth::Indices);
@@ -27,7 +28,7 @@ llvm::Error checkModel(FileReport &report, const Configuration &configuration, P
       report.pins.push_back(pin.spelling());
   lookPastOpenShapes(**file, pins, **analysis);
   reviewModel(**analysis, configuration, report);
-  offerFixes(**analysis, pins, configuration.targets, targetFlags(options), report);
+  offerFixes(**analysis, pins, configuration.targets, targetFlags(options), path, report);
   if (options.format == "html")
     report.advice = adviceForPage(**analysis, pins, configuration, report.path);
   // Taking a large graph apart costs a fifth of the run, and the process is about to end.

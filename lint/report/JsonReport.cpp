@@ -141,6 +141,7 @@ void writeJsonWith(const Report &report, llvm::raw_ostream &out,
   OStream json(out, 2);
   json.object([&] {
     json.attribute("schema", 1);
+    writeIfSet(json, "text", report.text);
     writeMore(json);
     if (report.fixed > 0)
       json.attribute("fixed", report.fixed);

@@ -19,6 +19,8 @@ struct Report {
   size_t fixed = 0;
   /// The command for the user to run next, quoted for a shell.
   std::string nextCommand;
+  /// The text report, if JSON is to hold it too.
+  std::string text;
 };
 
 /// Both text formats use colour if the stream has it enabled.

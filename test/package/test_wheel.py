@@ -54,7 +54,7 @@ def test_clangd_parses_with_the_bundled_headers(run, project):
     (project / "compile_flags.txt").write_text("-std=c++20\n-isystem\nlibtorch/include\n")
     done = run("tensor-tidy-clangd", "--check=net.cpp", "--check-locations=false")
     assert "All checks completed, 0 errors" in done.stderr, done.stderr
-    assert "lib/tensor-tidy/c++" in done.stderr
+    assert "libexec/tensor-tidy/c++" in done.stderr
 
 
 def test_what_is_bundled_has_its_licence(installed):

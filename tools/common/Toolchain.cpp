@@ -68,7 +68,7 @@ std::string headersInEnvironment(llvm::StringRef prefix) {
 std::vector<std::string> withOwnToolchain(std::vector<std::string> arguments) {
   // An installed program has its headers beside it; one in a build tree uses the toolchain's.
   static const std::string installed =
-      absolutePath(pathBeside(fs::getMainExecutable(nullptr, nullptr), "../lib/tensor-tidy"));
+      absolutePath(pathBeside(fs::getMainExecutable(nullptr, nullptr), "../libexec/tensor-tidy"));
   const bool isInstalled = fs::exists(installed + "/clang/include");
 
   llvm::ErrorOr<std::string> compiler = llvm::sys::findProgramByName(arguments.front());

@@ -177,6 +177,10 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
   accepted->filter(report);
   llvm::for_each(report.files, handOutFixCommands);
   report.nextCommand = nextCommand(report, options);
+  if (options.addsText) {
+    llvm::raw_string_ostream text(report.text);
+    writeText(report, text);
+  }
   auto *write = llvm::StringSwitch<decltype(&writeText)>(options.format)
                     .Case("concise", writeConcise)
                     .Case("json", writeJson)

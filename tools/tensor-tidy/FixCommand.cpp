@@ -16,8 +16,9 @@ namespace {
 
 class Fixer {
 public:
-  explicit Fixer(const Options &options) : options(options), input(options.paths.front()) {
-    report.input = input;
+  explicit Fixer(const Options &options)
+      : options(options), input(options.fileOfModel(options.paths.front())) {
+    report.input = options.paths.front();
   }
 
   llvm::Error run() {
@@ -166,7 +167,7 @@ private:
   }
 
   const Options &options;
-  const std::string &input;
+  const std::string input;
   FixRequest given;
   Progress progress;
   std::vector<std::unique_ptr<PendingFile>> stagings;
@@ -189,6 +190,10 @@ llvm::Expected<ExitCode> runFix(Options &options) {
   }
   // For this command `-o` is the model, and the report always goes to standard output.
   options.output = "-";
+  if (options.addsText) {
+    llvm::raw_string_ostream text(report.findings.text);
+    writeFixText(report, text);
+  }
   auto *write = options.format == "json" ? writeFixJson : writeFixText;
   if (llvm::Error error = writeReport(options, [&](llvm::raw_ostream &out) { write(report, out); }))
     return error;

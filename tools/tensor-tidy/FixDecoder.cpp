@@ -17,7 +17,7 @@ class DecoderFixer {
 public:
   DecoderFixer(const Options &options, PhasePlan plan, FixRequest request)
       : options(options), plan(std::move(plan)), request(std::move(request)) {
-    report.input = this->request.input;
+    report.input = this->request.name;
   }
 
   llvm::Error run() {

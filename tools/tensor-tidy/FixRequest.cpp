@@ -46,8 +46,10 @@ bool isNoBinaryFile(llvm::StringRef path) {
 
 llvm::Expected<FixRequest> FixRequest::of(const Options &options,
                                           llvm::ArrayRef<std::string> modelPaths) {
-  FixRequest request{.input = options.paths.front(), .allowsUnsafe = options.allowsUnsafeFixes};
-  if (llvm::Error error = configurationFor(request.input, options).moveInto(request.configuration))
+  FixRequest request{.name = options.paths.front(),
+                     .input = options.fileOfModel(options.paths.front()),
+                     .allowsUnsafe = options.allowsUnsafeFixes};
+  if (llvm::Error error = configurationFor(request.name, options).moveInto(request.configuration))
     return error;
   if (llvm::Error error = parseBounds(options).moveInto(request.bounds))
     return error;
@@ -67,13 +69,13 @@ llvm::Expected<FixRequest> FixRequest::of(const Options &options,
   if (llvm::Error error = inlineFunctions(file->model()))
     return request.inInput(std::move(error));
   if (const std::vector<Defect> defects = findWeightDefects(*file); !defects.empty())
-    return makeError("{}: {}; {}", request.input, defects.front().message, defects.front().remedy);
+    return makeError("{}: {}; {}", request.name, defects.front().message, defects.front().remedy);
   request.hasExternalWeights = !file->weightFiles().empty();
   return request;
 }
 
 llvm::Error FixRequest::inInput(llvm::Error error) const {
-  return makeError("{}: {}", input, llvm::toString(std::move(error)));
+  return makeError("{}: {}", name, llvm::toString(std::move(error)));
 }
 
 RewriteRequest FixRequest::rewriteWith(const Pins &pins) const {

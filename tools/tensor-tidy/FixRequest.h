@@ -15,6 +15,8 @@ struct FixRequest {
   llvm::Error inInput(llvm::Error error) const;
   RewriteRequest rewriteWith(const Pins &pins) const;
 
+  /// What messages call the model, and the file that it is in.
+  std::string name;
   std::string input;
   std::shared_ptr<const Configuration> configuration;
   std::vector<std::pair<std::string, int64_t>> bounds;

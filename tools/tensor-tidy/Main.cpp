@@ -44,6 +44,7 @@ public:
                     "Record the findings, and report none")
         ->type_name("FILE");
     addSourceOptions(check);
+    addPythonModuleOptions(check);
 
     addFix();
 
@@ -164,6 +165,12 @@ private:
         ->type_name("FILE");
   }
 
+  /// These are no part of the interface: the module and the program come in one wheel.
+  void addPythonModuleOptions(CLI::App &command) {
+    command.add_flag("--with-text", options.addsText)->group("");
+    command.add_option("--model-file", options.modelFile)->group("");
+  }
+
   void addFix() {
     CLI::App &fix = addCommand("fix", "Write a static model, and test it against the original",
                                runFix, {"text", "json"});
@@ -174,6 +181,7 @@ private:
     addTargets(fix);
     addConfig(fix);
     addPins(fix);
+    addPythonModuleOptions(fix);
     addList(fix, "--pad", pins[Pins::Pad], "NAME=MAX[,MAX...]",
             "Take any size up to MAX; several give one model each, named by {NAME} in -o");
     addList(fix, "--bound", options.bounds, "NODE=MAX",

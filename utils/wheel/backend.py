@@ -61,6 +61,8 @@ def write_wheel(tree: Path, folder: Path) -> Path:
         place = path.relative_to(tree)
         inside = f"scripts/{path.name}" if place.parts[0] == "bin" else f"data/{place}"
         files[f"{name}.data/{inside}"] = path.read_bytes()
+    for path in sorted((ROOT / "python").glob("tensor_tidy/*.*")):
+        files[f"tensor_tidy/{path.name}"] = path.read_bytes()
     tag = f"py3-none-{platform_tag(files)}"
     about = f"Wheel-Version: 1.0\nGenerator: tensor-tidy\nRoot-Is-Purelib: false\nTag: {tag}\n"
     files[f"{name}.dist-info/METADATA"] = metadata()
