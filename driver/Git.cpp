@@ -25,9 +25,8 @@ std::vector<llvm::StringRef> environmentForGit() {
 
 } // namespace
 
-llvm::Expected<std::string> runGit(llvm::StringRef folder,
-                                   llvm::ArrayRef<llvm::StringRef> arguments,
-                                   llvm::StringRef input) {
+llvm::Expected<std::string>
+runGit(llvm::StringRef folder, llvm::ArrayRef<llvm::StringRef> arguments, llvm::StringRef input) {
   static const llvm::ErrorOr<std::string> git = llvm::sys::findProgramByName("git");
   if (!git)
     return makeError("git is not installed");

@@ -1,6 +1,7 @@
 #include "driver/KnownFindings.h"
 
 #include "driver/Console.h"
+#include "lint/findings/Rule.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 
@@ -13,8 +14,6 @@
 
 namespace tidy {
 namespace {
-
-constexpr llvm::StringRef unusedSuppression = "unused-suppression";
 
 Finding unusedAt(Location place, std::string message, std::string help) {
   if (auto buffer = llvm::MemoryBuffer::getFile(place.path)) {
@@ -139,6 +138,15 @@ void KnownFindings::noteUnusedSuppressions(const SettingsFile &settings, const R
           unusedAt(suppression.place,
                    fmt::format("no finding is suppressed by {}", listed(suppression.nodes)),
                    "remove the entry, or correct it if the nodes have other names now"));
+}
+
+void KnownFindings::preview(std::vector<FileReport> &files) const {
+  std::map<std::string, Baseline> unspent = baselines;
+  for (FileReport &file : files) {
+    const Configuration &configuration = *inputOf.lookup(file.path)->configuration;
+    if (auto found = unspent.find(baselineOf(configuration)); found != unspent.end())
+      found->second.filter(file, configuration.targets);
+  }
 }
 
 void KnownFindings::filter(Report &report) {

@@ -14,6 +14,8 @@ public:
 
   /// Takes the known findings out, and adds a note for what matches nothing any more.
   void filter(Report &report);
+  /// Only takes them out, so it can be asked any number of times.
+  void preview(std::vector<FileReport> &files) const;
   /// Records the findings, and keeps what the file said of those that were not looked for.
   llvm::Error writeBaseline(const Report &report);
 

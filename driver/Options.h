@@ -57,6 +57,7 @@ struct Options {
   bool fixes = false;
   bool allowsUnsafeFixes = false;
   bool showsDiff = false;
+  bool writesSuppressions = false;
   bool skipsCache = false;
   bool showsRoots = false;
   AdviseOptions advise;

@@ -28,6 +28,10 @@ public:
   std::vector<CheckedFile> check(const Overlay &overlay);
   /// For these files, as the last check saw them.
   std::vector<source::SharedFunction> share(llvm::ArrayRef<std::string> paths) const;
+  /// For findings in one file, as the last check saw it.
+  void offerSuppressions(llvm::MutableArrayRef<Finding> findings) const {
+    project.offerSuppressions(findings);
+  }
   /// Takes in a file that a fix creates, and that the overlay has.
   void add(const std::string &path) { surroundings.files.push_back(path); }
   void save() { project.save(); }

@@ -1,10 +1,12 @@
 #include "driver/SourceRun.h"
 
 #include "driver/Outputs.h"
+#include "lint/findings/Rule.h"
 #include "lint/findings/UncheckedCode.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -20,6 +22,9 @@ namespace fs = llvm::sys::fs;
 
 /// One fix can uncover another, and a function with very many findings takes several rounds.
 constexpr int maxRounds = 10;
+/// A function that is in doubt shows its faults one at a time.
+constexpr int maxSuppressionRounds = 200;
+constexpr const char *liesOutside = "the file lies outside the project; name it to fix it";
 
 std::optional<std::string> contentsOf(const std::string &file) {
   auto buffer = llvm::MemoryBuffer::getFile(file);
@@ -34,6 +39,11 @@ std::string damageBetween(const FileReport &before, const FileReport &after) {
   return llvm::count_if(after.findings, isGap) > llvm::count_if(before.findings, isGap)
              ? "some of its code could no longer be checked"
              : "";
+}
+
+/// To suppress such a note would gain nothing but an all-clear for code that was not checked.
+bool keepsVerdictOpen(const Finding &finding) {
+  return finding.rule == uncheckedCode && finding.severity == Severity::Note;
 }
 
 } // namespace
@@ -84,7 +94,7 @@ std::vector<FileReport> SourceRun::merged() const {
     for (Finding &finding : std::exchange(report.findings, {})) {
       const Location &at = *finding.location;
       if (finding.fix.isAutomatic() && !area.holds(at.path))
-        finding.fix = Fix::refused("the file lies outside the project; name it to fix it");
+        finding.fix = Fix::refused(liesOutside);
       const auto [entry, isNew] =
           known.try_emplace({paths.insert(at.path).first->first(), at.cell, at.line, at.column,
                              finding.rule, finding.severity},
@@ -172,23 +182,76 @@ bool SourceRun::load(const std::string &file) {
 }
 
 /// Returns how many fixes each file has got.
-std::map<std::string, size_t> SourceRun::applyRound() {
+std::map<std::string, size_t> SourceRun::applyRound(llvm::ArrayRef<Finding> findings) {
   const Safety allowed = options.allowsUnsafeFixes ? Safety::Unsafe : Safety::Safe;
   std::map<std::string, EditSet> edits;
   std::map<std::string, size_t> counts;
-  for (const FileReport &report : merged())
-    for (const Finding &finding : report.findings)
-      if (const std::string &file = finding.location->path;
-          finding.fix.safety <= allowed && load(file) && edits[file].add(finding.fix.edits))
-        ++counts[file];
+  for (const Finding &finding : findings)
+    if (const std::string &file = finding.location->path;
+        finding.fix.safety <= allowed && load(file) && edits[file].add(finding.fix.edits))
+      ++counts[file];
   for (const auto &[file, set] : edits)
     overlay[file] = set.applyTo(overlay[file]);
   return counts;
 }
 
 void SourceRun::fix() {
-  applyRounds();
+  hasUsedAllRounds = !applyRounds(maxRounds, [&] {
+    std::vector<Finding> findings;
+    for (FileReport &report : merged())
+      llvm::move(report.findings, std::back_inserter(findings));
+    return findings;
+  });
   shareFunctions();
+}
+
+/// The findings of the reports, with real paths, and with suppressions in place of their fixes.
+std::vector<Finding> SourceRun::withSuppressions(std::vector<FileReport> reports) const {
+  std::map<std::string, std::vector<Finding>> byFile;
+  for (FileReport &report : reports)
+    for (Finding &finding : report.findings)
+      if (finding.rule != unusedSuppression && !keepsVerdictOpen(finding)) {
+        const std::string path = finding.location->path = realPath(finding.location->path);
+        finding.fix = Fix::refused("it is in no statement of Python; `exclude` the file, or record "
+                                   "it with `--write-baseline`");
+        byFile[path].push_back(std::move(finding));
+      }
+  std::vector<Finding> all;
+  const FixableArea area(options.givenPaths());
+  for (auto &[path, findings] : byFile) {
+    if (area.holds(path))
+      for (const ProjectRun &project : projects)
+        project.offerSuppressions(findings);
+    else
+      for (Finding &finding : findings)
+        finding.fix = Fix::refused(liesOutside);
+    llvm::move(findings, std::back_inserter(all));
+  }
+  return all;
+}
+
+std::vector<std::string>
+SourceRun::suppress(llvm::function_ref<void(std::vector<FileReport> &)> takeOutKnown) {
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> left;
+  const bool isDone = applyRounds(maxSuppressionRounds, [&] {
+    std::vector<FileReport> shown = reports();
+    takeOutKnown(shown);
+    left.clear();
+    for (const FileReport &report : shown)
+      if (llvm::any_of(report.findings, keepsVerdictOpen))
+        left.insert("notes of `unchecked-code` are not suppressed: they fail no commit, and only "
+                    "say why the verdict is `unknown`");
+    std::vector<Finding> findings = withSuppressions(std::move(shown));
+    for (const Finding &finding : findings)
+      if (const Location &at = *finding.location; !finding.fix.isAutomatic())
+        left.insert(fmt::format("{}{}:{}: `{}` is not suppressed: {}", displayedPath(at.path),
+                                at.cell > 0 ? fmt::format(":cell {}", at.cell) : "", at.line,
+                                finding.rule, finding.fix.reason));
+    return findings;
+  });
+  if (!isDone)
+    left.insert("each comment has uncovered another finding; run `--write-suppressions` again");
+  return left.takeVector();
 }
 
 void SourceRun::shareFunctions() {
@@ -222,13 +285,13 @@ void SourceRun::shareFunctions() {
     run();
 }
 
-void SourceRun::applyRounds() {
-  for (int round = 0; round < maxRounds; ++round) {
+bool SourceRun::applyRounds(int limit, llvm::function_ref<std::vector<Finding>()> findings) {
+  for (int round = 0; round < limit; ++round) {
     const std::vector<CheckedFile> checkedBefore = checked;
     const Overlay overlayBefore = overlay;
-    const std::map<std::string, size_t> counts = applyRound();
+    const std::map<std::string, size_t> counts = applyRound(findings());
     if (counts.empty())
-      return;
+      return true;
     run();
 
     // A fix that does not compile or parse is our fault, and must not become the user's.
@@ -257,7 +320,7 @@ void SourceRun::applyRounds() {
     for (const auto &[file, count] : counts)
       fixCounts[file] += count;
   }
-  hasUsedAllRounds = true;
+  return false;
 }
 
 size_t SourceRun::fixCount() const {

@@ -18,6 +18,11 @@ public:
 
   /// Fixes in memory, and checks again, until no fix is left.
   void fix();
+  /// The same with comments that suppress the findings, but for those that `takeOutKnown` removes
+  /// from the reports. Returns why each of the others is left.
+  std::vector<std::string>
+  suppress(llvm::function_ref<void(std::vector<FileReport> &)> takeOutKnown);
+  /// How many fixes were applied, or comments written.
   size_t fixCount() const;
   /// Replaces each changed file, or notes why it cannot.
   void writeFixes();
@@ -35,8 +40,10 @@ private:
   void run();
   /// The findings of the rules that are on, each once, with real paths.
   std::vector<FileReport> merged() const;
-  std::map<std::string, size_t> applyRound();
-  void applyRounds();
+  std::vector<Finding> withSuppressions(std::vector<FileReport> reports) const;
+  std::map<std::string, size_t> applyRound(llvm::ArrayRef<Finding> findings);
+  /// `findings` gives those of the latest check, with real paths. False if the limit was reached.
+  bool applyRounds(int limit, llvm::function_ref<std::vector<Finding>()> findings);
   /// Lets the files that each got the same function import one copy of it.
   void shareFunctions();
   bool load(const std::string &file);

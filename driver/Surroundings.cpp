@@ -1,7 +1,6 @@
 #include "driver/Surroundings.h"
 
 #include "driver/source/Project.h"
-#include "driver/source/SourceJob.h"
 #include "lint/support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -16,21 +15,15 @@ namespace {
 namespace fs = llvm::sys::fs;
 using llvm::sys::path::parent_path;
 
-/// Every name on the lines of a script that import.
-llvm::StringSet<> namesImportedBy(const std::string &file) {
-  llvm::StringSet<> names;
+llvm::StringSet<> namesImportedByFile(const std::string &file) {
   const auto buffer = fs::is_regular_file(file) ? llvm::MemoryBuffer::getFile(file) : nullptr;
-  for (llvm::StringRef line : llvm::split(buffer && *buffer ? (*buffer)->getBuffer() : "", '\n')) {
-    llvm::SmallVector<llvm::StringRef> words;
-    llvm::SplitString(line.contains("import ") ? line : "", words, " \t\r,.;()\"\\");
-    names.insert_range(words);
-  }
-  return names;
+  return namesImportedBy(buffer && *buffer ? (*buffer)->getBuffer() : "");
 }
 
 class ProjectFinder {
 public:
-  ProjectFinder(llvm::ArrayRef<std::string> paths, const Options &options) : options(options) {
+  ProjectFinder(llvm::ArrayRef<std::string> paths, const Options &options, const Overlay &edited)
+      : options(options), edited(edited) {
     for (const std::string &given : paths)
       if (fs::is_directory(given))
         folders.push_back(realPath(given));
@@ -47,7 +40,8 @@ public:
       root = rootOf(parent_path(path).str(), /*mustBeRepository=*/true);
     // What a project leaves out, such as an installed package, is no part of it.
     const bool isSearched = given != folders.end();
-    if (root.empty() || !((isSearched && root == folder) || listingOf(root).contains(path))) {
+    if (root.empty() || !((isSearched && root == folder) || listingOf(root).contains(path) ||
+                          (edited.contains(path) && !fs::exists(path)))) {
       root = topPackageOf(folder);
       if (!isSearched && !isPackage(root))
         addNeighbours(path);
@@ -124,9 +118,12 @@ private:
     for (fs::directory_iterator item(folder, error), end; isNew && item != end && !error;
          item.increment(error))
       if (python::isPython(item->path()))
-        scripts[item->path()] = namesImportedBy(item->path());
+        scripts[item->path()] = namesImportedByFile(item->path());
       else if (isCompiled(item->path()))
         found.insert(realPath(item->path()));
+    for (const auto &[file, text] : edited)
+      if (isNew && parent_path(file) == folder)
+        scripts[file] = namesImportedBy(text);
     for (std::vector<std::string> open = {path}; !open.empty();) {
       const std::string file = std::move(open.back());
       open.pop_back();
@@ -147,6 +144,7 @@ private:
   }
 
   const Options &options;
+  const Overlay &edited;
   std::vector<std::string> folders;
   std::map<std::pair<std::string, bool>, std::string> roots;
   llvm::StringMap<bool> packageFolders;
@@ -163,10 +161,20 @@ private:
 
 } // namespace
 
+llvm::StringSet<> namesImportedBy(llvm::StringRef script) {
+  llvm::StringSet<> names;
+  for (const llvm::StringRef line : llvm::split(script, '\n')) {
+    llvm::SmallVector<llvm::StringRef> words;
+    llvm::SplitString(line.contains("import ") ? line : "", words, " \t\r,.;()\"\\\xFF");
+    names.insert_range(words);
+  }
+  return names;
+}
+
 std::vector<Surroundings> findSurroundings(llvm::ArrayRef<Input> inputs,
                                            llvm::ArrayRef<std::string> given,
-                                           const Options &options) {
-  ProjectFinder finder(given, options);
+                                           const Options &options, const Overlay &edited) {
+  ProjectFinder finder(given, options, edited);
   for (const Input &input : inputs)
     if (input.isSource())
       finder.add(input);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/Inputs.h"
+#include "driver/source/SourceJob.h"
 
 namespace tidy {
 
@@ -14,10 +15,14 @@ struct Surroundings {
   std::vector<std::pair<const Input *, std::string>> inputs;
 };
 
+/// Every name on the lines of a script that import. Outside a project, they decide what is near.
+llvm::StringSet<> namesImportedBy(llvm::StringRef script);
+
 /// Sorts the inputs that are source code into projects. A folder among the paths that were given
-/// is one, unless it lies in a larger one.
+/// is one, unless it lies in a larger one. `edited` has an editor's texts, by their real paths;
+/// those need not be on disk.
 std::vector<Surroundings> findSurroundings(llvm::ArrayRef<Input> inputs,
                                            llvm::ArrayRef<std::string> given,
-                                           const Options &options);
+                                           const Options &options, const Overlay &edited = {});
 
 } // namespace tidy

@@ -1,14 +1,15 @@
 #include "driver/Workspace.h"
 
 #include "driver/ProjectRun.h"
+#include "lint/findings/Rule.h"
+#include "lint/support/Files.h"
 #include "lint/support/Threads.h"
 
 namespace tidy {
 
 void Workspace::give(const File &file) {
   inParallel(1, source::stackBytes, [&](size_t) {
-    file.loaded->project.set(file.realPath,
-                             {.bytes = file.text, .provider = python::Provider::Editor});
+    file.loaded->project.set(file.realPath, {.bytes = file.text, .provider = file.provider});
   });
   file.loaded->isSolved = false;
 }
@@ -18,10 +19,13 @@ bool Workspace::configure(llvm::StringRef path, File &file) const {
   return file.error.empty() && !file.configuration->file->excluded.covers(path);
 }
 
-void Workspace::edit(llvm::StringRef path, std::string text) {
+void Workspace::edit(llvm::StringRef path, std::string text, python::Provider provider) {
   const auto entry = files.try_emplace(path.str()).first;
   File &file = entry->second;
+  // Outside a project, a new import brings other files in.
+  isStale |= namesImportedBy(file.text) != namesImportedBy(text) && markedRootOf(path).empty();
   file.text = std::move(text);
+  file.provider = provider;
   // An editor need not say that the settings have changed.
   const uint64_t digest = file.loaded ? file.configuration->digest() : 0;
   isStale |= configure(entry->first, file) ? !file.loaded || file.configuration->digest() != digest
@@ -37,13 +41,16 @@ void Workspace::close(llvm::StringRef path) {
 
 void Workspace::load() {
   std::vector<Input> inputs;
+  Overlay edited;
   for (auto &[path, file] : files) {
     file.loaded = nullptr;
-    if (configure(path, file))
-      inputs.push_back({path, Input::OptionalSource, file.configuration});
+    if (!configure(path, file))
+      continue;
+    inputs.push_back({path, Input::OptionalSource, file.configuration});
+    edited[realPath(path)] = file.text;
   }
   auto earlier = std::exchange(projects, {});
-  for (const Surroundings &around : findSurroundings(inputs, /*given=*/{}, options)) {
+  for (const Surroundings &around : findSurroundings(inputs, /*given=*/{}, options, edited)) {
     std::pair key(around.root, std::set<uint64_t>());
     std::vector<const Configuration *> configurations;
     for (const Input *input : llvm::make_first_range(around.inputs)) {
@@ -91,6 +98,13 @@ FileReport Workspace::reportOn(llvm::StringRef path) {
   });
   file.configuration->hideOtherRules(report);
   return report;
+}
+
+Fix Workspace::suppressionOf(llvm::StringRef path, const Finding &finding) const {
+  Finding suppressed{.rule = finding.rule, .location = finding.location};
+  if (const File &file = files.find(path)->second; file.loaded && finding.rule != unusedSuppression)
+    file.loaded->project.offerSuppressions(suppressed);
+  return suppressed.fix;
 }
 
 } // namespace tidy

@@ -12,13 +12,15 @@ class Workspace {
 public:
   explicit Workspace(const Options &options) : options(options) {}
 
-  /// Opens the file, if it is not open.
-  void edit(llvm::StringRef path, std::string text);
+  /// Opens the file, if it is not open. It need not be on disk.
+  void edit(llvm::StringRef path, std::string text, python::Provider provider);
   void close(llvm::StringRef path);
   /// For when settings, or files that are not open, may have changed.
   void readAgain() { isStale = true; }
   /// Of an open file, with the findings of the rules that are on.
   FileReport reportOn(llvm::StringRef path);
+  /// The edits that suppress a finding of the latest report on that file, or why there are none.
+  Fix suppressionOf(llvm::StringRef path, const Finding &finding) const;
 
 private:
   struct Loaded {
@@ -31,6 +33,7 @@ private:
   };
   struct File {
     std::string text;
+    python::Provider provider = python::Provider::Editor;
     std::string realPath;
     std::shared_ptr<const Configuration> configuration;
     std::string error;

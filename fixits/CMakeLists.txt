@@ -121,6 +121,7 @@ add_library(TidySourceFixits STATIC
   source/SelectInJax.cpp
   source/SelectWithWhere.cpp
   source/SliceForList.cpp
+  source/Suppress.cpp
   source/TestRateFirst.cpp
   source/TotalOnDevice.cpp
   source/Unblend.cpp

@@ -74,6 +74,7 @@ add_library(TidyGraphPasses STATIC
 target_link_libraries(TidyGraphPasses PUBLIC TidyAdvice TidyDims TidyOnnxImport)
 
 add_library(TidySourceIr STATIC
+  source/ir/Comments.cpp
   source/ir/Node.cpp
   source/ir/Storage.cpp
   source/ir/Unit.cpp

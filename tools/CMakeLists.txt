@@ -11,13 +11,17 @@ add_executable(tensor-tidy
   tensor-tidy/FixReport.cpp
   tensor-tidy/FixRequest.cpp
   tensor-tidy/InitCommand.cpp
-  tensor-tidy/JsonRpc.cpp
   tensor-tidy/Main.cpp
   tensor-tidy/RuleCommand.cpp
   tensor-tidy/ServerCommand.cpp
   tensor-tidy/ShapesCommand.cpp
   tensor-tidy/Strings.cpp
-  tensor-tidy/TargetsCommand.cpp)
+  tensor-tidy/TargetsCommand.cpp
+  tensor-tidy/server/Documents.cpp
+  tensor-tidy/server/JsonRpc.cpp
+  tensor-tidy/server/Lines.cpp
+  tensor-tidy/server/Messages.cpp
+  tensor-tidy/server/Results.cpp)
 target_link_libraries(tensor-tidy PRIVATE
   TidyCommandLine TidyDriver CLI11::CLI11
   MLIRLspServerSupportLib)

@@ -235,6 +235,7 @@ FileReport checkModule(const Program &program, const Module &module, const Modul
       addVerdicts(report.verdicts, own.verdicts);
       llvm::append_range(report.findings, own.findings);
     }
+  pointOutNoQas(analysis.unit, report.findings);
   return report;
 }
 

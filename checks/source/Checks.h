@@ -1,6 +1,7 @@
 // The rules for source code, in the one form that the command line, the server and the plugin run.
 #pragma once
 
+#include "lint/findings/Rule.h"
 #include "lint/settings/Settings.h"
 #include "passes/source/link/Company.h"
 #include "passes/source/solve/Spread.h"
@@ -14,7 +15,5 @@ FileReport checkModule(const Program &program, const Module &module, const Modul
 
 /// The rules that apply to C++.
 ArrayRef<StringRef> cxxRules();
-/// What clang-tidy, clangd and `NOLINT` call a rule.
-inline std::string checkName(StringRef rule) { return "tensor-" + rule.str(); }
 
 } // namespace tidy::source

@@ -18,7 +18,7 @@ bool supportsOlderReleases(const Node &above) {
 }
 
 /// Returns whether the name is out of date.
-bool checkName(Examination &file, const Node &use, StringRef path) {
+bool reportIfDeprecated(Examination &file, const Node &use, StringRef path) {
   const auto &renamings = torchXlaFacts().renamings;
   const auto found = renamings.find(path);
   if (found == renamings.end() || findAround(use, supportsOlderReleases))
@@ -40,12 +40,13 @@ void checkDeprecatedApi(Examination &file) {
     return;
   forEachWithin(file.unit.root(), [&](const Node &node) {
     if (node.is(Kind::Attribute) && !isTarget(node))
-      checkName(file, node, file.unit.pathOf(node));
+      reportIfDeprecated(file, node, file.unit.pathOf(node));
     if (!node.is(Kind::Import))
       return;
     const Node &module = node[0];
     for (const Node &item : node.children().drop_front())
-      if (!checkName(file, item, pathImportedBy(item)) && checkName(file, module, module.word())) {
+      if (!reportIfDeprecated(file, item, pathImportedBy(item)) &&
+          reportIfDeprecated(file, module, module.word())) {
         file.found.back().makeFix = nullptr;
         break;
       }

@@ -110,6 +110,9 @@ void weakenToDoubt(const Examination &file, Diagnosis &diagnosis);
 
 /// Takes out what comments silence, and returns a note for each rule that one names in vain.
 std::vector<Finding> applySilencers(std::deque<Examination> &files);
+/// Has each finding under a `# noqa` show the comment that works, and adds a note for each other
+/// `# noqa` that names a rule.
+void pointOutNoQas(const Unit &unit, std::vector<Finding> &findings);
 
 // Batches.cpp: how batches are made, for the rules that judge that.
 struct Batching {

@@ -69,19 +69,19 @@ StringRef formOfBranch(const Analysis &analysis, const Occurrence &branch) {
 }
 
 /// The whole numbers for which a comparison with a literal holds.
-struct Span {
+struct WholeNumbers {
   const Node *subject;
   double least = -INFINITY;
   double most = INFINITY;
 };
 
-std::optional<Span> spanOf(const Node &comparison) {
+std::optional<WholeNumbers> spanOf(const Node &comparison) {
   const std::optional<double> bound = literalNumber(comparison[1]);
   const StringRef operation = comparison.word();
   if (!comparison.is(Kind::Compare) || comparison.count != 2 || !bound ||
       !isOneOf(operation, {"<", "<=", "==", ">=", ">"}))
     return std::nullopt;
-  Span span{&comparison[0]};
+  WholeNumbers span{&comparison[0]};
   if (!operation.starts_with("<"))
     span.least = operation == ">" ? std::nextafter(*bound, INFINITY) : *bound;
   if (!operation.starts_with(">"))
@@ -103,8 +103,8 @@ Settled settledBy(const Node &checked, const Node &condition) {
   if (areSame(checked, condition))
     return Settled::Yes;
   const bool isInequality = checked.word() == "!=";
-  const std::optional<Span> known = spanOf(checked);
-  const std::optional<Span> asked = spanOf(condition);
+  const std::optional<WholeNumbers> known = spanOf(checked);
+  const std::optional<WholeNumbers> asked = spanOf(condition);
   if (isInequality && condition.word() == "==" && areSame(checked[0], condition[0]) &&
       areSame(checked[1], condition[1]))
     return Settled::Yes;

@@ -2,6 +2,7 @@
 #include "lint/findings/UncheckedCode.h"
 #include "checks/source/Examination.h"
 #include "lint/support/Files.h"
+#include "passes/source/ir/Comments.h"
 #include "passes/source/library/Libraries.h"
 
 namespace tidy::source {
@@ -183,7 +184,7 @@ void weakenToDoubt(const Examination &file, Diagnosis &diagnosis) {
               ? "if it is, add `import torch` to have it checked; if not, exclude the file"
               : fmt::format("if it does, {}; if not, add `{}`", fault.help,
                             file.analysis.isCxx() ? "// NOLINT(" + checkName(uncheckedCode) + ")"
-                                                  : "# noqa: " + uncheckedCode.str())};
+                                                  : ignoreComment({uncheckedCode.str()}))};
   diagnosis.makeFix = nullptr;
   diagnosis.behaviourOn = [ifItRuns = std::move(diagnosis.behaviourOn)](const Target &target) {
     return inDoubt(ifItRuns(target), target);

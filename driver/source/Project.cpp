@@ -1,6 +1,7 @@
 #include "driver/source/Project.h"
 
 #include "checks/source/Checks.h"
+#include "fixits/source/Suppress.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 #include "lint/support/Threads.h"
@@ -292,6 +293,18 @@ std::optional<FileReport> Project::reportOn(const std::string &path,
            std::tie(b.location->path, b.location->cell, b.location->line, b.location->column);
   });
   return isAside && report.findings.empty() ? std::nullopt : std::optional(std::move(report));
+}
+
+void Project::offerSuppressions(llvm::MutableArrayRef<Finding> findings) const {
+  const std::string path = findings.front().location->path;
+  const bool isHeader = !files.contains(path);
+  inParallel(1, source::stackBytes, [&](size_t) {
+    for (const auto &[name, file] : files)
+      for (const std::shared_ptr<const Module> &module : file.modules)
+        if (module->interface.error.empty() &&
+            (isHeader ? module->interface.language == source::Language::Cxx : name == path))
+          source::offerSuppressions(module->unit(), findings);
+  });
 }
 
 std::vector<RootPlace> Project::rootsIn(const std::string &path) const {

@@ -41,6 +41,8 @@ public:
   /// nothing to say of it, since it uses no framework.
   std::optional<FileReport> reportOn(const std::string &path, const Configuration &configuration,
                                      bool isOptional = false);
+  /// As `source::offerSuppressions`, for findings in one file, by its real path.
+  void offerSuppressions(llvm::MutableArrayRef<Finding> findings) const;
   std::vector<RootPlace> rootsIn(const std::string &path) const;
   /// The hash of the bytes that were set.
   uint64_t hashOf(const std::string &path) const { return files.at(path).hash; }

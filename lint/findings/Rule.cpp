@@ -24,6 +24,8 @@ int specificity(llvm::ArrayRef<std::string> entries, llvm::StringRef rule) {
 
 } // namespace
 
+bool isRule(llvm::StringRef name) { return findEmbedded(pageFolder, name).has_value(); }
+
 llvm::Expected<Rule> findRule(llvm::StringRef name) {
   std::optional<EmbeddedFile> file = findEmbedded(pageFolder, name);
   if (!file)

@@ -17,7 +17,13 @@ struct Rule {
   llvm::StringRef page;
 };
 
+inline constexpr llvm::StringRef unusedSuppression = "unused-suppression";
+
+/// What clang-tidy, clangd and `NOLINT` call a rule.
+inline std::string checkName(llvm::StringRef rule) { return "tensor-" + rule.str(); }
+
 std::vector<Rule> allRules();
+bool isRule(llvm::StringRef name);
 llvm::Expected<Rule> findRule(llvm::StringRef name);
 
 /// The names of the rules in `select` (all, if it is empty) that are not in `ignore`. As in Ruff,

@@ -17,10 +17,16 @@ CAPABILITIES = {
 }
 
 
+def is_suppression(action: dict) -> bool:
+    return action["title"].lower().startswith("suppress ")
+
+
 class Editor:
     """Edits the project's one source file."""
 
-    def __init__(self, project: Project, server: list | None = None) -> None:
+    def __init__(
+        self, project: Project, server: list | None = None, capabilities: dict | None = None
+    ) -> None:
         self.project = project
         self.document = {"uri": project.source.as_uri()}
         self.text = ""
@@ -37,7 +43,8 @@ class Editor:
         self.watchdog = threading.Timer(SECONDS_TO_LIVE, self.server.kill)
         self.watchdog.daemon = True
         self.watchdog.start()
-        self.request("initialize", rootUri=project.folder.as_uri(), capabilities=CAPABILITIES)
+        capabilities = CAPABILITIES | (capabilities or {})
+        self.request("initialize", rootUri=project.folder.as_uri(), capabilities=capabilities)
         self.send(method="initialized", params={})
 
     def close(self) -> None:
@@ -101,7 +108,10 @@ class Editor:
 
     def fixes(self, diagnostic: dict) -> list[dict]:
         actions = self.actions(diagnostic["range"], diagnostic)
-        return [action for action in actions if action.get("kind") == "quickfix"]
+        return [a for a in actions if a.get("kind") == "quickfix" and not is_suppression(a)]
+
+    def suppressions(self, diagnostic: dict) -> list[dict]:
+        return list(filter(is_suppression, self.actions(diagnostic["range"], diagnostic)))
 
     def apply(self, action: dict) -> list[dict]:
         if "edit" in action:

@@ -59,8 +59,9 @@ def test_findings_are_those_of_check(project, source, target):
         ("--fix", UNSAFE, UNSAFE),
         ("--fix-notes", SAFE, SAFE_FIXED),
         ("--fix-notes", UNSAFE, UNSAFE_FIXED),
+        ("--fix-notes", PADDING, PADDING),
     ],
-    ids=["fix-safe", "fix-unsafe", "notes-safe", "notes-unsafe"],
+    ids=["fix-safe", "fix-unsafe", "notes-safe", "notes-unsafe", "notes-manual"],
 )
 def test_only_fix_notes_applies_unsafe_fixes(project, option, source, expected):
     clang_tidy(project, source, option)

@@ -61,7 +61,7 @@ def test_fixes_with_several_edits(editor):
     assert "positive += positive_on_device.item<int64_t>();" in after_loop
 
 
-def test_manual_finding_has_advice_and_no_action(editor):
+def test_manual_finding_has_advice_and_no_fix(editor):
     (diagnostic,) = editor.show(PADDING)
     assert editor.fixes(diagnostic) == []
     assert any("pad-length" in note["message"] for note in diagnostic["relatedInformation"])
@@ -102,6 +102,23 @@ def test_nolint(editor):
     assert editor.show(forward(f"{line} // NOLINT({SYNC})")) == []
     assert editor.show(forward(f"// NOLINTNEXTLINE(tensor-*)\n    {line}")) == []
     assert codes(editor.show(forward(f"{line} // NOLINT({SHAPE})"))) == [SYNC]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("return x / x.item<int>();", f"return x / x.item<int>(); // NOLINT({SYNC})"),
+        ("return x.cpu(); // NOLINT(a)", f"return x.cpu(); // NOLINT(a, {SYNC})"),
+        ("return x.cpu(); /*\n*/", f"// NOLINTNEXTLINE({SYNC})\n    return x.cpu(); /*\n*/"),
+    ],
+    ids=["new", "merged", "above"],
+)
+def test_nolint_is_offered(editor, before, after):
+    (diagnostic,) = editor.show(forward(before))
+    (suppress,) = editor.suppressions(diagnostic)
+    assert f"NOLINT({SYNC})" in suppress["title"]
+    assert editor.apply(suppress) == []
+    assert editor.text == forward(after)
 
 
 def test_clang_tidy_file_that_starts_from_nothing_leaves_ours_on(project, editor):

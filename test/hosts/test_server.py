@@ -41,12 +41,20 @@ def test_columns_count_in_utf_16(editor):
 
 def test_a_fix_and_a_suppression_are_offered(editor):
     [found] = editor.show(LAYER.format("return x[x > 0].sum()  # noqa: E501"))
-    fix, suppress = editor.fixes(found)
+    [fix], [suppress] = editor.fixes(found), editor.suppressions(found)
     assert fix["isPreferred"] and editor.apply(fix) == []
     assert editor.text == LAYER.format("return torch.where(x > 0, x, 0).sum()  # noqa: E501")
     editor.show(LAYER.format("return x[x > 0].sum()  # noqa: E501"))
     assert editor.apply(suppress) == []
-    assert editor.text.endswith("# noqa: E501, data-dependent-shape\n")
+    assert editor.text.endswith("# noqa: E501  # tensor-tidy: ignore[data-dependent-shape]\n")
+
+
+def test_a_suppression_stays_out_of_a_string(editor):
+    code = 'return f"""{x.item()}\n"""'
+    [found] = editor.show(LAYER.format(code))
+    [suppress] = editor.suppressions(found)
+    assert editor.apply(suppress) == []
+    assert editor.text == LAYER.format(code + "  # tensor-tidy: ignore[host-sync]")
 
 
 def test_fix_all_leaves_the_unsafe_ones(editor):

@@ -139,9 +139,19 @@ def test_each_request_is_answered_once_whatever_its_fields_hold():
         "context": {"diagnostics": [], "only": ["quickfix"]},
         "contentChanges": [{"range": span(0, 0, 1, 2), "text": TEXT}],
     }
+    item, cells = params["textDocument"], [{"kind": 2, "document": URI}]
+    structure = {"array": {"start": 1, "deleteCount": 1, "cells": cells}, "didOpen": [item]}
+    edit = {"document": item, "changes": params["contentChanges"]}
+    params |= {
+        "notebookDocument": {"uri": "untitled:a", "cells": cells},
+        "cellTextDocuments": [item],
+        "change": {"cells": {"structure": structure, "data": cells, "textContent": [edit]}},
+    }
     stream = b""
-    for number in range(300):
+    for number in range(1000):
         notice = chance.choice(["didOpen", "didChange", "didSave", "didClose"])
-        stream += message(f"textDocument/{notice}", params=spoilt(params))
+        stream += message(
+            f"{chance.choice(['text', 'notebook'])}Document/{notice}", params=spoilt(params)
+        )
         stream += message("textDocument/codeAction", id=number, params=spoilt(params))
-    assert [answer["id"] for answer in answers_to(stream) if "id" in answer] == list(range(300))
+    assert [answer["id"] for answer in answers_to(stream) if "id" in answer] == list(range(1000))

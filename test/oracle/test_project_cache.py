@@ -132,7 +132,7 @@ class Program:
 
 
 class Python(Program):
-    size, rounds, suppression = 5, 4, "noqa: host-sync, data-dependent-shape"
+    size, rounds, suppression = 5, 4, "tensor-tidy: ignore[host-sync, data-dependent-shape]"
     bodies = [
         "x.relu()",
         "x * x.max().item()",

@@ -5,6 +5,7 @@
 #include "checks/source/Checks.h"
 #include "driver/source/CxxUnits.h"
 #include "driver/source/Project.h"
+#include "fixits/source/Suppress.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 #include "lint/support/Threads.h"
@@ -39,7 +40,7 @@ struct Checked {
     if (root.empty())
       root = llvm::sys::path::parent_path(path);
     std::map<std::string, SourceResult> units = CxxUnits(ProjectCache(root)).allCached();
-    const Lowered lowered = lowerUnit(*context);
+    lowered = lowerUnit(*context);
     units[path].unit = source::encodeUnit(*lowered.unit);
     for (const auto &[start, id] : llvm::zip(
              static_cast<const source::JoinedFiles &>(*lowered.unit->source).starts, lowered.files))
@@ -64,6 +65,7 @@ struct Checked {
   }
 
   ASTContext *context;
+  Lowered lowered;
   llvm::StringMap<FileID> files;
   FileReport report;
 };
@@ -120,11 +122,14 @@ private:
     const SourceLocation place = unit->locate(*worst.location);
     const Fix &fix = worst.fix;
     const SourceLocation start = sources.getLocForStartOfFile(sources.getFileID(place));
-    const auto hints = llvm::map_to_vector(fix.edits, [&](const Edit &edit) {
-      const SourceLocation begin = start.getLocWithOffset(edit.offset);
-      return FixItHint::CreateReplacement(
-          CharSourceRange::getCharRange(begin, begin.getLocWithOffset(edit.length)), edit.text);
-    });
+    auto hintsOf = [&](const Fix &own) {
+      return llvm::map_to_vector(own.edits, [&](const Edit &edit) {
+        const SourceLocation begin = start.getLocWithOffset(edit.offset);
+        return FixItHint::CreateReplacement(
+            CharSourceRange::getCharRange(begin, begin.getLocWithOffset(edit.length)), edit.text);
+      });
+    };
+    const auto hints = hintsOf(fix);
     auto note = [&](SourceLocation at, const std::string &text) {
       return diag(at, "%0", DiagnosticIDs::Note) << printable(text);
     };
@@ -152,6 +157,12 @@ private:
     else if (fix.safety == Safety::Manual)
       note(place,
            worst.help + (fix.reason.empty() ? "" : " (no automatic fix: " + fix.reason + ")"));
+    if (!offersNoLint)
+      return;
+    Finding suppressed{.rule = worst.rule, .location = worst.location};
+    source::offerSuppressions(*unit->lowered.unit, suppressed);
+    if (suppressed.fix.isAutomatic())
+      note(place, suppressed.fix.title) << ArrayRef<FixItHint>(hintsOf(suppressed.fix));
   }
 
   StringRef rule;
@@ -163,7 +174,7 @@ class Module : public clang::tidy::ClangTidyModule {
 public:
   void addCheckFactories(clang::tidy::ClangTidyCheckFactories &factories) override {
     for (const StringRef rule : source::cxxRules())
-      factories.registerCheckFactory(source::checkName(rule),
+      factories.registerCheckFactory(checkName(rule),
                                      [rule](StringRef name, ClangTidyContext *context) {
                                        return std::make_unique<Check>(name, context, rule);
                                      });

@@ -38,7 +38,7 @@ createInvocation(llvm::ArrayRef<const char *> arguments,
 
 /// By default clangd drops, without a word, each check that it has not timed.
 std::optional<bool> isFastCheck(llvm::StringRef check) {
-  return check.starts_with(source::checkName("")) ? true : clangdIsFastCheck(check);
+  return check.starts_with(checkName("")) ? true : clangdIsFastCheck(check);
 }
 
 /// A `-*` that was written for clang-tidy's own checks leaves ours on. A pattern that names ours
@@ -48,9 +48,9 @@ ClangTidyOptions optionsFor(Provider provider, llvm::StringRef file) {
   const std::string configured = options.Checks.value_or("");
   llvm::SmallVector<llvm::StringRef> patterns;
   llvm::SplitString(configured, patterns, ", \t\r\n");
-  std::string checks = configured + "," + source::checkName("*");
+  std::string checks = configured + "," + checkName("*");
   for (llvm::StringRef pattern : patterns)
-    if (pattern.ltrim('-').starts_with(source::checkName("")))
+    if (pattern.ltrim('-').starts_with(checkName("")))
       checks += "," + pattern.str();
   options.Checks = checks;
   options.CheckOptions.try_emplace(cxx::notesAsWarningsOption, "true");
@@ -73,4 +73,7 @@ Invocation createInvocation(llvm::ArrayRef<const char *> arguments,
 
 } // namespace tidy::wrapped
 
-int main(int argc, char **argv) { return clang::clangd::clangdMain(argc, argv); }
+int main(int argc, char **argv) {
+  tidy::cxx::offersNoLint = true;
+  return clang::clangd::clangdMain(argc, argv);
+}

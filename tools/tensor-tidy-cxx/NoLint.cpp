@@ -21,7 +21,7 @@ void addNamed(source::Unit &unit, llvm::StringRef text) {
       continue;
     for (llvm::StringRef name : llvm::split(rest.split(')').first, ','))
       if (llvm::StringRef rule = name = name.trim();
-          rule.consume_front(source::checkName("")) && !rule.contains('*'))
+          rule.consume_front(checkName("")) && !rule.contains('*'))
         unit.silencers.push_back({unit.offsetOf(covered), rule.str(), unit.offsetOf(name.begin()),
                                   unit.offsetOf(name.end())});
   }
@@ -50,8 +50,8 @@ void addNoLints(const cxx::Lowered &lowered, const clang::ASTContext &context) {
                                          storage, "");
       for (const llvm::StringRef rule : source::cxxRules())
         if (!line.empty() &&
-            noLint.shouldSuppress(clang::DiagnosticsEngine::Warning, diagnostic,
-                                  source::checkName(rule), unmatchedBlocks, /*AllowIO=*/true,
+            noLint.shouldSuppress(clang::DiagnosticsEngine::Warning, diagnostic, checkName(rule),
+                                  unmatchedBlocks, /*AllowIO=*/true,
                                   /*EnableNoLintBlocks=*/true))
           unit.silencers.push_back({unit.offsetOf(line.begin()), rule.str()});
     }

@@ -69,6 +69,25 @@ llvm::Expected<ExitCode> recordBaseline(KnownFindings &accepted, const Report &r
   return exitCodeOf(report) == ExitCode::Failed ? ExitCode::Failed : ExitCode::Clean;
 }
 
+void writeSuppressions(SourceRun &sources, const KnownFindings &accepted, const Report &models,
+                       const Options &options) {
+  const std::vector<std::string> left =
+      sources.suppress([&](std::vector<FileReport> &files) { accepted.preview(files); });
+  if (!options.showsDiff)
+    sources.writeFixes();
+  printNote(options, fmt::format("{} {}", options.showsDiff ? "would write" : "wrote",
+                                 counted(sources.fixCount(), "suppression")));
+  for (const std::string &reason : left)
+    printNote(options, reason);
+  std::vector<FileReport> files = models.files;
+  accepted.preview(files);
+  for (const FileReport &file : files)
+    if (!file.findings.empty())
+      printNote(options, fmt::format("{} takes no comments; name its nodes under `[[suppress]]` in "
+                                     "tensor-tidy.toml, or use `--write-baseline`",
+                                     file.path));
+}
+
 /// As in Ruff, the status says whether there is anything to change.
 llvm::Expected<ExitCode> showDiff(const SourceRun &sources, const Report &report,
                                   const Options &options) {
@@ -89,10 +108,11 @@ llvm::Expected<ExitCode> showDiff(const SourceRun &sources, const Report &report
     return llvm::any_of(file.findings,
                         [](const Finding &f) { return f.fix.safety == Safety::Unsafe; });
   });
-  printNote(options, fmt::format("would fix {}{}", counted(report.fixed, "finding"),
-                                 hasUnsafe && !options.allowsUnsafeFixes
-                                     ? "; `--unsafe-fixes` would fix more"
-                                     : ""));
+  if (!options.writesSuppressions)
+    printNote(options, fmt::format("would fix {}{}", counted(report.fixed, "finding"),
+                                   hasUnsafe && !options.allowsUnsafeFixes
+                                       ? "; `--unsafe-fixes` would fix more"
+                                       : ""));
   if (exitCodeOf(report) == ExitCode::Failed || !sources.errors.empty())
     return ExitCode::Failed;
   return diff.empty() ? ExitCode::Clean : ExitCode::Findings;
@@ -140,11 +160,13 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
       return error;
 
   SourceRun sources(*inputs, options);
-  if (options.fixes || options.showsDiff)
+  if (options.writesSuppressions)
+    writeSuppressions(sources, *accepted, report, options);
+  else if (options.fixes || options.showsDiff)
     sources.fix();
   if (options.fixes && !options.showsDiff)
     sources.writeFixes();
-  report.fixed = sources.fixCount();
+  report.fixed = options.writesSuppressions ? 0 : sources.fixCount();
   for (FileReport &file : sources.reports()) {
     file.error = withDisplayedPaths(file.error);
     report.files.push_back(std::move(file));

@@ -295,6 +295,10 @@ private:
         ->group(group);
     command.add_flag("--diff", options.showsDiff, "Print the fixes as a patch, and change nothing")
         ->group(group);
+    command
+        .add_flag("--write-suppressions", options.writesSuppressions,
+                  "Write a comment that suppresses each finding")
+        ->group(group);
     command.add_flag("--no-cache", options.skipsCache, "Neither read nor write the cache")
         ->group(group);
     command
@@ -348,6 +352,10 @@ private:
     if (!options.baselineToWrite.empty() &&
         (options.fixes || options.showsDiff || options.output != "-"))
       return makeError("`--write-baseline` only records; run `--fix`, `--diff` or `-o` by itself");
+    if (options.writesSuppressions &&
+        (options.fixes || !options.baselineToWrite.empty() || options.showsRoots))
+      return makeError("run `--write-suppressions` apart from `--fix`, `--write-baseline` and "
+                       "`--show-roots`");
     if (options.showsDiff && options.format != "text" && options.format != "concise")
       return makeError("`--diff` prints a patch; `--format json` alone lists each fix's edits");
     if (!options.buildPath.empty() && !llvm::sys::fs::exists(options.buildPath))

@@ -144,6 +144,9 @@ void Lowering::readTrivia(FileID file, unsigned start) {
                                                      : context.Idents.end();
     const bool isMacro =
         known != context.Idents.end() && known->second && known->second->hadMacroDefinition();
+    if (tok::isStringLiteral(token.getKind()) &&
+        StringRef(token.getLiteralData(), token.getLength()).contains('\n'))
+      unit->verbatim.push_back({begin, begin + token.getLength()});
     if (isMacro || token.isOneOf(tok::comment, tok::hash))
       unit->trivia.push_back({isMacro               ? source::Trivia::Macro
                               : token.is(tok::hash) ? source::Trivia::Directive

@@ -9,6 +9,7 @@ namespace tidy::source {
 // Not in an unnamed namespace, where `Archive` could not find them.
 static void fields(Archive &a, Gap &g) { a(g.cause, g.begin, g.end, g.detail); }
 static void fields(Archive &a, Silencer &s) { a(s.line, s.rule, s.begin, s.end); }
+static void fields(Archive &a, Span &s) { a(s.begin, s.end); }
 static void fields(Archive &a, Trivia &t) { a(t.sort, t.begin, t.end); }
 
 /// It reads into an empty unit, and changes nothing as it writes.
@@ -33,7 +34,7 @@ static void fields(Archive &a, Unit &unit) {
     all = unit.source->text();
   }
   a(starts, all, unit.language, unit.use.main, unit.holdsTests, unit.gaps, unit.silencers,
-    unit.trivia);
+    unit.trivia, unit.verbatim);
   if (isReading)
     unit.source = std::make_shared<JoinedFiles>(std::move(starts), std::move(all));
   text(unit.torchPrefix);
@@ -76,6 +77,11 @@ Location JoinedFiles::positionOf(unsigned begin, unsigned length) const {
   const size_t index = lineIndex(begin);
   return {path, static_cast<unsigned>(index - lineIndex(start) + 1), begin - lineStarts[index] + 1,
           std::min(length, endOfLine(begin) - begin)};
+}
+
+std::optional<unsigned> JoinedFiles::offsetOf(const Location &at) const {
+  const auto file = std::ranges::find(starts, at.path, &Starts::value_type::first);
+  return file == starts.end() ? std::nullopt : offsetFrom(file->second, at);
 }
 
 Edit JoinedFiles::inFile(const Edit &edit) const {

@@ -14,6 +14,7 @@ public:
 
   StringRef text() const override { return all; }
   Location positionOf(unsigned begin, unsigned length) const override;
+  std::optional<unsigned> offsetOf(const Location &at) const override;
   Edit inFile(const Edit &edit) const override;
 
   const Starts starts;

@@ -195,6 +195,12 @@ size_t SourceText::lineIndex(unsigned offset) const {
   return llvm::upper_bound(lineStarts, offset) - lineStarts.begin() - 1;
 }
 
+std::optional<unsigned> SourceText::offsetFrom(unsigned first, const Location &at) const {
+  const size_t index = lineIndex(first) + at.line - 1;
+  return index < lineStarts.size() ? std::optional(lineStarts[index] + at.column - 1)
+                                   : std::nullopt;
+}
+
 unsigned SourceText::startOfLine(unsigned offset) const {
   const unsigned start = lineStarts[lineIndex(offset)];
   return start == 0 && text().starts_with("\xEF\xBB\xBF") ? 3 : start;
@@ -230,6 +236,11 @@ std::string SourceText::placeOf(unsigned offset) const {
   const Location at = positionOf(offset, 0);
   return at.cell > 0 ? fmt::format("cell {}, line {}", at.cell, at.line)
                      : fmt::format("line {}", at.line);
+}
+
+const Span *spanAt(ArrayRef<Span> spans, unsigned offset) {
+  const Span *span = std::ranges::upper_bound(spans, offset, {}, &Span::end);
+  return span != spans.end() && span->begin <= offset ? span : nullptr;
 }
 
 void Unit::finish() {

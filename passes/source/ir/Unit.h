@@ -60,16 +60,24 @@ struct Gap {
   std::string detail;
 };
 
-/// A comment that silences a rule on one line.
+/// A comment that silences a rule on one line: in Python, a logical line.
 struct Silencer {
   /// Where that line starts.
   unsigned line = 0;
-  /// Empty for all but `unchecked-code`.
+  /// Empty if the comment is malformed.
   std::string rule;
   /// Where the comment names the rule. It is empty for a wildcard or a range, which may be idle.
   unsigned begin = 0;
   unsigned end = 0;
 };
+
+struct Span {
+  unsigned begin = 0;
+  unsigned end = 0;
+};
+
+/// The one that holds the offset, of spans that are in order and apart; else null.
+const Span *spanAt(ArrayRef<Span> spans, unsigned offset);
 
 /// Text that has no node, and that a rewrite must not lose.
 struct Trivia {
@@ -179,6 +187,8 @@ public:
   virtual StringRef text() const = 0;
   /// With no text, since a line may be as long as the file.
   virtual Location positionOf(unsigned begin, unsigned length) const = 0;
+  /// The way back. Empty if the place is in no line of this text.
+  virtual std::optional<unsigned> offsetOf(const Location &at) const = 0;
   /// The same change to the file. It may use `\n`, whatever ends the file's lines.
   virtual Edit inFile(const Edit &edit) const = 0;
   /// A line, from 1, as the file has it. Empty unless `text` was decoded from another encoding.
@@ -201,6 +211,8 @@ public:
 protected:
   /// From 0.
   size_t lineIndex(unsigned offset) const;
+  /// Of a place whose lines count from the offset `first`.
+  std::optional<unsigned> offsetFrom(unsigned first, const Location &at) const;
   static std::vector<unsigned> lineStartsIn(StringRef all);
   std::vector<unsigned> lineStarts;
 };
@@ -254,9 +266,14 @@ public:
   /// How a rewrite names torch's functions in C++: "torch::", or "at::" with only ATen.
   StringRef torchPrefix;
   std::vector<Gap> gaps;
+  /// In Python these are in the order of the text, as the next three always are.
   std::vector<Silencer> silencers;
-  /// In the order of the text.
   std::vector<Trivia> trivia;
+  /// Python's simple statements and the headers of its compound ones, each to the end of its last
+  /// line. Those that share a line are one.
+  std::vector<Span> logicalLines;
+  /// Where a comment would be no comment: strings that span lines, and the lines of magics.
+  std::vector<Span> verbatim;
   /// The first is the code outside all functions, with their signatures.
   std::vector<Piece> pieces;
 

@@ -48,7 +48,10 @@ llvm::Expected<std::shared_ptr<Document>> Document::read(StringRef path, std::st
   auto document = std::make_shared<Document>();
   document->path = path;
   document->bytes = std::move(bytes);
-  document->isScript = provider == Provider::Editor || !isNotebook(path);
+  document->isScript =
+      provider == Provider::File ? !isNotebook(path) : provider == Provider::Editor;
+  if (provider == Provider::NotebookEditor)
+    document->splitCells();
   if (provider == Provider::File)
     if (llvm::Error error = document->isScript ? document->decodeScript() : document->readCells())
       return error;
@@ -102,8 +105,15 @@ Location Document::positionOf(unsigned begin, unsigned length) const {
   return location;
 }
 
+std::optional<unsigned> Document::offsetOf(const Location &at) const {
+  const auto cell = std::ranges::lower_bound(cells, at.cell, {}, &Cell::number);
+  if (at.path != path || (!isScript && (cell == cells.end() || cell->number != at.cell)))
+    return std::nullopt;
+  return offsetFrom(isScript ? 0 : cell->begin, at);
+}
+
 Edit Document::inFile(const Edit &edit) const {
-  if (isScript && encoding.isUtf8())
+  if (encoding.isUtf8() && fileOffsets.empty())
     return {edit.offset, edit.length, withLineEnds(edit)};
   if (isScript) {
     const unsigned begin = encoding.encode(text().take_front(edit.offset)).size();

@@ -13,7 +13,11 @@ bool isNotebook(StringRef path);
 bool isPython(StringRef path);
 
 /// An editor's text is UTF-8 already, whatever its coding line says.
-enum class Provider : uint8_t { File, Editor };
+enum class Provider : uint8_t { File, Editor, NotebookEditor };
+
+/// A notebook's editor provides the text of each cell, with this byte after it, which UTF-8 never
+/// has. A cell that is no Python is left empty.
+inline constexpr char cellEnd = '\xFF';
 
 class Document : public source::SourceText {
 public:
@@ -31,9 +35,13 @@ public:
   /// A script, or a notebook's code cells one after the other, with their magics and shell lines.
   StringRef text() const override { return isScript && encoding.isUtf8() ? bytes : decoded; }
   Location positionOf(unsigned begin, unsigned length) const override;
+  std::optional<unsigned> offsetOf(const Location &at) const override;
+  /// For a notebook's editor there is no file, so the offsets stay those of `text`.
   Edit inFile(const Edit &edit) const override;
   StringRef undecodedLine(unsigned line) const override;
   std::string whyReadOnly() const override;
+
+  const Cell &cellAt(unsigned offset) const;
 
   bool isScript = true;
   Encoding encoding;
@@ -45,14 +53,14 @@ public:
 private:
   llvm::Error decodeScript();
   llvm::Error readCells();
+  void splitCells();
   void addCell(unsigned number, llvm::ArrayRef<StringRef> strings, bool lacksLineEnds);
-  const Cell &cellAt(unsigned offset) const;
 
   std::string path;
   std::string bytes;
   std::string decoded;
   std::vector<unsigned> undecodedLineStarts;
-  /// In a notebook, for each byte of `decoded`.
+  /// In a notebook's file, for each byte of `decoded`.
   std::vector<unsigned> fileOffsets;
 };
 

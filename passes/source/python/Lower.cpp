@@ -1,7 +1,7 @@
 #include "passes/source/python/Lower.h"
 
-#include "lint/findings/Rule.h"
 #include "lint/support/Text.h"
+#include "passes/source/ir/Comments.h"
 #include "passes/source/library/Libraries.h"
 #include "passes/source/python/Parse.h"
 
@@ -14,32 +14,6 @@ using source::Unit;
 
 std::string wordingOf(const SyntaxError &error) {
   return (error.isInvalid ? "syntax error: " : "") + error.cause;
-}
-
-bool isRule(StringRef name) {
-  static const std::vector<Rule> rules = allRules();
-  return llvm::any_of(rules, [&](const Rule &rule) { return rule.name == name; });
-}
-
-void readNoQa(Unit &unit, const source::Trivia &comment) {
-  const unsigned line = unit.source->startOfLine(comment.begin);
-  for (StringRef remark :
-       llvm::split(unit.source->text().slice(comment.begin + 1, comment.end), '#')) {
-    if (remark = remark.ltrim(); !remark.consume_front_insensitive("noqa") ||
-                                 (!remark.empty() && llvm::isAlnum(remark.front())))
-      continue;
-    if (remark = remark.ltrim(); !remark.consume_front(":")) {
-      unit.silencers.push_back({line});
-      continue;
-    }
-    llvm::SmallVector<StringRef> names;
-    llvm::SplitString(remark, names, ", \t");
-    // Other linters' codes, and the words of a reason, are no rules.
-    for (const StringRef name : names)
-      if (isRule(name.lower()))
-        unit.silencers.push_back(
-            {line, name.lower(), unit.offsetOf(name.begin()), unit.offsetOf(name.end())});
-  }
 }
 
 /// The cells that parse. Each of the others becomes a gap.
@@ -99,8 +73,7 @@ Lowered lowerFile(StringRef path, std::string bytes, Provider provider) {
     source::findUsage(unit);
     findExposures(unit);
     findFrameworks(unit);
-    for (const source::Trivia &comment : unit.trivia)
-      readNoQa(unit, comment);
+    source::readIgnoreComments(unit);
   }
   return lowered;
 }

@@ -138,6 +138,16 @@ llvm::Error Document::readCells() {
   return llvm::Error::success();
 }
 
+void Document::splitCells() {
+  unsigned number = 0;
+  for (const StringRef code : llvm::split(bytes, cellEnd))
+    if (++number; !code.empty()) {
+      const unsigned begin = decoded.size();
+      decoded += code.str() + "\n";
+      cells.push_back({number, begin, static_cast<unsigned>(decoded.size())});
+    }
+}
+
 void Document::addCell(unsigned number, llvm::ArrayRef<StringRef> strings, bool lacksLineEnds) {
   const unsigned begin = decoded.size();
   auto append = [&](StringRef character, const char *place) {

@@ -26,6 +26,8 @@ private:
 
   // Statements.cpp.
   void nextLine();
+  /// Tells the unit where the line lies, and where it takes no comment.
+  void recordLine();
   void statements(unsigned column);
   void statement();
   bool compound(Start start);

@@ -20,6 +20,8 @@ std::optional<SyntaxError> parse(source::Unit &unit, StringRef text,
                                  llvm::ArrayRef<Passage> passages) {
   source::TreeBuilder tree;
   std::vector<unsigned> comments;
+  unit.logicalLines.clear();
+  unit.verbatim.clear();
   try {
     for (const Passage &passage : passages)
       Parser(tree, unit, text, passage, comments).run();
@@ -71,6 +73,27 @@ void Parser::nextLine() {
     line.tokens.clear();
   if (tokenizer.error)
     throw SyntaxError(*tokenizer.error);
+  if (!line.tokens.empty())
+    recordLine();
+}
+
+void Parser::recordLine() {
+  const unsigned begin = unit.offsetOf(line.tokens.front().text.begin());
+  const unsigned end = unit.source->endOfLine(unit.offsetOf(line.tokens.back().text.end()));
+  unit.logicalLines.push_back({begin, end});
+  if (line.hasMagic)
+    unit.verbatim.push_back({begin, end + 1});
+  if (line.hasMagic || unit.source->endOfLine(begin) == end)
+    return;
+  unsigned openStrings = 0;
+  for (const Token &token : line.tokens) {
+    if (openStrings == 0 && (token.sort == Token::String || token.sort == Token::StringStart))
+      unit.verbatim.push_back({unit.offsetOf(token.text.begin())});
+    openStrings += token.sort == Token::StringStart ? 1 : 0;
+    openStrings -= token.sort == Token::StringEnd ? 1 : 0;
+    if (token.sort == Token::String || token.sort == Token::StringEnd)
+      unit.verbatim.back().end = unit.offsetOf(token.text.end());
+  }
 }
 
 void Parser::run() {

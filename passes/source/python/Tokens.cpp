@@ -93,6 +93,7 @@ bool Tokenizer::next(LogicalLine &line) {
     scanLine();
   }
   std::swap(line.tokens, tokens);
+  line.hasMagic = isInMagic || (!line.tokens.empty() && line.tokens.back().sort == Token::Command);
   return !line.tokens.empty() && !error;
 }
 

@@ -42,6 +42,8 @@ struct LogicalLine {
   unsigned column = 0;
   /// At least one.
   std::vector<Token> tokens;
+  /// Whether IPython hands some of it to a magic or a shell.
+  bool hasMagic = false;
 };
 
 class Tokenizer {

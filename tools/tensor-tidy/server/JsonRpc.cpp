@@ -1,4 +1,4 @@
-#include "tools/tensor-tidy/JsonRpc.h"
+#include "tools/tensor-tidy/server/JsonRpc.h"
 
 #include "lint/support/Json.h"
 #include "lint/support/Text.h"
@@ -76,7 +76,7 @@ private:
       return refuse(nullptr, ErrorCode::InvalidRequest,
                     "a message must be one object; this protocol has no batches");
     const std::optional<llvm::StringRef> method = message->getString("method");
-    // This server asks nothing, so it awaits no answer.
+    // The server asks only that files be watched, and does the same whatever the answer.
     if (!message->get("method") && (message->get("result") || message->get("error")))
       return;
     const llvm::json::Value *id = message->get("id");
