@@ -44,6 +44,7 @@ add_library(TidySourceChecks STATIC
   source/Recompilation.cpp
   source/Regions.cpp
   source/Replays.cpp
+  source/Sites.cpp
   source/SlowLoader.cpp
   source/UncheckedCode.cpp
   source/UnendedStep.cpp

@@ -20,6 +20,7 @@ target_link_libraries(TidyProject PUBLIC TidyPythonFrontEnd TidySourceChecks Tid
 set_target_properties(TidySourceJob TidyProject PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_library(TidyDriver STATIC
+  BaselineSetup.cpp
   Console.cpp
   Git.cpp
   GitIndex.cpp
@@ -31,6 +32,9 @@ add_library(TidyDriver STATIC
   Progress.cpp
   ProjectRun.cpp
   Replaceable.cpp
+  Revision.cpp
+  SideRun.cpp
+  Since.cpp
   SourceRun.cpp
   Surroundings.cpp
   Walk.cpp

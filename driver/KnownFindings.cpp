@@ -1,6 +1,8 @@
 #include "driver/KnownFindings.h"
 
 #include "driver/Console.h"
+#include "driver/SideRun.h"
+#include "driver/source/Project.h"
 #include "lint/findings/Rule.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
@@ -31,12 +33,6 @@ Finding unusedAt(Location place, std::string message, std::string help) {
           .help = std::move(help)};
 }
 
-/// A file in a folder that cannot be read may still be there.
-bool isGone(const std::string &file) {
-  const std::error_code error = llvm::sys::fs::access(file, llvm::sys::fs::AccessMode::Exist);
-  return error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory;
-}
-
 } // namespace
 
 std::string KnownFindings::baselineOf(const Configuration &configuration) const {
@@ -48,6 +44,7 @@ std::string KnownFindings::baselineOf(const Configuration &configuration) const 
 llvm::Expected<KnownFindings> KnownFindings::open(llvm::ArrayRef<Input> inputs,
                                                   const Options &options) {
   KnownFindings accepted(options);
+  accepted.inputs = inputs;
   llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> paths;
   for (const Input &input : inputs) {
     accepted.inputOf[input.path] = &input;
@@ -91,25 +88,73 @@ bool KnownFindings::wasLookedFor(const Baseline &baseline, const Baseline::Entry
           }));
 }
 
+Recognition KnownFindings::recogniseIn(const Baseline &baseline,
+                                       llvm::ArrayRef<FileReport> reports) const {
+  auto uses = [&](const Input &input) {
+    return !options->baselineToWrite.empty() ||
+           baselineOf(*input.configuration) == absolutePath(baseline.path);
+  };
+  std::vector<ReportedFile> files;
+  for (const FileReport &file : reports)
+    if (const Input &input = *inputOf.lookup(file.path); uses(input))
+      files.push_back({&file, input.configuration->targets});
+  Recognition recognition = recognise(baseline, files);
+  if (recognition.origins.empty())
+    return recognition;
+
+  // A hook is given only a commit's files. One that an earlier commit moved the code to has the
+  // better claim to the entry, so the rest of the project has its say.
+  std::set<std::string> folders;
+  for (const std::string &origin : recognition.origins)
+    if (const std::string root = markedRootOf(origin); !root.empty())
+      folders.insert(root);
+    else
+      folders.insert(llvm::sys::path::parent_path(realPath(baseline.path)).str());
+  const SideRun rest({folders.begin(), folders.end()}, inputs, *options, [&](const Input &input) {
+    return uses(input) && llvm::any_of(recognition.origins, [&](const std::string &origin) {
+             return isOfOneKind(origin, input.path);
+           });
+  });
+  return rest.recognise(baseline, files);
+}
+
 llvm::Error KnownFindings::writeBaseline(const Report &report) {
   noteCheckedFiles(report);
   Baseline fresh(options->baselineToWrite);
   for (const FileReport &file : report.files)
-    fresh.record(file);
+    for (const Finding &finding : file.findings)
+      for (const Impact &impact : finding.impacts)
+        fresh.record(file, finding, impact.target);
+  // What one of these files has taken from another is recorded there now, and must not stay.
   for (const Baseline &old : llvm::make_second_range(baselines))
-    for (const auto &[entry, count] : old.counts)
+    for (const auto &[entry, count] : recogniseIn(old, report.files).unusedByAsked)
       if (!wasLookedFor(old, entry))
-        fresh.keep(entry, count);
+        fresh.counts[entry] += count;
   return fresh.write();
 }
 
-void KnownFindings::noteStaleEntries(const Baseline &baseline, FileReport &file) const {
+void KnownFindings::noteWhatIsOutdated(const Baseline &baseline,
+                                       const Recognition &recognition) const {
+  const std::string again =
+      fmt::format("record it again with `--write-baseline {}`", shellWord(baseline.path));
+  if (recognition.hasGuessed)
+    printNote(*options, fmt::format("{} has entries of format 1, which may hide a new finding that "
+                                    "is like a known one, and do not follow a refactoring; {}",
+                                    baseline.path, again));
+  else if (recognition.moved > 0)
+    printNote(*options, fmt::format("{} has {} of code that has been moved or renamed; {} before "
+                                    "that code changes further",
+                                    baseline.path, counted(recognition.moved, "finding"), again));
+}
+
+void KnownFindings::noteStaleEntries(const Baseline &baseline, const Recognition &recognition,
+                                     FileReport &file) const {
   constexpr size_t maxShown = 5;
   std::set<std::string> stale;
-  for (const Baseline::Entry &entry : llvm::make_first_range(baseline.counts))
+  for (const Baseline::Entry &entry : llvm::make_first_range(recognition.unused))
     if (wasLookedFor(baseline, entry))
       stale.insert(fmt::format("{}: {}{}{}", entry.path, entry.rule,
-                               entry.place.empty() ? "" : ", at ", entry.place));
+                               entry.site.place.empty() ? "" : ", at ", entry.site.place));
   if (stale.empty())
     return;
   Finding &finding = file.findings.emplace_back(unusedAt(
@@ -141,30 +186,36 @@ void KnownFindings::noteUnusedSuppressions(const SettingsFile &settings, const R
 }
 
 void KnownFindings::preview(std::vector<FileReport> &files) const {
-  std::map<std::string, Baseline> unspent = baselines;
-  for (FileReport &file : files) {
-    const Configuration &configuration = *inputOf.lookup(file.path)->configuration;
-    if (auto found = unspent.find(baselineOf(configuration)); found != unspent.end())
-      found->second.filter(file, configuration.targets);
-  }
+  llvm::DenseSet<const Finding *> known;
+  for (const Baseline &baseline : llvm::make_second_range(baselines))
+    known.insert_range(recogniseIn(baseline, files).known);
+  for (FileReport &file : files)
+    hideFindings(file, known);
 }
 
-void KnownFindings::filter(Report &report) {
+void KnownFindings::filter(Report &report, Since *since) {
   noteCheckedFiles(report);
-  for (FileReport &file : report.files) {
-    const Configuration &configuration = *inputOf.lookup(file.path)->configuration;
-    if (auto found = baselines.find(baselineOf(configuration)); found != baselines.end())
-      found->second.filter(file, configuration.targets);
+  std::map<std::string, Recognition> recognitions;
+  llvm::DenseSet<const Finding *> known;
+  for (const auto &[path, baseline] : baselines) {
+    const Recognition &recognition = recognitions[path] = recogniseIn(baseline, report.files);
+    known.insert_range(recognition.known);
+    noteWhatIsOutdated(baseline, recognition);
   }
-
-  for (const Baseline &baseline : llvm::make_second_range(baselines))
-    if (baseline.hasGuessed)
-      printNote(
-          *options,
-          fmt::format(
-              "{} has entries of format 1, which may hide a new finding that is like a known one; "
-              "record it again with `--write-baseline {}`",
-              baseline.path, shellWord(baseline.path)));
+  llvm::DenseSet<const Finding *> hidden = known;
+  if (since)
+    hidden.insert_range(since->earlierFindings(inputs, report, known));
+  for (FileReport &file : report.files) {
+    for (const Finding &finding : file.findings)
+      if (known.contains(&finding)) {
+        ++file.known;
+        report.fixableInBaseline += finding.location && finding.fix.safety == Safety::Safe;
+      }
+    file.earlier = hideFindings(file, hidden) - file.known;
+  }
+  // What is no longer needed is nothing that a change brings.
+  if (since)
+    return since->excuseEarlierErrors(report);
 
   llvm::SmallPtrSet<const void *, 4> noted;
   for (FileReport &file : report.files) {
@@ -173,7 +224,7 @@ void KnownFindings::filter(Report &report) {
       continue;
     if (auto found = baselines.find(baselineOf(configuration));
         found != baselines.end() && noted.insert(&found->second).second)
-      noteStaleEntries(found->second, file);
+      noteStaleEntries(found->second, recognitions.at(found->first), file);
     if (noted.insert(configuration.file.get()).second)
       noteUnusedSuppressions(*configuration.file, report, file);
   }

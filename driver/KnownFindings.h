@@ -2,8 +2,9 @@
 #pragma once
 
 #include "driver/Inputs.h"
+#include "driver/Since.h"
 #include "lint/report/Report.h"
-#include "lint/settings/Baseline.h"
+#include "lint/settings/Recognition.h"
 
 namespace tidy {
 
@@ -12,8 +13,9 @@ public:
   /// Reads the baselines, so that a bad one stops the run before it does any work.
   static llvm::Expected<KnownFindings> open(llvm::ArrayRef<Input> inputs, const Options &options);
 
-  /// Takes the known findings out, and adds a note for what matches nothing any more.
-  void filter(Report &report);
+  /// Takes the known findings out, and adds a note for what matches nothing any more. `since` may
+  /// be null.
+  void filter(Report &report, Since *since);
   /// Only takes them out, so it can be asked any number of times.
   void preview(std::vector<FileReport> &files) const;
   /// Records the findings, and keeps what the file said of those that were not looked for.
@@ -25,11 +27,15 @@ private:
   std::string baselineOf(const Configuration &configuration) const;
   bool wasLookedFor(const Baseline &baseline, const Baseline::Entry &entry) const;
   void noteCheckedFiles(const Report &report);
-  void noteStaleEntries(const Baseline &baseline, FileReport &file) const;
+  Recognition recogniseIn(const Baseline &baseline, llvm::ArrayRef<FileReport> reports) const;
+  void noteWhatIsOutdated(const Baseline &baseline, const Recognition &recognition) const;
+  void noteStaleEntries(const Baseline &baseline, const Recognition &recognition,
+                        FileReport &file) const;
   void noteUnusedSuppressions(const SettingsFile &settings, const Report &report,
                               FileReport &file) const;
 
   const Options *options;
+  llvm::ArrayRef<Input> inputs;
   llvm::StringMap<const Input *> inputOf;
   /// By absolute path, with the headers that sources include.
   llvm::StringMap<const Configuration *> checked;

@@ -48,6 +48,15 @@ std::string flagsForFixes(const FileReport &file) {
   return flags[static_cast<size_t>(best)];
 }
 
+/// Whether several files of one folder have fixes, and the report has shown all that those change.
+bool fixesWholeFolder(const Report &report, const Options &options) {
+  return options.givenPaths().size() == 1 &&
+         llvm::count_if(report.files,
+                        [](const FileReport &file) { return !flagsForFixes(file).empty(); }) > 1 &&
+         llvm::none_of(report.files,
+                       [](const FileReport &file) { return file.known + file.earlier > 0; });
+}
+
 } // namespace
 
 std::vector<std::string> targetFlags(const Options &options) {
@@ -119,7 +128,10 @@ std::string nextCommand(const Report &report, const Options &options) {
   }
   for (const FileReport &file : report.files)
     if (const std::string flags = flagsForFixes(file); !flags.empty())
-      return commandFor("check", file, options, flags);
+      return commandFor("check",
+                        fixesWholeFolder(report, options) ? FileReport{options.givenPaths().front()}
+                                                          : file,
+                        options, flags);
   // Sizes that were only given to `check` are yet to be written into the model.
   const bool mayPin = mayFix && !worstFile->pins.empty();
   if (worst && worst->severity != Severity::Note)

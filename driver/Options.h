@@ -44,6 +44,8 @@ struct Options {
   bool forcesExclude = false;
   std::string baseline;
   std::string baselineToWrite;
+  /// The git revision whose findings are not reported.
+  std::optional<std::string> since;
   Pins pins;
   std::vector<std::string> bounds;
   std::optional<std::string> hostTail;

@@ -73,7 +73,8 @@ void ProjectRun::lowerCxx(const Overlay &overlay) {
     inParallel(pending.size(), source::stackBytes, [&](size_t index) {
       const auto &[path, spelling, isOptional] = pending[index];
       progress.start("checking " + displayedPath(path));
-      SourceResult &result = results.at(path) = {.error = whyUnreadable(spelling)};
+      SourceResult &result =
+          results.at(path) = {.error = overlay.contains(path) ? "" : whyUnreadable(spelling)};
       if (result.error.empty())
         result = units.lower({spelling, options.compilerFlags, options.buildPath, isOptional,
                               !options.skipsCache, overlay});
@@ -145,6 +146,7 @@ std::optional<CheckedFile> ProjectRun::reportOn(const Input &input, const std::s
       llvm::copy_if(report->findings, std::back_inserter(file.report.findings),
                     [&](const Finding &finding) { return finding.location->path == path; });
       file.report.verdicts = verdictsFrom(report->verdicts, file.report.findings);
+      llvm::append_range(file.report.functions, report->functions);
     }
     if (options.showsRoots && file.report.error.empty())
       llvm::append_range(file.roots, project.rootsIn(unit));

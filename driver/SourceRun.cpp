@@ -57,6 +57,13 @@ SourceRun::SourceRun(llvm::ArrayRef<Input> inputs, const Options &options) : opt
   llvm::for_each(projects, std::mem_fn(&ProjectRun::save));
 }
 
+SourceRun::SourceRun(std::vector<Surroundings> surroundings, Overlay texts, const Options &options)
+    : options(options), overlay(std::move(texts)) {
+  for (Surroundings &each : surroundings)
+    projects.emplace_back(std::move(each), options);
+  run();
+}
+
 // Freeing a large project takes a tenth of a run, and the program is about to end.
 SourceRun::~SourceRun() {
   llvm::BuryPointer(std::make_unique<std::deque<ProjectRun>>(std::move(projects)));

@@ -13,6 +13,8 @@ class SourceRun {
 public:
   /// Checks those of the inputs that are no models.
   SourceRun(llvm::ArrayRef<Input> inputs, const Options &options);
+  /// Checks other text than the files hold, and leaves the cache as it is.
+  SourceRun(std::vector<Surroundings> surroundings, Overlay texts, const Options &options);
 
   ~SourceRun();
 

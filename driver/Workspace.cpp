@@ -83,6 +83,19 @@ void Workspace::load() {
   }
 }
 
+llvm::Expected<const Baseline *> Workspace::baselineOf(const File &file) {
+  const std::string &path = file.configuration->file->baseline;
+  if (path.empty())
+    return nullptr;
+  auto &[stamp, baseline] = baselines.try_emplace(path, "", Baseline(path)).first->second;
+  if (const std::string now = stampOf(path); now != stamp) {
+    if (llvm::Error error = Baseline::read(path).moveInto(baseline))
+      return error;
+    stamp = now;
+  }
+  return &baseline;
+}
+
 FileReport Workspace::reportOn(llvm::StringRef path) {
   if (std::exchange(isStale, false))
     load();
@@ -90,13 +103,19 @@ FileReport Workspace::reportOn(llvm::StringRef path) {
   FileReport report{.error = file.error};
   if (!file.loaded)
     return report;
+  llvm::Expected<const Baseline *> baseline = baselineOf(file);
+  if (!baseline)
+    return {.error = llvm::toString(baseline.takeError())};
   if (!std::exchange(file.loaded->isSolved, true))
     file.loaded->project.solve(file.loaded->open);
   inParallel(1, source::stackBytes, [&](size_t) {
     report = file.loaded->project.reportOn(file.realPath, *file.configuration, /*isOptional=*/true)
                  .value_or(FileReport());
+    file.configuration->hideOtherRules(report);
+    if (*baseline && !report.findings.empty())
+      file.loaded->project.hideKnownFindings(report, **baseline, *file.configuration,
+                                             file.loaded->open);
   });
-  file.configuration->hideOtherRules(report);
   return report;
 }
 

@@ -17,7 +17,7 @@ public:
   void close(llvm::StringRef path);
   /// For when settings, or files that are not open, may have changed.
   void readAgain() { isStale = true; }
-  /// Of an open file, with the findings of the rules that are on.
+  /// Of an open file, with the findings of the rules that are on and that the baseline lacks.
   FileReport reportOn(llvm::StringRef path);
   /// The edits that suppress a finding of the latest report on that file, or why there are none.
   Fix suppressionOf(llvm::StringRef path, const Finding &finding) const;
@@ -44,12 +44,16 @@ private:
   /// False if the file is not to be checked.
   bool configure(llvm::StringRef path, File &file) const;
   void load();
+  /// Null if the settings name none.
+  llvm::Expected<const Baseline *> baselineOf(const File &file);
   static void give(const File &file);
 
   const Options &options;
   std::map<std::string, File, std::less<>> files;
   /// By the root and the digests of the configurations.
   std::map<std::pair<std::string, std::set<uint64_t>>, std::unique_ptr<Loaded>> projects;
+  /// By path, each with the stamp of its file.
+  std::map<std::string, std::pair<std::string, Baseline>> baselines;
   bool isStale = false;
 };
 

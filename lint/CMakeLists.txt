@@ -42,6 +42,7 @@ add_library(TidyTargets STATIC
 target_link_libraries(TidyTargets PUBLIC TidyTargetFiles)
 
 add_library(TidyFindings STATIC
+  findings/FaultSite.cpp
   findings/Finding.cpp
   findings/Rule.cpp)
 target_link_libraries(TidyFindings PUBLIC TidyTargets)
@@ -63,16 +64,20 @@ target_link_libraries(TidyAdvice PUBLIC TidyFindings)
 add_library(TidySettings STATIC
   settings/Baseline.cpp
   settings/PathPatterns.cpp
+  settings/Recognition.cpp
   settings/Settings.cpp
   settings/SettingsFile.cpp)
 target_link_libraries(TidySettings PUBLIC TidyAdvice)
 
 add_library(TidyReports STATIC
+  report/Causes.cpp
   report/GithubReport.cpp
   report/JsonReport.cpp
   report/Report.cpp
   report/SarifReport.cpp
   report/TextReport.cpp
+  report/TextStyle.cpp
+  report/TextSummary.cpp
   report/advice/AdviceJson.cpp
   report/advice/AdviceText.cpp
   report/advice/Wording.cpp

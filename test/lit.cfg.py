@@ -42,5 +42,6 @@ config.substitutions += [
         "%findings",
         "FileCheck %s '--implicit-check-not={{(error|warning|note)[[]}}'",
     ),
+    ("%verdicts", f"python {root}/test/list_verdicts.py"),
     ("%exits", f"python {root}/test/expect_exit.py"),
 ]

@@ -1,4 +1,5 @@
 #include "checks/source/Examination.h"
+#include "checks/source/Sites.h"
 #include "lint/findings/UncheckedCode.h"
 
 #include <mutex>
@@ -115,22 +116,46 @@ void examine(Examination &file) {
       diagnosis.makeFix = nullptr;
 }
 
+bool isAsGrave(ArrayRef<Finding *> findings, const Diagnosis &diagnosis, const Target &target) {
+  const Effect effect = diagnosis.behaviourOn(target).effect;
+  return effect == Effect::Accepts || llvm::any_of(findings, [&](const Finding *finding) {
+           return (diagnosis.isRemark || finding->severity >= severityOf(effect)) &&
+                  llvm::is_contained(
+                      llvm::map_range(finding->impacts, std::mem_fn(&Impact::target)), target.name);
+         });
+}
+
 /// Four reads of one box on one line are one thing to put right, as are the instances of a
 /// template.
-bool repeats(const Finding &finding, bool isOnlyNote, std::vector<Finding> &earlier) {
+bool repeats(const Examination &file, const Diagnosis &diagnosis, std::vector<Finding> &earlier) {
+  const Finding &finding = diagnosis.finding;
   const Location &at = *finding.location;
+  // The findings of one fault, of which there is one for each severity.
+  SmallVector<Finding *> same;
   for (Finding &other : llvm::reverse(earlier)) {
     if (other.location->line != at.line || other.location->cell != at.cell ||
         other.location->path != at.path)
       break;
-    if (other.rule != finding.rule || other.subject != finding.subject ||
-        (other.severity == Severity::Note && !isOnlyNote))
+    if (other.rule != finding.rule || other.subject != finding.subject)
+      continue;
+    if (!same.empty() && same.front()->location->column != other.location->column)
+      same.clear();
+    same.push_back(&other);
+    if (!llvm::all_of(file.targets,
+                      [&](const Target &target) { return isAsGrave(same, diagnosis, target); }))
       continue;
     const bool differs = finding.fix.edits != other.fix.edits;
-    if (differs && other.location->column == at.column && other.message == finding.message)
-      other.fix = Fix::refused("the instances of the template need different fixes");
-    else if (differs && finding.fix.isAutomatic())
+    const bool isInstance = other.location->column == at.column;
+    if (differs && isInstance && other.message == finding.message) {
+      for (Finding *each : same)
+        each->fix = Fix::refused("the instances of the template need different fixes");
+    } else if (differs && finding.fix.isAutomatic()) {
       continue;
+    }
+    // A formatter may give each its own line, and a baseline must know both then.
+    for (Finding *each : same)
+      if (!isInstance)
+        llvm::append_range(each->sites, finding.sites);
     return true;
   }
   return false;
@@ -153,8 +178,10 @@ public:
       if (!isNews(file, diagnosis))
         continue;
       Finding &finding = diagnosis.finding;
+      if (diagnosis.node)
+        finding.sites = {siteOf(file.analysis, diagnosis)};
       if (diagnosis.makeFix && (diagnosis.fixesAnyFramework || file.uses(Framework::Torch)))
-        finding.fix = ++fixesTried[diagnosis.scope] <= maxFixesInScope
+        finding.fix = ++fixesTried[&file.unit.around(*diagnosis.node)] <= maxFixesInScope
                           ? diagnosis.makeFix()
                           : Fix::refused(fmt::format(
                                 "only the first {} findings in one function are tried; fix or "
@@ -162,11 +189,7 @@ public:
                                 maxFixesInScope));
       if (firstGap)
         distrust(finding.fix, source.placeOf(*firstGap));
-      const bool isOnlyNote =
-          diagnosis.isRemark || llvm::all_of(file.targets, [&](const Target &target) {
-            return diagnosis.behaviourOn(target).effect <= Effect::Advises;
-          });
-      if (repeats(finding, isOnlyNote, report.findings))
+      if (repeats(file, diagnosis, report.findings))
         continue;
       finding.location->text = source.lineAt(diagnosis.offset);
       finding.location->undecoded = source.undecodedLine(finding.location->line);
@@ -230,6 +253,8 @@ FileReport checkModule(const Program &program, const Module &module, const Modul
   }
   Judge judge(checkUncheckedCode(files.front(), hasRoots));
   FileReport report{.findings = applySilencers(files)};
+  for (const Scope &scope : analysis.unit.scopes)
+    report.functions.push_back(hashOfName(scope.qualifiedName));
   for (Examination &file : files)
     if (FileReport own = judge.judge(file); file.isMain() || !own.findings.empty()) {
       addVerdicts(report.verdicts, own.verdicts);

@@ -84,20 +84,6 @@ StringRef focusOf(const Node &place) {
              : callee.text();
 }
 
-std::string baselinePlaceOf(const Unit &unit, const Node &node) {
-  // Of a loop or a definition, only the head.
-  const char *end = node.end();
-  if (const auto *body =
-          llvm::find_if(node.children(), [](const Node &part) { return part.is(Kind::Block); });
-      body != node.children().end())
-    end = body == node.children().begin() ? node.start : std::max(node.start, body[-1].end());
-  const Scope *scope = &unit.around(node);
-  while (unit.language == Language::Cxx && scope->isClass())
-    scope = scope->parent;
-  return codePlace(scope->qualifiedName, unit.source->text(), unit.offsetOf(node.start),
-                   unit.offsetOf(end));
-}
-
 bool isOnOneLine(const Unit &unit, const Node &one, const Node &other) {
   return unit.holds(one) && unit.holds(other) &&
          unit.source->startOfLine(unit.offsetOf(one.start)) ==
@@ -163,9 +149,8 @@ Diagnosis &Examination::report(StringRef rule, const Node &place, std::string me
   return found.emplace_back(Finding{.rule = rule.str(),
                                     .message = std::move(message),
                                     .location = unit.source->positionOf(begin, focus.size()),
-                                    .places = {baselinePlaceOf(unit, place)},
                                     .help = std::move(help)},
-                            begin, std::move(behaviourOn), &unit.around(place));
+                            begin, std::move(behaviourOn), &place);
 }
 
 void Examination::addReach(Finding &finding, const Occurrence &event) const {
@@ -303,6 +288,7 @@ Diagnosis &Examination::report(StringRef rule, const Occurrence &event, std::str
   diagnosis.doubt = use.isAssumed       ? unit.around(*event.at).node
                     : event.reach.doubt ? &analysis.program.nodeAt(event.reach.doubt)
                                         : nullptr;
+  diagnosis.reach = &event.reach;
   Finding &finding = diagnosis.finding;
   if (event.what == Event::Update)
     finding.chain.push_back(

@@ -16,13 +16,16 @@ struct Diagnosis {
   Finding finding;
   unsigned offset = 0;
   BehaviourOn behaviourOn;
-  const Scope *scope = nullptr;
+  /// Null for code that has no tree, whose finding comes with its site.
+  const Node *node = nullptr;
   /// Worked out only for a finding that some target has.
   std::function<Fix()> makeFix;
   /// If the fault is not known to be part of a step: the code of which that is in doubt.
   const Node *doubt = nullptr;
   /// It leaves the verdict open, but blocks no commit.
   bool isRemark = false;
+  /// How a step gets there, if one does.
+  const Reach *reach = nullptr;
   /// Other fixes are only for PyTorch.
   bool fixesAnyFramework = false;
 };

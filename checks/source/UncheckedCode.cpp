@@ -1,6 +1,7 @@
 // Code that was not analysed.
 #include "lint/findings/UncheckedCode.h"
 #include "checks/source/Examination.h"
+#include "checks/source/Sites.h"
 #include "lint/support/Files.h"
 #include "passes/source/ir/Comments.h"
 #include "passes/source/library/Libraries.h"
@@ -85,10 +86,12 @@ std::pair<std::string, const char *> describeGap(const Gap &gap, const Program &
 
 Diagnosis &reportAt(Examination &file, unsigned begin, unsigned end, std::string message,
                     const char *help) {
+  FaultSite site = siteOfGap(file.unit, begin, message);
   return file.found.emplace_back(
       Finding{.rule = uncheckedCode.str(),
               .message = std::move(message),
               .location = file.unit.source->positionOf(begin, end - begin),
+              .sites = {std::move(site)},
               .help = help},
       begin, mayHideBlocker);
 }
@@ -178,7 +181,7 @@ void weakenToDoubt(const Examination &file, Diagnosis &diagnosis) {
       .rule = uncheckedCode.str(),
       .message = fmt::format("{} {}; if so, {}", name, why, fault.message),
       .location = fault.location,
-      .places = fault.places,
+      .sites = fault.sites,
       .help =
           file.use.isAssumed
               ? "if it is, add `import torch` to have it checked; if not, exclude the file"

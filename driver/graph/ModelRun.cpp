@@ -8,11 +8,25 @@
 #include "driver/graph/ModelAdvice.h"
 #include "passes/graph/sizes/Suggest.h"
 
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/Parallel.h"
 
 namespace tidy {
 namespace {
+
+/// Of its inputs and its kinds of operators, which a new export of the same network keeps.
+uint16_t signatureOf(const ShapeAnalysis &analysis) {
+  llvm::SmallDenseSet<llvm::StringRef, 64> names;
+  for (ir::NodeOp node : analysis.nodes)
+    names.insert(node.getOpType());
+  for (mlir::Value input : ir::GraphOp(analysis.graph).getArguments())
+    names.insert(ir::nameOf(input));
+  uint16_t signature = 0;
+  for (llvm::StringRef name : names)
+    signature += hashOfName(name);
+  return signature;
+}
 
 llvm::Error checkModel(FileReport &report, const Configuration &configuration, Pins &pins,
                        const Options &options, bool isAlone) {
@@ -26,6 +40,7 @@ llvm::Error checkModel(FileReport &report, const Configuration &configuration, P
   for (const Pins::Pin &pin : pins.pins)
     if (pin.isUsedByLast && !pin.isDefault)
       report.pins.push_back(pin.spelling());
+  report.signature = signatureOf(**analysis);
   lookPastOpenShapes(**file, pins, **analysis);
   reviewModel(**analysis, configuration, report);
   offerFixes(**analysis, pins, configuration.targets, targetFlags(options), path, report);

@@ -13,12 +13,15 @@ inline void fields(Archive &a, Location &l) {
 }
 inline void fields(Archive &a, ChainLink &l) { a(l.role, l.text, l.location); }
 inline void fields(Archive &a, Impact &i) { a(i.target, i.behaviour); }
+inline void fields(Archive &a, FaultSite &s) {
+  a(s.place, s.function, s.shape, s.context, s.operands, s.callers);
+}
 /// Those that a finding in source code has.
 inline void fields(Archive &a, Finding &f) {
-  a(f.rule, f.severity, f.message, f.location, f.op, f.places, f.subject, f.chain, f.impacts,
+  a(f.rule, f.severity, f.message, f.location, f.op, f.sites, f.subject, f.chain, f.impacts,
     f.notes, f.help, f.fix);
 }
-inline void fields(Archive &a, FileReport &r) { a(r.verdicts, r.findings); }
+inline void fields(Archive &a, FileReport &r) { a(r.verdicts, r.findings, r.functions); }
 
 struct Memory {
   /// It holds while the file has that hash.

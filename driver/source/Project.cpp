@@ -2,6 +2,7 @@
 
 #include "checks/source/Checks.h"
 #include "fixits/source/Suppress.h"
+#include "lint/settings/Recognition.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
 #include "lint/support/Threads.h"
@@ -286,6 +287,7 @@ std::optional<FileReport> Project::reportOn(const std::string &path,
       return FileReport{.path = path, .error = interface.error, .errorLine = interface.errorLine};
     FileReport own = reportOn(*module, configuration);
     addVerdicts(report.verdicts, own.verdicts);
+    llvm::append_range(report.functions, own.functions);
     llvm::move(own.findings, std::back_inserter(report.findings));
   }
   llvm::stable_sort(report.findings, [](const Finding &a, const Finding &b) {
@@ -305,6 +307,28 @@ void Project::offerSuppressions(llvm::MutableArrayRef<Finding> findings) const {
             (isHeader ? module->interface.language == source::Language::Cxx : name == path))
           source::offerSuppressions(module->unit(), findings);
   });
+}
+
+void Project::hideKnownFindings(FileReport &report, const Baseline &baseline,
+                                const Configuration &configuration,
+                                std::vector<std::string> wanted) {
+  std::vector<ReportedFile> reported = {{&report, configuration.targets}};
+  Recognition recognition = recognise(baseline, reported);
+  // Only the file that code seems to come from can show whether it was moved or copied.
+  std::erase_if(recognition.origins, [&](const std::string &path) {
+    return path == report.path || !files.contains(path);
+  });
+  std::deque<FileReport> others;
+  if (!recognition.origins.empty()) {
+    llvm::append_range(wanted, recognition.origins);
+    solve(wanted);
+    for (const std::string &path : recognition.origins)
+      reported.push_back(
+          {&others.emplace_back(reportOn(path, configuration).value_or(FileReport())),
+           configuration.targets, /*isAsked=*/false});
+    recognition = recognise(baseline, reported);
+  }
+  report.known += hideFindings(report, recognition.known);
 }
 
 std::vector<RootPlace> Project::rootsIn(const std::string &path) const {

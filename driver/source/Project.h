@@ -3,6 +3,7 @@
 
 #include "driver/source/Cache.h"
 #include "driver/source/Memory.h"
+#include "lint/settings/Baseline.h"
 #include "lint/settings/Settings.h"
 #include "passes/source/link/Company.h"
 #include "passes/source/python/Document.h"
@@ -43,6 +44,10 @@ public:
                                      bool isOptional = false);
   /// As `source::offerSuppressions`, for findings in one file, by its real path.
   void offerSuppressions(llvm::MutableArrayRef<Finding> findings) const;
+  /// For an editor: takes out of a report what the baseline holds. `wanted` are the files that were
+  /// solved for.
+  void hideKnownFindings(FileReport &report, const Baseline &baseline,
+                         const Configuration &configuration, std::vector<std::string> wanted);
   std::vector<RootPlace> rootsIn(const std::string &path) const;
   /// The hash of the bytes that were set.
   uint64_t hashOf(const std::string &path) const { return files.at(path).hash; }

@@ -4,16 +4,9 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/xxhash.h"
 
 namespace tidy {
 namespace {
-
-Severity severityOf(Effect effect) {
-  if (effect == Effect::Refuses)
-    return Severity::Error;
-  return effect == Effect::Advises ? Severity::Note : Severity::Warning;
-}
 
 Verdict verdictOf(Effect effect) {
   if (effect == Effect::Refuses)
@@ -35,14 +28,13 @@ std::string withoutNumbers(llvm::StringRef name) {
   return validUtf8(result);
 }
 
-std::string wordsOf(llvm::StringRef code) {
-  code.consume_front("\xEF\xBB\xBF");
-  llvm::SmallVector<llvm::StringRef> words;
-  llvm::SplitString(code, words);
-  return validUtf8(llvm::join(words, " "));
-}
-
 } // namespace
+
+Severity severityOf(Effect effect) {
+  if (effect == Effect::Refuses)
+    return Severity::Error;
+  return effect == Effect::Advises ? Severity::Note : Severity::Warning;
+}
 
 std::string nodePlace(llvm::StringRef op, llvm::StringRef name) {
   // `head1` and `layers.3` are the model's own names, but `relu_2` counts a module's calls.
@@ -54,23 +46,6 @@ std::string nodePlace(llvm::StringRef op, llvm::StringRef name) {
     place += (stem.ends_with("_") ? stem.drop_back() : module).str() + "/";
   }
   return validUtf8(place) + withoutNumbers(parts.back());
-}
-
-std::string codePlace(llvm::StringRef scope, llvm::StringRef text, size_t begin, size_t end) {
-  constexpr size_t maxSpelledOut = 160;
-  // A line may be as long as the file.
-  constexpr size_t maxAround = 1000;
-  end = std::max(begin, end);
-  llvm::StringRef before = text.take_front(begin).take_back(maxAround);
-  before = before.substr(before.find_last_of("\r\n") + 1);
-  llvm::StringRef after = text.substr(end, maxAround);
-  for (llvm::StringRef stop : {"\r", "\n", "#", "//", "/*"})
-    after = after.split(stop).first;
-  std::string code = wordsOf(text.slice(begin - before.size(), end + after.size()));
-  if (code.size() > maxSpelledOut)
-    code = fmt::format("{}... {:016x}", validUtf8(code.substr(0, maxSpelledOut)),
-                       llvm::xxh3_64bits(code));
-  return scope.empty() ? code : fmt::format("{}: {}", scope, code);
 }
 
 std::vector<std::string> stablePlacesOf(const Finding &finding) {
@@ -86,6 +61,8 @@ std::vector<std::string> stablePlacesOf(const Finding &finding) {
 }
 
 std::vector<std::string> exactPlacesOf(const Finding &finding) {
+  if (!finding.sites.empty())
+    return {finding.sites.front().place};
   if (!finding.places.empty())
     return finding.places;
   if (finding.location || !finding.subject.empty() || finding.nodes.empty())
@@ -94,6 +71,14 @@ std::vector<std::string> exactPlacesOf(const Finding &finding) {
   llvm::transform(finding.nodes, places.begin(),
                   [&](const std::string &node) { return nodePlace(finding.op, node); });
   return places;
+}
+
+std::vector<FaultSite> sitesOf(const FileReport &file, const Finding &finding) {
+  std::vector<FaultSite> sites = finding.sites;
+  if (sites.empty())
+    for (const std::string &place : exactPlacesOf(finding))
+      sites.push_back({.place = validUtf8(place), .context = {file.signature}});
+  return sites;
 }
 
 Verdicts verdictsFrom(Verdicts verdicts, llvm::ArrayRef<Finding> findings) {

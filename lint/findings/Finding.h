@@ -1,6 +1,7 @@
 // What a rule reports, in any language, and how findings add up to a verdict.
 #pragma once
 
+#include "lint/findings/FaultSite.h"
 #include "lint/findings/Fix.h"
 #include "lint/findings/Partition.h"
 #include "lint/targets/Target.h"
@@ -17,6 +18,7 @@ namespace tidy {
 enum class Severity { Note, Warning, Error };
 enum class Verdict { NoKnownBlocker, Unknown, Degraded, Blocked };
 
+Severity severityOf(Effect effect);
 llvm::StringRef nameOf(Severity severity);
 llvm::StringRef nameOf(Verdict verdict);
 
@@ -65,9 +67,11 @@ struct Finding {
   std::vector<std::string> nodes;
   /// The id of the free dimension that the finding is about.
   std::string dimension;
-  /// What a baseline knows it by, such as `axis 2 of x`, where `stablePlacesOf` would give the same
-  /// for another fault.
+  /// In a model, what a baseline knows it by, such as `axis 2 of x`, where `stablePlacesOf` would
+  /// give the same for another fault.
   std::vector<std::string> places;
+  /// In source code, the same: one for each time that the fault is on this line.
+  std::vector<FaultSite> sites;
   /// What it is about, if that is the whole model and not its nodes: a type, say.
   std::string subject;
   std::optional<size_t> affected;
@@ -101,9 +105,15 @@ struct FileReport {
   std::vector<Finding> findings;
   /// Findings of rules that were switched off. They still count towards the verdicts.
   size_t hidden = 0;
-  /// Findings that the settings suppress, and that a baseline holds.
+  /// Findings that the settings suppress, that a baseline holds, and that `--since` found in its
+  /// revision too.
   size_t suppressed = 0;
   size_t known = 0;
+  size_t earlier = 0;
+  /// Of a model, a hash of what it is made of, by which a baseline knows it under another name.
+  uint16_t signature = 0;
+  /// Of a source file, `hashOfName` for each function and class, with those of its headers.
+  std::vector<uint32_t> functions;
   std::vector<const Suppression *> usedSuppressions;
   /// The real paths of the user's files that a source file includes.
   std::vector<std::string> headers;
@@ -129,10 +139,8 @@ std::vector<std::string> stablePlacesOf(const Finding &finding);
 std::vector<std::string> exactPlacesOf(const Finding &finding);
 /// The operator, and the node's name without the numbers that a new export would change.
 std::string nodePlace(llvm::StringRef op, llvm::StringRef name);
-/// `scope` names the definitions around the code, and `text` is the whole file's. The place is
-/// every line that the bytes from `begin` to `end` touch, however those are indented, and
-/// without a comment after them.
-std::string codePlace(llvm::StringRef scope, llvm::StringRef text, size_t begin, size_t end);
+/// Those of source code, or one for each of `exactPlacesOf`.
+std::vector<FaultSite> sitesOf(const FileReport &file, const Finding &finding);
 
 /// The verdicts on the same targets, if only these findings are left.
 Verdicts verdictsFrom(Verdicts verdicts, llvm::ArrayRef<Finding> findings);

@@ -37,6 +37,8 @@ void writeFile(OStream &json, const FileReport &file) {
     json.attribute("suppressed", file.suppressed);
   if (file.known > 0)
     json.attribute("in_baseline", file.known);
+  if (file.earlier > 0)
+    json.attribute("in_revision", file.earlier);
   writeVerdicts(json, file.verdicts);
 }
 

@@ -17,6 +17,10 @@ struct Report {
   std::vector<FileReport> skipped;
   /// How many findings `--fix` has removed.
   size_t fixed = 0;
+  /// How many findings in source code a baseline hides, although `--fix` would fix them.
+  size_t fixableInBaseline = 0;
+  /// The revision of `--since`, as it was written.
+  std::string since;
   /// The command for the user to run next, quoted for a shell.
   std::string nextCommand;
   /// The text report, if JSON is to hold it too.

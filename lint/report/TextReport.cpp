@@ -1,7 +1,8 @@
-#include "lint/report/Report.h"
+#include "lint/report/Causes.h"
+#include "lint/report/TextStyle.h"
+#include "lint/report/TextSummary.h"
 #include "lint/support/Text.h"
 
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Unicode.h"
@@ -9,34 +10,9 @@
 namespace tidy {
 namespace {
 
-using Colour = llvm::raw_ostream::Colors;
-
-constexpr Colour boldOnly = Colour::SAVEDCOLOR;
-constexpr size_t lineWidth = 100;
-
-Colour colourOf(Severity severity) {
-  constexpr std::array colours = {Colour::CYAN, Colour::YELLOW, Colour::RED};
-  return colours[static_cast<size_t>(severity)];
-}
-
-Colour colourOf(Verdict verdict) {
-  constexpr std::array colours = {Colour::GREEN, Colour::YELLOW, Colour::YELLOW, Colour::RED};
-  return colours[static_cast<size_t>(verdict)];
-}
-
-void paint(llvm::raw_ostream &out, Colour colour, llvm::StringRef text) {
-  out.changeColor(colour, /*Bold=*/true) << printable(text);
-  out.resetColor();
-}
-
 void writeLabel(llvm::raw_ostream &out, const Finding &finding) {
   paint(out, colourOf(finding.severity),
         fmt::format("{}[{}]", nameOf(finding.severity), finding.rule));
-}
-
-/// A line that began with "::" would be a command to GitHub Actions.
-std::string asLineStart(llvm::StringRef path) {
-  return (path.ltrim().starts_with("::") ? "./" : "") + printable(path);
 }
 
 unsigned lineOf(const Finding &finding) {
@@ -59,40 +35,32 @@ size_t widthOf(llvm::StringRef text) {
   return std::max(0, llvm::sys::unicode::columnWidthUTF8(displayed(text)));
 }
 
-/// Writes each word after a space, and returns the column that it ends in. It never wraps inside
-/// backticks, so that flags and names can be copied.
-size_t writeWrapped(llvm::raw_ostream &out, llvm::StringRef text, size_t column, size_t indent) {
-  std::string word;
-  bool quoted = false;
-  for (char c : printable(text) + " ") {
-    quoted ^= c == '`';
-    if (c != ' ' || quoted) {
-      word += c;
-      continue;
-    }
-    // A wrapped line that began with "::" would be a command to GitHub Actions.
-    if (column + 1 + word.size() > lineWidth && !word.starts_with("::")) {
-      column = indent;
-      (out << '\n').indent(column);
-    }
-    out << ' ' << word;
-    column += 1 + word.size();
-    word.clear();
-  }
-  out << (word.empty() ? "" : " ") << llvm::StringRef(word).rtrim();
-  return column + word.size();
+/// Of a long line, the part that ends with the place.
+std::string excerptOf(const Location &location) {
+  constexpr size_t longest = 60;
+  const llvm::StringRef line = llvm::StringRef(location.text).rtrim();
+  const size_t indent = line.size() - line.ltrim().size();
+  const size_t end = std::min<size_t>(
+      line.size(),
+      std::max<size_t>(indent + longest,
+                       location.column + std::min<size_t>(location.length, longest / 2)));
+  const size_t begin = std::max(indent, end - std::min(end, longest));
+  return fmt::format("{}{}{}", begin > indent ? "..." : "", wordsOf(line.slice(begin, end)),
+                     end < line.size() ? "..." : "");
 }
 
 /// One finding in rustc's layout: a headline, then details beside a gutter.
 class FindingWriter {
 public:
-  FindingWriter(const Finding &finding, llvm::raw_ostream &out)
-      : finding(finding), out(out),
-        gutter(std::max<size_t>(2, std::to_string(lineOf(finding)).size())) {}
+  FindingWriter(const SharedCause &cause, llvm::raw_ostream &out)
+      : finding(*cause.findings.front()), others(llvm::ArrayRef(cause.findings).drop_front()),
+        out(out), gutter(std::max<size_t>(2, std::to_string(lineOf(finding)).size())) {}
 
   void write(llvm::StringRef path) {
     writeLabel(out, finding);
     paint(out, boldOnly, ": " + finding.message);
+    if (!others.empty())
+      out << " (" << others.size() + 1 << " places)";
     out << '\n';
     if (finding.location)
       writeLocation(*finding.location);
@@ -108,6 +76,7 @@ public:
       writeRemark(fix.label(), fix.title + "; " + fix.reason);
     else if (!fix.reason.empty())
       writeRemark("no automatic fix", fix.reason);
+    writeOtherPlaces();
     out << '\n';
   }
 
@@ -172,6 +141,22 @@ private:
     }
   }
 
+  void writeOtherPlaces() {
+    if (others.empty())
+      return;
+    writeMargin(" =");
+    paint(out, boldOnly, " also at:");
+    out << '\n';
+    for (const Finding *other : others) {
+      const Location &at = *other->location;
+      // A finding that only shares the cause has its own words.
+      const std::string what = other->message == finding.message ? excerptOf(at) : other->message;
+      out.indent(gutter + 5) << asLineStart(spell(at)) << "  " << printable(what)
+                             << (other->fix.isAutomatic() ? "  (" + other->fix.label() + ")" : "")
+                             << '\n';
+    }
+  }
+
   void writeRemark(llvm::StringRef label, llvm::StringRef text) {
     writeMargin(" =");
     out.changeColor(boldOnly, /*Bold=*/true);
@@ -182,65 +167,10 @@ private:
   }
 
   const Finding &finding;
+  llvm::ArrayRef<const Finding *> others;
   llvm::raw_ostream &out;
   size_t gutter;
 };
-
-void writeVerdicts(llvm::raw_ostream &out, const Verdicts &verdicts) {
-  constexpr size_t maxOnOneLine = 6;
-  if (verdicts.size() <= maxOnOneLine) {
-    llvm::ListSeparator separator;
-    for (const auto &[target, verdict] : verdicts) {
-      out << separator;
-      paint(out, colourOf(verdict), nameOf(verdict));
-      out << " on " << printable(target);
-    }
-    return;
-  }
-  for (Verdict kind :
-       {Verdict::Blocked, Verdict::Degraded, Verdict::Unknown, Verdict::NoKnownBlocker}) {
-    std::vector<std::string> targets;
-    for (const auto &[target, verdict] : verdicts)
-      if (verdict == kind)
-        targets.push_back(target);
-    if (targets.empty())
-      continue;
-    out << "\n  ";
-    paint(out, colourOf(kind), nameOf(kind));
-    writeWrapped(out, "on " + llvm::join(targets, ", "), nameOf(kind).size() + 2, 3);
-  }
-}
-
-std::string tally(const Report &report) {
-  std::array<size_t, 3> counts{};
-  size_t hidden = 0;
-  size_t suppressed = 0;
-  size_t known = 0;
-  size_t unread = report.skipped.size();
-  for (const FileReport &file : report.files) {
-    for (const Finding &finding : file.findings)
-      ++counts[static_cast<size_t>(finding.severity)];
-    hidden += file.hidden;
-    suppressed += file.suppressed;
-    known += file.known;
-    unread += !file.error.empty();
-  }
-  std::vector<std::string> parts;
-  for (Severity severity : {Severity::Error, Severity::Warning, Severity::Note})
-    if (size_t count = counts[static_cast<size_t>(severity)])
-      parts.push_back(counted(count, nameOf(severity)));
-  if (report.fixed > 0)
-    parts.push_back(fmt::format("{} fixed", report.fixed));
-  if (hidden > 0)
-    parts.push_back(counted(hidden, "finding") + " of rules switched off");
-  if (suppressed > 0)
-    parts.push_back(counted(suppressed, "finding") + " suppressed");
-  if (known > 0)
-    parts.push_back(counted(known, "finding") + " in the baseline");
-  if (unread > 0)
-    parts.push_back(counted(unread, "file") + " not checked");
-  return parts.empty() ? "no findings" : llvm::join(parts, ", ");
-}
 
 /// Each once, on one line so that it can be copied. The last line of the report has the next one.
 void writeFixCommands(const Report &report, llvm::raw_ostream &out) {
@@ -255,37 +185,11 @@ void writeFixCommands(const Report &report, llvm::raw_ostream &out) {
     }
 }
 
-/// Ends with one line that holds the verdict and the next command.
-void writeSummary(const Report &report, llvm::raw_ostream &out) {
-  for (const FileReport &file : llvm::concat<const FileReport>(report.files, report.skipped)) {
-    if (file.error.empty() && report.files.size() + report.skipped.size() == 1)
-      continue;
-    out << asLineStart(file.path) << ": ";
-    if (file.error.empty())
-      writeVerdicts(out, file.verdicts);
-    else
-      paint(out, colourOf(Verdict::Unknown), "not checked");
-    out << (file.error.empty() ? "" : ": ") << printable(file.error) << '\n';
-  }
-  const Verdicts worst = verdictsOf(report);
-  paint(out, boldOnly, "Verdict: ");
-  if (worst.empty())
-    out << "none";
-  writeVerdicts(out, worst);
-  out << " (" << tally(report) << ").";
-  if (!report.nextCommand.empty()) {
-    paint(out, boldOnly, " Next: ");
-    out << printable(report.nextCommand);
-  }
-  out << '\n';
-}
-
 } // namespace
 
 void writeText(const Report &report, llvm::raw_ostream &out) {
-  for (const FileReport &file : report.files)
-    for (const Finding &finding : file.findings)
-      FindingWriter(finding, out).write(file.path);
+  for (const SharedCause &cause : groupByCause(report))
+    FindingWriter(cause, out).write(cause.file->path);
   writeFixCommands(report, out);
   writeSummary(report, out);
 }

@@ -4,9 +4,11 @@
 #include "lint/support/JsonFile.h"
 #include "lint/support/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
 #include <filesystem>
+#include <fmt/ranges.h>
 
 namespace tidy {
 namespace {
@@ -14,6 +16,19 @@ namespace {
 namespace json = llvm::json;
 
 constexpr int64_t baselineFormat = 2;
+
+bool readHashes(llvm::StringRef text, std::vector<uint16_t> &hashes) {
+  constexpr size_t digits = 4;
+  for (; !text.empty() && hashes.size() < statementsInContext; text = text.substr(digits))
+    if (!llvm::to_integer(text.take_front(digits), hashes.emplace_back(), 16))
+      return false;
+  return text.empty();
+}
+
+void writeHashes(json::OStream &row, llvm::StringRef key, llvm::ArrayRef<uint16_t> hashes) {
+  if (!hashes.empty())
+    row.attribute(key, fmt::format("{:04x}", fmt::join(hashes, "")));
+}
 
 struct Row {
   Baseline::Entry entry;
@@ -25,10 +40,21 @@ struct Row {
 bool fromJSON(const json::Value &value, Row &row, json::Path path) {
   json::ObjectMapper fields(value, path);
   std::optional<std::string> severity;
+  std::string shape;
+  std::string context;
+  std::string operands;
+  FaultSite &site = row.entry.site;
   if (!fields || !fields.map("path", row.entry.path) || !fields.map("rule", row.entry.rule) ||
-      !fields.map("place", row.entry.place) || !fields.map("severity", severity) ||
+      !fields.map("place", site.place) || !fields.mapOptional("function", site.function) ||
+      !fields.mapOptional("shape", shape) || !fields.mapOptional("context", context) ||
+      !fields.mapOptional("operands", operands) || !fields.map("severity", severity) ||
       !fields.map("targets", row.targets) || !fields.map("count", row.count))
     return false;
+  if ((!shape.empty() && !llvm::to_integer(shape, site.shape, 16)) ||
+      !readHashes(context, site.context) || !readHashes(operands, site.operands)) {
+    path.report("`shape`, `context` or `operands` has been edited");
+    return false;
+  }
   for (Severity each : {Severity::Note, Severity::Warning, Severity::Error})
     if (severity == nameOf(each).str())
       row.entry.severity = each;
@@ -76,8 +102,7 @@ llvm::Expected<Baseline> Baseline::read(const std::string &path) {
 llvm::Error Baseline::write() const {
   std::map<std::pair<Entry, size_t>, std::vector<std::string>> rows;
   for (const auto &[entry, count] : counts)
-    rows[{{entry.path, entry.rule, entry.place, "", entry.severity}, count}].push_back(
-        entry.target);
+    rows[{{entry.path, entry.rule, entry.site, "", entry.severity}, count}].push_back(entry.target);
 
   // One line for each, so that a diff of the file reads well.
   std::string text = fmt::format("{{\n  \"format\": {},\n  \"findings\": [", baselineFormat);
@@ -90,11 +115,17 @@ llvm::Error Baseline::write() const {
       const Entry &entry = key.first;
       row.attribute("path", entry.path);
       row.attribute("rule", entry.rule);
-      row.attribute("place", entry.place);
+      row.attribute("place", entry.site.place);
       if (entry.severity)
         row.attribute("severity", nameOf(*entry.severity));
       row.attribute("targets", targets);
       row.attribute("count", key.second);
+      if (!entry.site.function.empty())
+        row.attribute("function", entry.site.function);
+      if (entry.site.shape != 0)
+        row.attribute("shape", fmt::format("{:08x}", entry.site.shape));
+      writeHashes(row, "context", entry.site.context);
+      writeHashes(row, "operands", entry.site.operands);
     });
   }
   out << "\n  ]\n}\n";
@@ -107,90 +138,15 @@ std::string Baseline::fileOf(const Entry &entry) const {
   return absolutePath(pathBeside(path, entry.path));
 }
 
-/// One for each place. With no severity, they are what format 1 would have held.
-std::vector<Baseline::Entry> Baseline::entriesOf(const FileReport &file, const Finding &finding,
-                                                 llvm::StringRef target,
-                                                 std::optional<Severity> severity) const {
+void Baseline::record(const FileReport &file, const Finding &finding, llvm::StringRef target) {
   const std::string relative =
       std::filesystem::path(absolutePath(pathOf(file, finding)))
           .lexically_relative(std::filesystem::path(absolutePath(path)).parent_path());
-  std::vector<Entry> entries;
-  for (const std::string &place : severity ? exactPlacesOf(finding) : stablePlacesOf(finding))
-    entries.push_back(
-        {validUtf8(relative), finding.rule, validUtf8(place), validUtf8(target), severity});
-  return entries;
-}
-
-void Baseline::record(const FileReport &file) {
-  for (const Finding &finding : file.findings)
-    for (const Impact &impact : finding.impacts) {
-      for (const Entry &entry : entriesOf(file, finding, impact.target, finding.severity))
-        ++counts[entry];
-      for (const Entry &entry : entriesOf(file, finding, impact.target, std::nullopt))
-        ++superseded[entry];
-    }
-}
-
-void Baseline::keep(const Entry &entry, size_t count) {
-  if (const auto found = superseded.find(entry); found != superseded.end())
-    count -= std::min(count, found->second);
-  if (count > 0)
-    counts[entry] = std::max(counts[entry], count);
-}
-
-/// Returns whether all were there, each with its own severity or a higher one.
-bool Baseline::useUp(llvm::ArrayRef<Entry> entries) {
-  bool areAllThere = true;
-  for (const Entry &wanted : entries) {
-    const auto found = counts.lower_bound(wanted);
-    const bool isThere = found != counts.end() &&
-                         wanted == Entry{found->first.path, found->first.rule, found->first.place,
-                                         found->first.target, wanted.severity} &&
-                         wanted.severity.has_value() == found->first.severity.has_value();
-    if (isThere && --found->second == 0)
-      counts.erase(found);
-    areAllThere &= isThere;
+  for (FaultSite &site : sitesOf(file, finding)) {
+    site.callers.clear();
+    ++counts[{validUtf8(relative), finding.rule, std::move(site), validUtf8(target),
+              finding.severity}];
   }
-  return areAllThere;
-}
-
-void Baseline::filter(FileReport &file, llvm::ArrayRef<Target> named) {
-  std::vector<Finding> &findings = file.findings;
-  std::vector<std::vector<llvm::StringRef>> newOn(findings.size());
-  // The gravest go first, since fewer entries can hide them.
-  for (Severity severity : {Severity::Error, Severity::Warning, Severity::Note})
-    for (auto [finding, targets] : llvm::zip(findings, newOn))
-      for (const Impact &impact : finding.impacts)
-        if (finding.severity == severity &&
-            !useUp(entriesOf(file, finding, impact.target, severity)))
-          targets.emplace_back(impact.target);
-  // An entry with no severity may be any of them, so the gravest is the one that is left to show.
-  for (Severity severity : {Severity::Note, Severity::Warning, Severity::Error})
-    for (auto [finding, targets] : llvm::zip(findings, newOn))
-      if (finding.severity == severity)
-        hasGuessed |= std::erase_if(targets,
-                                    [&](llvm::StringRef target) {
-                                      return useUp(entriesOf(file, finding, target, std::nullopt));
-                                    }) > 0 &&
-                      exactPlacesOf(finding) != stablePlacesOf(finding);
-  // How grave a fault is depends on the stack, so an entry for another one hides it at any
-  // severity.
-  for (const Target &target : named)
-    for (const std::vector<std::string> names = target.names(); const std::string &other : names)
-      for (auto [finding, targets] : llvm::zip(findings, newOn))
-        std::erase_if(targets, [&](llvm::StringRef judged) {
-          // A file of the user's has one name for all its meanings.
-          return llvm::count(names, judged) > (judged == other ? 1 : 0) &&
-                 (useUp(entriesOf(file, finding, other, Severity::Note)) ||
-                  useUp(entriesOf(file, finding, other, std::nullopt)));
-        });
-
-  std::vector<Finding> left;
-  for (auto [finding, targets] : llvm::zip(findings, newOn))
-    if (finding.impacts.empty() || !targets.empty())
-      left.push_back(std::move(finding));
-  file.known += findings.size() - left.size();
-  findings = std::move(left);
 }
 
 } // namespace tidy

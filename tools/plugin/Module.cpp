@@ -35,6 +35,10 @@ struct Checked {
     llvm::Expected<Configuration> configuration = Configuration::of(settings->settingsFor(file));
     if (!configuration)
       return configuration.takeError();
+    std::optional<Baseline> baseline;
+    if (!settings->baseline.empty())
+      if (llvm::Error error = Baseline::read(settings->baseline).moveInto(baseline))
+        return error;
     const std::string path = realPath(file);
     std::string root = markedRootOf(path);
     if (root.empty())
@@ -51,8 +55,12 @@ struct Checked {
         project.set(name, {source::Language::Cxx, std::move(result.unit)});
       project.solve(path);
       report = project.reportOn(path, *configuration).value_or(FileReport());
+      configuration->hideOtherRules(report);
+      for (const StringRef header : files.keys())
+        report.headers.emplace_back(header);
+      if (baseline)
+        project.hideKnownFindings(report, *baseline, *configuration, {path});
     });
-    configuration->hideOtherRules(report);
     return llvm::Error::success();
   }
 

@@ -1,3 +1,4 @@
+#include "driver/BaselineSetup.h"
 #include "driver/Console.h"
 #include "driver/KnownFindings.h"
 #include "driver/NextCommand.h"
@@ -66,6 +67,8 @@ llvm::Expected<ExitCode> recordBaseline(KnownFindings &accepted, const Report &r
     count += llvm::count_if(file.findings, [](const Finding &f) { return !f.impacts.empty(); });
   printNote(options,
             fmt::format("recorded {} in {}", counted(count, "finding"), options.baselineToWrite));
+  if (const std::string remark = setUpBaseline(options); !remark.empty())
+    printNote(options, remark);
   return exitCodeOf(report) == ExitCode::Failed ? ExitCode::Failed : ExitCode::Clean;
 }
 
@@ -145,6 +148,10 @@ ExitCode exitCodeOf(const Report &report) {
 }
 
 llvm::Expected<ExitCode> runCheck(Options &options) {
+  std::optional<Since> since;
+  if (options.since)
+    if (llvm::Error error = Since::open(options).moveInto(since))
+      return error;
   llvm::Expected<std::vector<Input>> inputs = findInputs(options);
   if (!inputs)
     return inputs.takeError();
@@ -183,6 +190,10 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
   noteDeprecatedStacks(*inputs, report, options);
   for (const std::string &remark : sources.remarks())
     printNote(options, remark);
+  const bool printsFindings =
+      !options.showsRoots && !options.showsDiff && options.baselineToWrite.empty();
+  if (printsFindings)
+    accepted->filter(report, since ? &*since : nullptr);
   for (const FileReport &file : report.files)
     if (!file.error.empty())
       printError(options, file.path + ": " + file.error);
@@ -196,7 +207,7 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
   if (!options.baselineToWrite.empty())
     return recordBaseline(*accepted, report, options);
 
-  accepted->filter(report);
+  report.since = options.since.value_or("");
   llvm::for_each(report.files, handOutFixCommands);
   report.nextCommand = nextCommand(report, options);
   if (options.addsText) {

@@ -45,6 +45,11 @@ public:
         ->type_name("FILE");
     addSourceOptions(check);
     addPythonModuleOptions(check);
+    check
+        .add_option("--since", options.since,
+                    "Report only the findings that this git revision did not have")
+        ->type_name("REVISION")
+        ->excludes("--fix", "--diff", "--write-baseline", "--write-suppressions", "--show-roots");
 
     addFix();
 

@@ -16,7 +16,8 @@ using llvm::json::Object;
 constexpr llvm::StringRef fixAllKind = "source.fixAll.tensor-tidy";
 constexpr llvm::StringRef fixAllCellsKind = "notebook.source.fixAll.tensor-tidy";
 /// Sources, settings and target files, and what decides which sources a project has.
-constexpr std::array watchedFiles = {"**/*.{py,pyw,ipynb,toml}", "**/.gitignore"};
+constexpr std::array watchedFiles = {"**/*.{py,pyw,ipynb,toml}", "**/.gitignore",
+                                     "**/*baseline*.json"};
 
 Object serverCapabilities() {
   // All cells of Jupyter's notebooks, so that they have the numbers that they have in the file.

@@ -1,0 +1,11 @@
+// How the reports in a terminal end.
+#pragma once
+
+#include "lint/report/Report.h"
+
+namespace tidy {
+
+/// The last line holds the verdict and the next command.
+void writeSummary(const Report &report, llvm::raw_ostream &out);
+
+} // namespace tidy
