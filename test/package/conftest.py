@@ -12,6 +12,11 @@ BUILD = Path(os.environ.get("TENSOR_TIDY_BIN") or ROOT / "build/bin").parent
 
 
 @pytest.fixture(scope="session")
+def build():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     subprocess.run([sys.executable, ROOT / "utils/wheel/backend.py", BUILD, folder], check=True)

@@ -1,7 +1,10 @@
 """The installed programs work with no toolchain, no compiler and an empty environment."""
 
 import os
+import platform
+import re
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +18,16 @@ for folder in "$1" "$2" "$3"; do [ ! -d "$folder" ] || mount -t tmpfs none "$fol
 [ ! -e /usr/bin/c++ ] || mount --bind /dev/null /usr/bin/c++
 shift 3
 exec env -i ${ASAN_OPTIONS:+"ASAN_OPTIONS=$ASAN_OPTIONS"} "$@"
+"""
+# A root with only a C library, the installed environment and the project.
+OLD_MACHINE = """
+cd "$1"
+mkdir lib64 env work proc dev tmp
+ln -s lib64 lib
+mount --bind "$2" lib64; mount --bind "$3" env; mount --bind "$4" work
+mount --rbind /proc proc; mount --rbind /dev dev
+shift 4
+exec env -i ${ASAN_OPTIONS:+"ASAN_OPTIONS=$ASAN_OPTIONS"} "$(command -v unshare)" --root . "$@"
 """
 UNSHARE = ["unshare", "--map-root-user", "--mount", "--net"]
 
@@ -62,3 +75,38 @@ def test_what_is_bundled_has_its_licence(installed):
     listed = (licences / "BUNDLED").read_text()
     for name in ("onnx:", "libprotobuf", "onnxruntime", "llvmdev", "libstdcxx", "sysroot"):
         assert name in listed
+
+
+def test_no_file_needs_more_than_glibc_2_28(wheel, installed):
+    assert wheel.name.endswith(f"-manylinux_2_28_{platform.machine()}.whl")
+    private = installed.parent / "libexec/tensor-tidy"
+    binaries = [*installed.glob("tensor-tidy*"), *private.glob("*.so*")]
+    with zipfile.ZipFile(wheel) as archive:
+        packed = [name for name in archive.namelist() if archive.open(name).read(4) == b"\x7fELF"]
+    assert len(packed) == len(binaries)
+    for binary in binaries:
+        headers = subprocess.check_output(["llvm-objdump", "-p", binary], text=True)
+        for version in re.findall(r" GLIBC_(\S+)", headers):
+            assert re.fullmatch(r"2\.(\d|1\d|2[0-8])(\.\d+)?", version), (binary, version)
+        for library in re.findall(r"NEEDED +(\S+)", headers):
+            is_glibc = re.match(r"ld-linux|lib(c|m|dl|rt|pthread)\.so", library)
+            assert is_glibc or (private / library).exists(), (binary, library)
+
+
+def test_it_runs_where_glibc_2_28_is_the_only_library(run, installed, project, tmp_path_factory):
+    (libc,) = Path(HIDDEN[0]).glob("*-conda-linux-gnu/sysroot/lib64/libc-2.28.so")
+    save(project / "loop.pt2", loop())
+
+    def run_there(*command):
+        folders = [tmp_path_factory.mktemp("root"), libc.parent, installed.parent, project]
+        command = [*UNSHARE, "sh", "-ec", OLD_MACHINE, "-", *folders, *command]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.stdout + done.stderr
+
+    assert "release version 2.28" in run_there("/lib64/libc.so.6")
+    checked = run_there("/env/bin/tensor-tidy", "check", "/work/net.cpp", "/work/loop.pt2")
+    assert "net.cpp:4" in checked and "error[data-dependent-control-flow]" in checked
+    assert "verified: equal" in run_there(
+        "/env/bin/tensor-tidy", "fix", "/work/m.onnxtxt", "-o", "/work/out.onnx"
+    )
+    assert "clangd version" in run_there("/env/bin/tensor-tidy-clangd", "--version")

@@ -1,110 +1,120 @@
-"""Builds the wheel: as pip's build backend, or as `backend.py BUILD_DIR OUTPUT_DIR`.
+"""pip's build backend, which pre-commit uses too. Also `backend.py BUILD_DIR OUTPUT_DIR`.
 
-The wheel is the tree that `cmake --install` gives. pip puts its programs among the environment's
-scripts and the rest beside them, so no Python starts when one runs. This file uses only the
-standard library, since it runs before anything is installed.
+It hands pip a ready wheel of this source if there is one, and otherwise compiles. This folder uses
+only the standard library, since it runs before anything is installed.
 """
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import os
 import platform
-import re
+import shutil
 import subprocess
 import sys
 import tempfile
-import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-SUMMARY = "Finds what stops a model or a training program on an AI accelerator, and fixes it"
-# Files with one date give the same wheel for the same build.
-DATE = (2020, 1, 1, 0, 0, 0)
+import notice
+import ready
+from packing import metadata, package
+from revision import ROOT, version
+
+OLDEST_GLIBC = 28
+VARIABLE = "TENSOR_TIDY_WHEEL"
+COST = "That takes 10 to 20 minutes on two cores, and a toolchain of about 4 GB in ~/.cache."
+REMEDY = f"""\
+To install in seconds, build this revision's wheel once, with `tools/dev package`, and name it:
+  {VARIABLE}=/path/to/the/wheel, its folder or its URL
+or in the hook's entry in .pre-commit-config.yaml:
+  additional_dependencies: [--config-settings=wheel=/path/to/the/wheel]"""
 
 
-def version() -> str:
-    found = re.search(r"project\(tensor-tidy VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
-    assert found
-    return found[1]
+def stop(message: str) -> SystemExit:
+    """pip shows this with no traceback."""
+    return SystemExit(f"tensor-tidy: {message}")
 
 
-def metadata() -> bytes:
-    fields = {
-        "Metadata-Version": "2.1",
-        "Name": "tensor-tidy",
-        "Version": version(),
-        "Summary": SUMMARY,
-        "License": "MIT; what is bundled is listed in share/tensor-tidy/licenses",
-        "Description-Content-Type": "text/markdown",
-    }
-    head = "".join(f"{key}: {value}\n" for key, value in fields.items())
-    return f"{head}\n".encode() + (ROOT / "README.md").read_bytes()
+def require_supported_machine() -> None:
+    minor = ready.glibc_minor()
+    if sys.platform != "linux" or (minor or 0) < OLDEST_GLIBC:
+        library = f"glibc 2.{minor}" if minor else "no glibc"
+        raise stop(
+            f"it needs Linux with glibc 2.{OLDEST_GLIBC} or later, and this is {platform.system()} "
+            f"with {library}; run it in a container, such as Debian's"
+        )
 
 
-def platform_tag(files: dict[str, bytes]) -> str:
-    """The newest glibc whose symbols a program or library asks for."""
-    binaries = (data for data in files.values() if data.startswith(b"\x7fELF"))
-    minor = max(int(n) for data in binaries for n in re.findall(rb"\0GLIBC_2\.(\d+)(?=\0)", data))
-    return f"manylinux_2_{minor}_{platform.machine()}"
+def compile_wheel(folder: Path) -> str:
+    environment = ready.outer_environment()
+    environment |= {"PYTHON": sys.executable, "TENSOR_TIDY_PRESET": "release"}
+    command = [str(ROOT / "tools" / "dev"), "package", str(folder.resolve())]
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    if done.returncode != 0:
+        raise stop("compiling failed, for the reason above")
+    return Path(done.stdout.strip()).name
 
 
-def digest(data: bytes) -> str:
-    return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+def announce_compiling(reasons: list[str]) -> None:
+    why = "".join(f"  - {reason}\n" for reason in reasons)
+    text = f"found no ready wheel of version {version()}, so it must be compiled.\n{why}"
+    text += f"{COST}\n{REMEDY}\n"
+    # A failure is the only output that pip and pre-commit always show.
+    if not notice.show(f"tensor-tidy: {text}Compiling now. Nothing more is shown until it ends."):
+        raise stop(f"{text}To compile it all the same, set {VARIABLE}=build.")
 
 
-def write_wheel(tree: Path, folder: Path) -> Path:
-    name = f"tensor_tidy-{version()}"
-    files = {}
-    for path in sorted(path for path in tree.rglob("*") if path.is_file()):
-        place = path.relative_to(tree)
-        inside = f"scripts/{path.name}" if place.parts[0] == "bin" else f"data/{place}"
-        files[f"{name}.data/{inside}"] = path.read_bytes()
-    for path in sorted((ROOT / "python").glob("tensor_tidy/*.*")):
-        files[f"tensor_tidy/{path.name}"] = path.read_bytes()
-    tag = f"py3-none-{platform_tag(files)}"
-    about = f"Wheel-Version: 1.0\nGenerator: tensor-tidy\nRoot-Is-Purelib: false\nTag: {tag}\n"
-    files[f"{name}.dist-info/METADATA"] = metadata()
-    files[f"{name}.dist-info/WHEEL"] = about.encode()
-    record = f"{name}.dist-info/RECORD"
-    rows = "".join(f"{path},{digest(data)},{len(data)}\n" for path, data in files.items())
-    files[record] = f"{rows}{record},,\n".encode()
-
-    folder.mkdir(parents=True, exist_ok=True)
-    wheel = folder / f"{name}-{tag}.whl"
-    partial = wheel.with_suffix(".partial")
-    with zipfile.ZipFile(partial, "w") as archive:
-        for inside, data in files.items():
-            entry = zipfile.ZipInfo(inside, DATE)
-            entry.external_attr = (0o100755 if data.startswith(b"\x7fELF") else 0o100644) << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    return partial.replace(wheel)
-
-
-def package(build: Path, folder: Path) -> Path:
-    with tempfile.TemporaryDirectory() as tree:
-        install = ["cmake", "--install", str(build), "--prefix", tree, "--strip"]
-        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
-        return write_wheel(Path(tree), folder)
+def find_wheel(place: str | None, scratch: Path) -> Path | None:
+    """None if it has to be compiled, which the user has then been told."""
+    if place:
+        return ready.from_place(place, scratch)
+    reasons = []
+    for find in (ready.from_pip, ready.from_release):
+        try:
+            return find(scratch)
+        except ready.Absent as reason:
+            reasons.append(str(reason))
+    announce_compiling(reasons)
+    return None
 
 
 def build_wheel(
-    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+    wheel_directory: str,
+    config_settings: Mapping[str, str] | None = None,
+    metadata_directory: object = None,
 ) -> str:
-    # pip hides the machine's packages from a build, but the toolchain's installer may need pip.
-    hidden = ("PYTHONPATH", "PYTHONNOUSERSITE")
-    environment = {key: value for key, value in os.environ.items() if key not in hidden}
-    environment |= {"PYTHON": sys.executable, "TENSOR_TIDY_PRESET": "release"}
-    command = [str(ROOT / "tools" / "dev"), "package", os.path.abspath(wheel_directory)]
-    return Path(subprocess.check_output(command, env=environment, text=True).strip()).name
+    require_supported_machine()
+    # The variable is one person's choice, and the hook's entry the team's.
+    place = os.environ.get(VARIABLE) or (config_settings or {}).get("wheel")
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            wheel = None if place == "build" else find_wheel(place, Path(scratch))
+        except (ready.Absent, ready.Unfit, OSError) as error:
+            raise stop(
+                f"{error}\nRun `tools/dev package` at this revision to get its wheel, and name "
+                f"that in {VARIABLE}. Or set {VARIABLE}=build to compile it here. {COST}"
+            ) from None
+        if wheel:
+            shutil.copyfile(wheel, Path(wheel_directory, wheel.name))
+            return wheel.name
+    return compile_wheel(Path(wheel_directory))
+
+
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: object = None
+) -> str:
+    """With this, pip finds a conflict among its requirements before anything is compiled."""
+    folder = Path(metadata_directory, f"tensor_tidy-{version()}.dist-info")
+    folder.mkdir()
+    (folder / "METADATA").write_bytes(metadata(version()))
+    return folder.name
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
     name = f"tensor_tidy-{version()}"
     with tempfile.TemporaryDirectory() as folder:
         info = Path(folder) / "PKG-INFO"
-        info.write_bytes(metadata())
+        info.write_bytes(metadata(version()))
         output = os.path.abspath(f"{sdist_directory}/{name}.tar.gz")
         archive = ["archive", f"--prefix={name}/", f"--add-file={info}", "-o", output, "HEAD"]
         subprocess.run(["git", "-C", str(ROOT), *archive], check=True)
@@ -112,6 +122,6 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
 
 
 if __name__ == "__main__":
-    built = package(Path(sys.argv[1]), Path(sys.argv[2]))
+    built = package(Path(sys.argv[1]), Path(sys.argv[2]), version())
     print(f"{built.stat().st_size / 1e6:.0f} MB", file=sys.stderr)
     print(built)
