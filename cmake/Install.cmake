@@ -2,6 +2,10 @@
 # their libraries and headers in `libexec/tensor-tidy`. `pip install --target` would drop a `lib`.
 set(private libexec/tensor-tidy)
 install(TARGETS ${programs} DESTINATION bin)
+# RPATH comes before LD_LIBRARY_PATH, where a cluster's modules put an older libstdc++.
+foreach(program IN LISTS programs)
+  target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
 install(DIRECTORY "${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/include" DESTINATION ${private}/clang)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/schemas" DESTINATION share/tensor-tidy)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION share/tensor-tidy/licenses)

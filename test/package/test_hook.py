@@ -43,7 +43,7 @@ def test_the_published_hooks_block_fix_and_pass(run, project, tmp_path_factory):
     run("git init -q; git add .; git commit -qm hooks; git tag v0", cwd=hooks)
 
     def use(hook):
-        # With the program installed, `language: system` saves pre-commit from building it.
+        # With the program installed, `language: system` saves pre-commit from installing it.
         entry = f"{{repo: '{hooks}', rev: v0, hooks: [{{id: {hook}, language: system}}]}}"
         (project / ".pre-commit-config.yaml").write_text(f"repos: [{entry}]\n")
         run("git add .pre-commit-config.yaml net.cpp plain.cpp")

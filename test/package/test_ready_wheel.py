@@ -271,9 +271,9 @@ def test_the_fingerprint_covers_all_that_the_programs_are_built_from(build):
     script = "import json, revision; print(json.dumps(list(map(str, revision.sources()))))"
     listed = subprocess.check_output([sys.executable, "-Bc", script], cwd=ROOT / "utils/wheel")
     read = set()
-    for tool in (["inputs", "programs", "build.ninja"], ["deps"]):
+    for tool in (["inputs", "programs"], ["deps"], ["query", "build.ninja"]):
         output = subprocess.check_output(["ninja", "-t", *tool], cwd=build, text=True)
-        read |= {Path(os.path.normpath(build / line.strip())) for line in output.splitlines()}
+        read |= {Path(os.path.normpath(build / line.strip(" |"))) for line in output.splitlines()}
     ours = {path for path in read if path.is_relative_to(ROOT) and path.is_file()}
     assert ROOT / "docs/rules/host-sync.md" in ours and ROOT / "driver/Options.h" in ours
     missed = ours - set(map(Path, json.loads(listed)))

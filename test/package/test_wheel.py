@@ -70,6 +70,21 @@ def test_clangd_parses_with_the_bundled_headers(run, project):
     assert "libexec/tensor-tidy/c++" in done.stderr
 
 
+def test_libraries_on_the_search_path_do_not_replace_its_own(installed, project):
+    (project / "others").mkdir()
+    for library in installed.parent.glob("libexec/tensor-tidy/*.so*"):
+        (project / "others" / library.name).write_text("no library")
+    save(project / "loop.pt2", loop())
+    environment = os.environ | {"LD_LIBRARY_PATH": str(project / "others")}
+    for (program, *arguments), status in [
+        (["tensor-tidy", "check", "net.cpp", "loop.pt2"], 1),
+        (["tensor-tidy", "fix", "m.onnxtxt", "-o", "out.onnx"], 0),
+        (["tensor-tidy-clangd", "--version"], 0),
+    ]:
+        command = [installed / program, *arguments]
+        assert subprocess.run(command, cwd=project, env=environment).returncode == status
+
+
 def test_what_is_bundled_has_its_licence(installed):
     licences = installed.parent / "share/tensor-tidy/licenses"
     listed = (licences / "BUNDLED").read_text()

@@ -22,7 +22,7 @@ from revision import ROOT, version
 
 OLDEST_GLIBC = 28
 VARIABLE = "TENSOR_TIDY_WHEEL"
-COST = "That takes 10 to 20 minutes on two cores, and a toolchain of about 4 GB in ~/.cache."
+COST = "That takes ten minutes or more on two cores, and puts a toolchain of 3.4 GB in ~/.cache."
 REMEDY = f"""\
 To install in seconds, build this revision's wheel once, with `tools/dev package`, and name it:
   {VARIABLE}=/path/to/the/wheel, its folder or its URL
@@ -92,7 +92,7 @@ def build_wheel(
         except (ready.Absent, ready.Unfit, OSError) as error:
             raise stop(
                 f"{error}\nRun `tools/dev package` at this revision to get its wheel, and name "
-                f"that in {VARIABLE}. Or set {VARIABLE}=build to compile it here. {COST}"
+                f"that in {VARIABLE}.\nOr set {VARIABLE}=build to compile it here.\n{COST}"
             ) from None
         if wheel:
             shutil.copyfile(wheel, Path(wheel_directory, wheel.name))
