@@ -159,7 +159,8 @@ def complete(line):
 
 def test_completion():
     assert complete("tensor-tidy c") == ["check", "completion"]
-    assert complete("tensor-tidy check --write") == ["--write-baseline"]
+    assert complete("tensor-tidy check --write-b") == ["--write-baseline"]
+    assert complete("tensor-tidy fix --with") == []  # Nor does --help list `--with-text`.
     assert complete("tensor-tidy check --format s") == ["sarif"]
     assert complete("tensor-tidy check m.onnx --target=hexa") == ["hexagon", "hexagon:qnn"]
     assert complete("tensor-tidy fix --target h100:c") == ["cuda-graphs"]

@@ -47,7 +47,7 @@ std::pair<std::string, std::string> casesAndCommands(const CLI::App &app) {
     commands += name + " ";
     std::string flags;
     std::string argument;
-    for (const CLI::Option *option : command->get_options()) {
+    for (const CLI::Option *option : command->get_options(isListed)) {
       if (!option->nonpositional())
         argument = choicesOf(*option);
       for (const std::string &flag : flagsOf(*option)) {
@@ -105,7 +105,7 @@ std::string fishScript(const CLI::App &app) {
   for (const CLI::App *command : app.get_subcommands({})) {
     script += fmt::format("complete -c tensor-tidy -n __fish_use_subcommand -f -a {} -d {}\n",
                           command->get_name(), shellWord(command->get_description()));
-    for (const CLI::Option *option : command->get_options()) {
+    for (const CLI::Option *option : command->get_options(isListed)) {
       const std::string choices = choicesOf(*option);
       if (!option->nonpositional() && choices.empty())
         continue;
@@ -124,6 +124,8 @@ std::string fishScript(const CLI::App &app) {
 }
 
 } // namespace
+
+bool isListed(const CLI::Option *option) { return !option->get_group().empty(); }
 
 llvm::Expected<std::string> completionScript(const CLI::App &app, llvm::StringRef shell) {
   if (shell == "bash")

@@ -344,7 +344,7 @@ private:
         return makeError("`{}` takes no further argument, but got `{}`", command.app->get_name(),
                          extra);
       Names flags;
-      for (const CLI::Option *option : command.app->get_options())
+      for (const CLI::Option *option : std::as_const(*command.app).get_options(isListed))
         for (const std::string &name : option->get_lnames())
           flags.push_back("--" + name);
       return unknownName("option", extra.split('=').first, flags);
