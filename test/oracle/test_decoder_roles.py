@@ -127,6 +127,10 @@ ROLES = {
                      x = Add(w, before)  ns = Slice(w, last, end, second)"""},
         {"s": "state", "ns": "state"},
     ),
+    "an index of a fixed length beside embeddings": (
+        {"inputs": "float[b,n,8] e, int64[b,1] a", "embed": "w = Gather(W11x8, a)  x = Add(w, e)"},
+        {"a": "given", "y": "logits"},
+    ),
     "no softmax": ({"weigh": "weights = Sigmoid(causal)"}, {"a": "tokens", "k": "cache"}),
     "the next mask among the outputs": (
         {"inputs": MASKED.format("bool"), "outputs": "float[b,n,11] y, bool[b,u] nm",

@@ -164,7 +164,8 @@ private:
         assign(*each.input, &each == tokens ? Role::Tokens : Role::Positions,
                usesOfInput(*each.input));
     }
-    decoder.vocabulary = tokens ? tokens->lookup.rows : 0;
+    // An index of a fixed length, beside an input for each token, does not get the role.
+    decoder.vocabulary = tokens && tokens->input->role == Role::Tokens ? tokens->lookup.rows : 0;
     if (!decoder.find(Role::Tokens) && !decoder.find(Role::PerToken))
       throw Refusal{"", "no input is known to hold the tokens: none picks the rows of a stored "
                         "table, or has a free length that the cache grows by"};
