@@ -1,13 +1,11 @@
 #include "hf_import/Config.h"
 
 #include "lint/support/Embedded.h"
-#include "lint/support/Files.h"
-#include "lint/support/Json.h"
+#include "lint/support/JsonFile.h"
 #include "lint/support/Text.h"
 #include "lint/targets/TomlFile.h"
 
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 #include <cmath>
 
@@ -57,16 +55,9 @@ llvm::json::Object readJsonObject(llvm::StringRef folder, llvm::StringRef name) 
     throw bad("cannot be read: " + error.message());
   if (!llvm::sys::fs::is_regular_file(status) || status.getSize() > largestJsonFile)
     throw bad("is not a plain file of at most 100 MB");
-  if (isLfsPointer(path))
-    throw bad("is only a Git LFS pointer; run `git lfs pull`");
-  const auto buffer = llvm::MemoryBuffer::getFile(path);
-  if (!buffer)
-    throw bad("cannot be read: " + buffer.getError().message());
-  llvm::StringRef text = (*buffer)->getBuffer();
-  text.consume_front("\xEF\xBB\xBF");
-  llvm::Expected<llvm::json::Value> value = parseJson(text);
+  llvm::Expected<llvm::json::Value> value = readJsonFile(path);
   if (!value)
-    throw bad("is not valid JSON: " + llvm::toString(value.takeError()));
+    throw bad("cannot be read: " + llvm::toString(value.takeError()));
   if (!value->getAsObject())
     throw bad("does not hold a JSON object");
   return std::move(*value->getAsObject());

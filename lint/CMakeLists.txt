@@ -9,6 +9,7 @@ add_library(TidySupport STATIC
   support/Files.cpp
   support/Json.cpp
   support/JsonFile.cpp
+  support/Mishaps.cpp
   support/Text.cpp)
 target_link_libraries(TidySupport PUBLIC "${support}" fmt::fmt)
 

@@ -1,10 +1,9 @@
 // Patterns for paths, in the syntax of .gitignore.
 #pragma once
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
-#include "llvm/Support/GlobPattern.h"
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,14 +26,12 @@ public:
 
 private:
   struct Pattern {
-    /// One for each level. `**` is empty.
-    std::vector<std::optional<llvm::GlobPattern>> levels;
+    /// For each level, `**` or a pattern for `fnmatch`.
+    std::vector<std::string> levels;
     bool isNegated = false;
     bool needsFolder = false;
-    /// The levels point into it.
-    std::shared_ptr<const std::string> text;
 
-    bool matches(llvm::ArrayRef<llvm::StringRef> names) const;
+    bool matches(llvm::ArrayRef<std::string> names) const;
   };
 
   std::string folder;

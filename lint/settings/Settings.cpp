@@ -4,6 +4,7 @@
 #include "lint/support/Files.h"
 #include "lint/targets/Encoding.h"
 
+#include "llvm/Support/GlobPattern.h"
 #include "llvm/Support/xxhash.h"
 
 #include <mutex>

@@ -4,6 +4,7 @@
 #include "lint/targets/ChipFile.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/GlobPattern.h"
 #include "llvm/Support/Path.h"
 
 namespace tidy {
@@ -35,6 +36,26 @@ std::string pinText(const toml::node &node, llvm::StringRef separator) {
   return valueOf<std::string>(node, "a number or a string");
 }
 
+/// A key that is added at the end of the file belongs to the last table, where it would pass for a
+/// name that no model has. But a model may well have an input called `targets`.
+bool isSetting(llvm::StringRef key, const toml::node &value) {
+  if (key == "baseline")
+    return value.value_or(std::string()).ends_with(".json");
+  if (!value.is_array() || !value.is_homogeneous(toml::node_type::string))
+    return key == "pad-length";
+  return key == "targets" ? !llvm::errorToBool(loadTargets(textsOf(value)).takeError())
+                          : isAmongWords(key, "select ignore exclude roots not-roots");
+}
+
+/// Git would take the backslash of `src\old` or `src\*.py` for an escape, and match nothing.
+bool hasWindowsSeparator(llvm::StringRef pattern) {
+  for (size_t at = pattern.find('\\'); at != llvm::StringRef::npos; at = pattern.find('\\', at + 2))
+    if (at + 1 == pattern.size() || llvm::isAlnum(pattern[at + 1]) ||
+        llvm::is_contained({'_', '*'}, pattern[at + 1]))
+      return true;
+  return false;
+}
+
 class SettingsReader {
 public:
   explicit SettingsReader(llvm::StringRef path)
@@ -53,7 +74,7 @@ public:
     if (file.has("exclude"))
       result.excluded = readPatterns(file["exclude"]);
     if (file.has("baseline"))
-      result.baseline = pathBeside(path, file.text("baseline"));
+      result.baseline = pathBeside(path, pathIn(file["baseline"]));
     for (const toml::node &item : file.optionalArray("override")) {
       const Fields fields(item, settingKeys({"paths"}));
       result.overrides.emplace_back(readPatterns(fields["paths"]), readSettings(fields));
@@ -69,9 +90,9 @@ private:
   Settings readSettings(const Fields &fields) const {
     Settings settings{fields.optionalTexts("targets"), fields.optionalTexts("select"),
                       fields.optionalTexts("ignore")};
-    for (std::string &target : settings.targets)
+    for (auto [target, node] : llvm::zip(settings.targets, fields.optionalArray("targets")))
       if (isTargetPath(target))
-        target = pathBeside(path, target);
+        target = pathBeside(path, pathIn(node));
     if (fields.has("targets"))
       orReject(loadTargets(settings.targets), fields["targets"]);
     for (std::string_view key : {"select", "ignore"})
@@ -83,8 +104,12 @@ private:
         reject(fields["pad-length"], "expected a length of at least 1");
     }
     for (auto [key, pins] : llvm::zip(pinKeys, settings.pins))
-      for (const auto &[name, value] : fields.optionalTable(key))
+      for (const auto &[name, value] : fields.optionalTable(key)) {
+        if (isSetting(name.str(), value))
+          reject(value, fmt::format("`{}` stands under `[{}]`; move it above the first table",
+                                    name.str(), key));
         pins[std::string(name)] = pinText(value, key == "input-shapes" ? "x" : ",");
+      }
     return settings;
   }
 
@@ -111,7 +136,9 @@ private:
   PathPatterns readPatterns(const toml::node &node) const {
     PathPatterns patterns(folder);
     for (const toml::node &item : arrayOf(node)) {
-      auto text = valueOf<std::string>(item, "a string");
+      const std::string text = pathIn(item, /*mayEscape=*/true);
+      if (hasWindowsSeparator(text))
+        reject(item, slashAdvice);
       if (text.starts_with("../"))
         reject(item, "a pattern cannot reach outside the folder of this file");
       if (llvm::Error error = patterns.add(text.starts_with("./") ? text.substr(1) : text))

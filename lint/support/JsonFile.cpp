@@ -1,6 +1,7 @@
 #include "lint/support/JsonFile.h"
 
 #include "lint/support/Json.h"
+#include "lint/support/Mishaps.h"
 #include "lint/support/Text.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -8,7 +9,7 @@
 namespace tidy {
 namespace {
 
-/// LLVM's parser recurses, and these files have four levels.
+/// Baselines, manifests and models' configurations have a few levels.
 constexpr int maxJsonNesting = 64;
 
 } // namespace
@@ -24,15 +25,28 @@ bool nestsDeeperThan(llvm::StringRef json, int limit) {
   return depth > limit;
 }
 
+llvm::Expected<llvm::json::Value> parseJsonFile(llvm::StringRef contents) {
+  contents.consume_front("\uFEFF");
+  llvm::Expected<llvm::json::Value> value = parseJson(contents);
+  if (value)
+    return value;
+  // LLVM gives the place only as text: "[LINE:COLUMN, byte=OFFSET]: COMPLAINT".
+  const std::string message = llvm::toString(value.takeError());
+  auto [place, complaint] = llvm::StringRef(message).split("]: ");
+  size_t line = 1;
+  place.substr(1).split(':').first.getAsInteger(10, line);
+  return makeError("it is not valid JSON at line {}: {}", line,
+                   withLikelyCause(complaint, contents, line));
+}
+
 llvm::Expected<llvm::json::Value> readJsonFile(llvm::StringRef path) {
   const auto buffer = llvm::MemoryBuffer::getFile(path);
   if (!buffer)
     return llvm::errorCodeToError(buffer.getError());
-  llvm::StringRef text = (*buffer)->getBuffer();
-  text.consume_front("\xEF\xBB\xBF");
+  const llvm::StringRef text = (*buffer)->getBuffer();
   if (nestsDeeperThan(text, maxJsonNesting))
     return makeError("it is nested more than {} deep", maxJsonNesting);
-  return llvm::json::parse(text);
+  return parseJsonFile(text);
 }
 
 } // namespace tidy

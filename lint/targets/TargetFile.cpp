@@ -80,7 +80,7 @@ private:
   std::string pathOf(const toml::node &reference) {
     if (++filesRead > maxFilesRead)
       throw TooManyFiles{fmt::format("{}:{}", filePath, reference.source().begin.line)};
-    return pathBeside(filePath, valueOf<std::string>(reference, "a string"));
+    return pathBeside(filePath, pathIn(reference));
   }
 
   Target load(const toml::node &reference) {

@@ -3,6 +3,7 @@
 
 #include "lint/support/Embedded.h"
 #include "lint/support/Files.h"
+#include "lint/support/Mishaps.h"
 #include "lint/support/Text.h"
 #include "lint/targets/Behaviour.h"
 
@@ -46,7 +47,7 @@ T valueOf(const toml::node &node, llvm::StringRef expected) {
 
 inline const toml::array &arrayOf(const toml::node &node) {
   if (!node.is_array())
-    reject(node, "expected an array");
+    reject(node, "expected an array, in square brackets");
   return *node.as_array();
 }
 
@@ -61,6 +62,16 @@ inline std::vector<std::string> textsOf(const toml::node &node) {
   for (const toml::node &item : arrayOf(node))
     result.push_back(valueOf<std::string>(item, "a string"));
   return result;
+}
+
+inline constexpr const char *slashAdvice = "write `/` between folders, and not `\\`";
+
+/// Between double quotes, the backslash of `src\tests` has become a control character.
+inline std::string pathIn(const toml::node &node, bool mayEscape = false) {
+  auto path = valueOf<std::string>(node, "a string");
+  if (llvm::any_of(path, [&](uint8_t c) { return c < ' ' || (c == '\\' && !mayEscape); }))
+    reject(node, slashAdvice);
+  return path;
 }
 
 template <typename Number = int64_t>
@@ -173,6 +184,25 @@ private:
   std::map<std::string, Source> byKey;
 };
 
+inline toml::table parseTable(EmbeddedFile file) {
+  try {
+    return toml::parse(file.contents, file.path);
+  } catch (const toml::parse_error &error) {
+    const llvm::StringRef complaint = error.description();
+    std::string message = withLikelyCause(complaint, file.contents, error.source().begin.line);
+    if (message == complaint) {
+      if (complaint.contains("escape sequence") || complaint.contains("unicode scalar"))
+        message += fmt::format("; in a path, {}", slashAdvice);
+      else if (complaint.contains("after '\\r'"))
+        message += "; save the file with LF or CRLF as its line ends";
+      else if (complaint.contains("parsing boolean") || complaint.contains("value type") ||
+               complaint.contains("'inf'") || complaint.contains("'nan'"))
+        message += "; text needs quotes";
+    }
+    throw toml::parse_error(message.c_str(), error.source());
+  }
+}
+
 /// A file with no `format` key has the first format.
 template <typename Read>
 auto parseFile(EmbeddedFile file, Read read) -> llvm::Expected<decltype(read(toml::table()))> {
@@ -183,9 +213,9 @@ auto parseFile(EmbeddedFile file, Read read) -> llvm::Expected<decltype(read(tom
     if (++number; line.count('.') > maxDotsInLine)
       return makeError("{}:{}: a line may have at most {} dots", file.path, number, maxDotsInLine);
   try {
-    toml::table root = toml::parse(file.contents, file.path);
+    const toml::table root = parseTable(file);
     if (const toml::node *format = root.get("format");
-        format && format->value_exact<int64_t>() != formatVersion)
+        format && valueOf<int64_t>(*format, "an integer, with no quotes") != formatVersion)
       reject(*format, fmt::format("this release reads only `format = {}`", formatVersion));
     return read(root);
   } catch (const toml::parse_error &error) {

@@ -481,8 +481,8 @@ def refusal(*arguments):
     ("config", "message"),
     [
         (None, "it has no `config.json`"),
-        ('{"model_type": ', "`config.json` is not valid JSON"),
-        ("[" * 100_000, "`config.json` is not valid JSON"),
+        ('{"model_type": ', "`config.json` cannot be read: it is not valid JSON at line 1"),
+        ("[" * 100_000, "`config.json` cannot be read: it is nested more than 64 deep"),
         ("[]", "does not hold a JSON object"),
         ("{}", "has no `model_type`"),
         (SMALL | {"hidden_size": -1}, "`hidden_size` in `config.json` must be one whole number"),

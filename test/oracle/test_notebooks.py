@@ -72,6 +72,14 @@ RUNNABLE = [
     "%%writefile old.py\nprint 'no framework'",
     "%%markdown\nimport torch",
     "%%sql\nselect * from torch",
+    "%sql select 1\n@",
+    # Databricks
+    "%sql\nselect * from torch",
+    "%md # It's a title\nand some words",
+    "%sh\nexport A=1",
+    "%python\n@",
+    # Colab
+    "#title Go { display-mode: 'form' }\nn = 3 #param {type: 'slider'}\n@",
 ]
 
 
@@ -92,6 +100,9 @@ def test_what_ipython_runs_is_checked(path):
     ("cell", "line", "words"),
     [
         ("a = 1\nb = = 2", 2, "syntax error"),
+        ("a = 1\n<<<<<<< local\nb = 2\n=======\n>>>>>>> remote", 2, "merge conflict"),
+        ("if a:\n\N{NO-BREAK SPACE}b = 2", 1, "indented with no-break spaces"),
+        ("%sh\npython - <<END\nimport torch\nEND", 1, "`%sh`"),
         ("a = '''open", 1, "never ends"),
         ("for a in b:", 1, "indented block"),
         ("a = 1" + " + 1" * 4000, 1, "nested more than"),
@@ -102,7 +113,7 @@ def test_what_ipython_runs_is_checked(path):
         ("%%writefile a.cpp\n#include <torch/torch.h>", 1, "`%%writefile`"),
         ("%%writefile a.py\nimport torch\n!ls", 3, "syntax error"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_cell_that_is_not_checked_is_named_and_the_others_are_checked(cell, line, words, path):
     path.write_text(notebook("import torch", cell, "pass"))
@@ -197,3 +208,48 @@ def test_all_json_that_python_reads_is_read(path):
 def test_a_broken_notebook_is_an_error(text, path):
     path.write_text(text)
     assert check(path).returncode == 2
+
+
+CODE = f"import torch\nx = {FAULT}"
+CLEAN = notebook("# Títle", CODE)
+PYTHON = {"name": "python3", "display_name": "Python 3"}
+
+
+def with_metadata(**metadata):
+    return notebook("# Títle", CODE, metadata=metadata).encode()
+
+
+SAVED = {
+    "a byte order mark": CLEAN.encode("utf-8-sig"),
+    "Windows": notebook("# T", CODE.replace("\n", "\r\n")).replace("\n", "\r\n").encode(),
+    "Kaggle": json.dumps(json.loads(notebook("# T", CODE, split=False))).encode(),
+    "Colab": with_metadata(kernelspec=PYTHON, colab={"provenance": []}, accelerator="TPU"),
+    "nbstripout": with_metadata(),
+    "VS Code with no kernel": with_metadata(language_info={"name": "plaintext"}),
+    "Spark": with_metadata(kernelspec={"language": ""}, language_info={"name": "pyspark"}),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_notebook_gives_the_same_however_it_was_saved(form, path):
+    path.write_bytes(SAVED[form])
+    assert places(check(path.parent)) == [("hardcoded-device", 2, 2)]
+
+
+SPOILT = {
+    "at line 3: Invalid JSON value; this line marks a merge conflict": CLEAN.replace(
+        "[\n", "[\n<<<<<<< HEAD\n", 1
+    ).encode(),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "the file is not UTF-8": CLEAN.replace("\\u00ed", "í").encode("cp1252"),
+    "a web page": b"\n\n<!DOCTYPE html>\n<html>import torch",
+    "the file is empty": b"",
+}
+
+
+@pytest.mark.parametrize("cause", SPOILT)
+def test_the_message_says_what_spoilt_a_notebook(cause, path):
+    path.write_bytes(SPOILT[cause])
+    done = check(path)
+    assert done.returncode == 2
+    assert cause in done.stderr

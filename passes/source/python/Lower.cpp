@@ -1,5 +1,6 @@
 #include "passes/source/python/Lower.h"
 
+#include "lint/support/Mishaps.h"
 #include "lint/support/Text.h"
 #include "passes/source/ir/Comments.h"
 #include "passes/source/library/Libraries.h"
@@ -12,8 +13,11 @@ namespace {
 
 using source::Unit;
 
-std::string wordingOf(const SyntaxError &error) {
-  return (error.isInvalid ? "syntax error: " : "") + error.cause;
+/// `code` is the script or the cell, and starts at the offset `begin`.
+std::string wordingOf(const SyntaxError &error, StringRef code, unsigned begin = 0) {
+  return error.isInvalid ? withLikelyCause("syntax error: " + error.cause, code,
+                                           code.take_front(error.offset - begin).count('\n') + 1)
+                         : error.cause;
 }
 
 /// The cells that parse. Each of the others becomes a gap.
@@ -28,7 +32,9 @@ std::vector<Passage> soundPassages(const Listing &listing, Unit &unit) {
     if (!error)
       sound.push_back(passage);
     else if (magic.empty())
-      unit.gaps.push_back({Gap::Syntax, error->offset, error->offset + 1, wordingOf(*error)});
+      unit.gaps.push_back(
+          {Gap::Syntax, error->offset, error->offset + 1,
+           wordingOf(*error, text.slice(passage.begin, passage.end), passage.begin)});
     else
       unit.gaps.push_back({Gap::UnknownMagic, unit.offsetOf(magic.begin()),
                            unit.offsetOf(magic.end()), magic.str()});
@@ -66,7 +72,8 @@ Lowered lowerFile(StringRef path, std::string bytes, Provider provider) {
     if (error && !document.isScript)
       error = parse(unit, document.text(), soundPassages(listing, unit));
     if (error)
-      return {.error = wordingOf(*error), .errorLine = document.positionOf(error->offset, 0).line};
+      return {.error = wordingOf(*error, document.text()),
+              .errorLine = document.positionOf(error->offset, 0).line};
     llvm::append_range(unit.gaps, listing.gaps);
     bindNames(unit);
     unit.finish();

@@ -51,11 +51,19 @@ CellBody bodyUnder(StringRef header) {
   if (isAmongWords(name, "python python2 python3 pypy") ||
       (runsProgram && (header.contains("python") || header.contains("pypy"))))
     return CellBody::Script;
-  if (runsProgram || isAmongWords(name, "! bash cmd cu cuda cython perl R ruby sh shell sx system"))
+  if (runsProgram ||
+      isAmongWords(name, "! bash cmd cu cuda cython perl R r ruby scala sh shell sx system"))
     return CellBody::OtherLanguage;
-  return isAmongWords(name, "bigquery HTML html javascript js latex markdown sql SVG svg")
+  return isAmongWords(
+             name, "bigquery fs HTML html javascript js latex markdown md md-sandbox sql SVG svg")
              ? CellBody::Prose
              : CellBody::Unknown;
+}
+
+/// Databricks writes a cell's language with one `%`. To IPython, `%sql` with a query is one line.
+bool startsWithCellMagic(StringRef code) {
+  return code.starts_with("%%") || firstLineOf(code).rtrim() == "%sql" ||
+         isAmongWords(code.take_until(llvm::isSpace), "%fs %md %md-sandbox %r %scala %sh");
 }
 
 /// Colab lets comments stand above a cell magic.
@@ -72,12 +80,12 @@ public:
   void add(const Document::Cell &cell) {
     Passage passage{cell.begin, cell.end, true};
     // One magic may run a cell that starts with another.
-    for (StringRef rest = afterComments(text.slice(cell.begin, cell.end)); rest.starts_with("%%");
-         rest = afterComments(rest)) {
+    for (StringRef rest = afterComments(text.slice(cell.begin, cell.end));
+         startsWithCellMagic(rest); rest = afterComments(rest)) {
       const StringRef header = firstLineOf(rest);
       const StringRef magic = header.take_until(llvm::isSpace);
       rest = rest.substr(header.size());
-      const CellBody body = bodyUnder(header.drop_front(2));
+      const CellBody body = bodyUnder(header.ltrim('%'));
       if (body == CellBody::Unknown)
         passage.unknownMagic = magic;
       if (body == CellBody::Python || body == CellBody::Unknown)

@@ -2,6 +2,7 @@
 // place of each character, which LLVM's JSON parser does not keep.
 
 #include "lint/support/Json.h"
+#include "lint/support/JsonFile.h"
 #include "lint/support/Text.h"
 #include "passes/source/python/Document.h"
 
@@ -94,24 +95,26 @@ bool isCellSource(const llvm::json::Value *source) {
          (source->getAsArray() && llvm::all_of(*source->getAsArray(), isString));
 }
 
-/// Empty if the notebook does not say.
-StringRef languageOf(const llvm::json::Object &notebook) {
+/// Empty if it is Python, or if the notebook does not say.
+StringRef otherLanguageOf(const llvm::json::Object &notebook) {
   const llvm::json::Object *metadata = notebook.getObject("metadata");
   for (const auto &[part, key] : {std::pair("kernelspec", "language"), {"language_info", "name"}})
     if (const llvm::json::Object *facts = metadata ? metadata->getObject(part) : nullptr)
-      if (const StringRef language = facts->getString(key).value_or(""); !language.empty())
-        return language;
+      // VS Code writes `plaintext` until a kernel is chosen.
+      if (const StringRef language = facts->getString(key).value_or("");
+          !language.empty() && language != "plaintext")
+        return language.contains_insensitive("python") || language.contains_insensitive("pyspark")
+                   ? ""
+                   : language;
   return "";
 }
 
 } // namespace
 
 llvm::Error Document::readCells() {
-  StringRef json = bytes;
-  json.consume_front("\xEF\xBB\xBF");
-  llvm::Expected<llvm::json::Value> parsed = parseJson(json);
+  llvm::Expected<llvm::json::Value> parsed = parseJsonFile(bytes);
   if (!parsed)
-    return makeError("it is not valid JSON: {}", llvm::toString(parsed.takeError()));
+    return parsed.takeError();
   const llvm::json::Object nothing;
   const llvm::json::Object &notebook = parsed->getAsObject() ? *parsed->getAsObject() : nothing;
   const bool hasWorksheets = notebook.getArray("worksheets") && !notebook.get("cells");
@@ -120,11 +123,10 @@ llvm::Error Document::readCells() {
                                              : format == 1 ? "code"
                                                            : "source"};
   const auto listed = cellsOf(notebook, layout);
-  const auto sources = sourceStringsOf(json, layout);
+  const auto sources = sourceStringsOf(bytes, layout);
   if (!listed || listed->size() != sources.size())
     return makeError("it has no list of `cells`, as a notebook does");
-  if (const StringRef language = languageOf(notebook); !language.contains_insensitive("python"))
-    otherLanguage = language;
+  otherLanguage = otherLanguageOf(notebook);
 
   for (auto [index, entry, strings] : llvm::enumerate(*listed, sources)) {
     const llvm::json::Object &cell = entry->getAsObject() ? *entry->getAsObject() : nothing;
