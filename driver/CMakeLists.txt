@@ -23,7 +23,6 @@ add_library(TidyDriver STATIC
   BaselineSetup.cpp
   Console.cpp
   Git.cpp
-  GitIndex.cpp
   Includes.cpp
   Inputs.cpp
   KnownFindings.cpp
@@ -32,6 +31,7 @@ add_library(TidyDriver STATIC
   Progress.cpp
   ProjectRun.cpp
   Replaceable.cpp
+  Repository.cpp
   Revision.cpp
   SideRun.cpp
   Since.cpp

@@ -13,12 +13,15 @@
 namespace tidy {
 namespace {
 
-/// In a hook, git names its own repository in these, and they would win over the folder.
+/// In a hook, git names its own repository in these, and they would win over the folder. It also
+/// hands down how its own command line spelt paths.
 std::vector<llvm::StringRef> environmentForGit() {
   std::vector<llvm::StringRef> variables = {"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"};
   for (char **variable = environ; *variable; ++variable)
-    if (!isAmongWords(llvm::StringRef(*variable).split('=').first,
-                      "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_PREFIX"))
+    if (!isAmongWords(
+            llvm::StringRef(*variable).split('=').first,
+            "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_PREFIX "
+            "GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS"))
       variables.emplace_back(*variable);
   return variables;
 }

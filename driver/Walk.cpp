@@ -1,6 +1,6 @@
 #include "driver/Walk.h"
 
-#include "driver/GitIndex.h"
+#include "driver/Repository.h"
 #include "driver/graph/Formats.h"
 #include "driver/source/SourceJob.h"
 #include "lint/settings/PathPatterns.h"
@@ -36,10 +36,14 @@ struct Reach {
   }
 };
 
+bool isEnvironment(const std::string &folder) {
+  return fs::exists(folder + "/pyvenv.cfg") || fs::exists(folder + "/conda-meta");
+}
+
 void narrowFor(const std::string &folder, Reach &reach) {
   if (llvm::is_contained({"site-packages", "node_modules"}, path::filename(folder)))
     reach.limitTo(Share::None);
-  else if (fs::exists(folder + "/pyvenv.cfg") || fs::exists(folder + "/conda-meta"))
+  else if (isEnvironment(folder))
     reach.limitTo(Share::Tracked);
   else if (fs::exists(folder + "/include/ATen/ATen.h"))
     reach.code = Share::None;
@@ -83,26 +87,46 @@ public:
   FolderWalk(llvm::StringRef folder, ExclusionTest isExcluded)
       : isExcluded(isExcluded), project(realPath(folder)) {
     const std::string start = absolutePath(folder);
-    const std::string repository = findAbove(start + "/.git", {".git"});
-    if (repository.empty())
+    llvm::StringRef top = start;
+    while (!top.empty() && !Repository::startsAt(top.str()))
+      top = path::parent_path(top);
+    if (top.empty())
       return;
-    const llvm::StringRef top = path::parent_path(repository);
     project = realPath(top);
-    if (top != start)
-      enterRepository(top.str());
-    if (llvm::SmallString<128> home; path::user_config_directory(home))
-      addIgnoreFile(top, home + "/git/ignore");
-    addIgnoreFile(top, repository + "/info/exclude");
-    for (size_t end = top.size(); end < start.size(); end = start.find('/', end + 1))
-      addIgnoreFile(start.substr(0, end), start.substr(0, end) + "/.gitignore");
+    if (top == start)
+      return;
+    WorkTree &tree = trees.emplace_back(Repository(top.str(), start));
+    tree.isAllIgnored = tree.git.ignoresFolder();
+    for (size_t end = top.size(); end < start.size() && !tree.isAllIgnored;
+         end = start.find('/', end + 1))
+      addIgnoreFile(start.substr(0, end));
   }
+
+  llvm::Expected<FolderContents> run(const std::string &folder) {
+    if (llvm::Error error = walk(folder, {}))
+      return error;
+    if (!trees.empty())
+      leaveWorkTree();
+    llvm::sort(found.files);
+    std::ranges::sort(found.omissions, {}, &Omission::path);
+    return std::move(found);
+  }
+
+private:
+  struct WorkTree {
+    Repository git;
+    /// A folder that is named is searched even if git ignores it, by its own `.gitignore` files.
+    bool isAllIgnored = false;
+    /// Where git gives no answer, the first thing that was left out, and would not be if tracked.
+    std::string doubt;
+  };
 
   llvm::Error walk(const std::string &folder, Reach reach) {
     const std::string whole = absolutePath(folder);
-    const bool isRepository = fs::exists(folder + "/.git");
+    const bool isRepository = Repository::startsAt(whole);
     if (isRepository)
-      enterRepository(whole);
-    addIgnoreFile(whole, folder + "/.gitignore");
+      trees.emplace_back(Repository(whole, whole));
+    addIgnoreFile(whole);
     std::error_code failure;
     for (fs::directory_iterator entry(folder, failure, /*follow_symlinks=*/false), end;
          entry != end && !failure; entry.increment(failure))
@@ -111,15 +135,12 @@ public:
         return error;
     ignoreFiles.pop_back();
     if (isRepository)
-      repositories.pop_back();
+      leaveWorkTree();
     if (failure)
       omit(folder, "cannot list the folder: " + failure.message(), /*isFailure=*/true);
     return llvm::Error::success();
   }
 
-  FolderContents found;
-
-private:
   llvm::Error visit(const fs::directory_entry &entry, llvm::StringRef whole, Reach reach) {
     const std::string &file = entry.path();
     const llvm::StringRef name = path::filename(file);
@@ -128,29 +149,31 @@ private:
     const bool isFolder = entry.type() == fs::file_type::directory_file ||
                           (isDangling ? mayBeUnmounted(file) : isLink && fs::is_directory(file));
     const bool isModel = !isFolder && hasModelExtension(name);
-    if (!isFolder && !isModel && !isCompiled(name) && !python::isPython(file))
+    if (name == ".git" || (!isFolder && !isModel && !isCompiled(name) && !python::isPython(file)))
       return llvm::Error::success();
 
     if (isFolder)
       narrowFor(file, reach);
     if (name.starts_with("."))
       reach.limitTo(Share::Tracked);
-    // With no repository, as in an archive of one, there is no telling what is tracked.
-    const bool isDoubtful = isModel && reach.models == Share::All && repositories.empty();
-    if (isIgnored(whole, isFolder))
+    const bool isPlainModel = isModel && reach.models == Share::All;
+    if (isIgnored(whole, isFolder, isLink))
       reach.limitTo(Share::Tracked);
     const Share share = isFolder || isModel ? reach.models : reach.code;
-    const bool isOwn = share == Share::All || (share == Share::Tracked && !repositories.empty() &&
-                                               repositories.back().tracks(whole));
-    if (!isOwn && !isDoubtful)
+    // Empty where there is no telling what is tracked.
+    std::optional<bool> isOwn = share == Share::All;
+    if (share == Share::Tracked && !trees.empty())
+      isOwn = trees.back().git.tracks(whole);
+    else if (share == Share::Tracked && isPlainModel)
+      isOwn.reset();
+    if (isOwn == false)
       return llvm::Error::success();
     llvm::Expected<bool> isLeftOut = isExcluded(file, isFolder);
     if (!isLeftOut || *isLeftOut)
       return isLeftOut.takeError();
 
-    if (!isOwn)
-      omit(file, "`.gitignore` matches it, and there is no repository to say whether it is "
-                 "tracked; name it to check it, or add it to `exclude`");
+    if (!isOwn.has_value())
+      noteDoubt(file, isFolder);
     else if (!isFolder)
       found.files.push_back(path::remove_leading_dotslash(file).str());
     else if (isDangling)
@@ -175,16 +198,28 @@ private:
         {path::remove_leading_dotslash(file).str(), std::move(reason), isFailure});
   }
 
-  void enterRepository(const std::string &top) {
-    if (llvm::Error error = GitIndex::read(top).moveInto(repositories.emplace_back()))
-      omit(displayedPath(top + "/.git"),
-           fmt::format("cannot read git's index ({}), so tracked files that are ignored or hidden "
-                       "were not found; name them to check them",
-                       llvm::toString(std::move(error))));
+  void noteDoubt(const std::string &file, bool isFolder) {
+    if (trees.empty())
+      omit(file, "`.gitignore` matches it, and there is no repository to say whether it is "
+                 "tracked; name it to check it, or add it to `exclude`");
+    else if (std::set<fs::UniqueID> seen;
+             trees.back().doubt.empty() &&
+             (isFolder ? !isEnvironment(file) && mayHoldInput(file, seen) : mayBeChecked(file)))
+      trees.back().doubt = path::remove_leading_dotslash(file);
   }
 
-  void addIgnoreFile(llvm::StringRef folder, const llvm::Twine &file) {
-    PathPatterns &patterns = ignoreFiles.emplace_back(folder.str());
+  void leaveWorkTree() {
+    if (const WorkTree &tree = trees.back(); !tree.doubt.empty())
+      omit(displayedPath(tree.git.top + "/.git"),
+           fmt::format("what is ignored or hidden, such as `{0}`, was left out though it may be "
+                       "tracked ({1}); make `git status` work here, or add `{0}` to `exclude`",
+                       tree.doubt, tree.git.complaint));
+    trees.pop_back();
+  }
+
+  void addIgnoreFile(const std::string &folder) {
+    PathPatterns &patterns = ignoreFiles.emplace_back(folder);
+    const std::string file = folder + "/.gitignore";
     auto buffer = fs::is_regular_file(file) ? llvm::MemoryBuffer::getFile(file) : nullptr;
     llvm::StringRef text = buffer && *buffer ? (*buffer)->getBuffer() : "";
     text.consume_front("\xEF\xBB\xBF");
@@ -193,7 +228,12 @@ private:
       llvm::consumeError(patterns.add(line.rtrim('\r')));
   }
 
-  bool isIgnored(llvm::StringRef file, bool isFolder) const {
+  bool isIgnored(llvm::StringRef file, bool isFolder, bool isLink) {
+    const std::optional<bool> byGit =
+        trees.empty() || trees.back().isAllIgnored ? std::nullopt : trees.back().git.ignores(file);
+    // To git a link is no folder, but whoever ignores `data/` means a link of that name too.
+    if (byGit.has_value() && (*byGit || !isLink || !isFolder))
+      return *byGit;
     for (const PathPatterns &patterns : llvm::reverse(ignoreFiles))
       if (const std::optional<bool> decided = patterns.decide(file, isFolder))
         return *decided;
@@ -203,21 +243,17 @@ private:
   ExclusionTest isExcluded;
   /// The real path of the repository, or else of the folder that is searched.
   std::string project;
-  /// Each overrides those before it.
+  /// For where git does not decide. Each overrides those before it.
   std::vector<PathPatterns> ignoreFiles;
   /// The innermost is last.
-  std::vector<GitIndex> repositories;
+  std::vector<WorkTree> trees;
+  FolderContents found;
 };
 
 } // namespace
 
 llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTest isExcluded) {
-  FolderWalk walker(folder, isExcluded);
-  if (llvm::Error error = walker.walk(folder.str(), {}))
-    return error;
-  llvm::sort(walker.found.files);
-  std::ranges::sort(walker.found.omissions, {}, &Omission::path);
-  return std::move(walker.found);
+  return FolderWalk(folder, isExcluded).run(folder.str());
 }
 
 } // namespace tidy
