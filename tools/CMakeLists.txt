@@ -16,6 +16,7 @@ add_executable(tensor-tidy
   tensor-tidy/ServerCommand.cpp
   tensor-tidy/ShapesCommand.cpp
   tensor-tidy/Strings.cpp
+  tensor-tidy/Survey.cpp
   tensor-tidy/TargetsCommand.cpp
   tensor-tidy/server/Documents.cpp
   tensor-tidy/server/JsonRpc.cpp

@@ -1,15 +1,11 @@
 #include "driver/Console.h"
-#include "driver/Includes.h"
-#include "driver/Inputs.h"
-#include "driver/Progress.h"
-#include "driver/Walk.h"
-#include "driver/graph/Formats.h"
+#include "driver/source/Project.h"
 #include "driver/source/SourceJob.h"
+#include "lint/settings/Settings.h"
 #include "lint/support/Files.h"
 #include "passes/graph/support/NodeSubject.h"
-#include "passes/source/python/Document.h"
-#include "passes/source/python/Lower.h"
 #include "tools/tensor-tidy/Commands.h"
+#include "tools/tensor-tidy/Survey.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -21,15 +17,29 @@
 namespace tidy {
 namespace {
 
-constexpr llvm::StringRef hookEntry = R"(  - repo: local
-    hooks:
-      - id: tensor-tidy
-        name: tensor-tidy
-        entry: tensor-tidy check --force-exclude
-        language: system
-        files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$'
-        require_serial: true
-)";
+constexpr llvm::StringRef hookFileName = ".pre-commit-config.yaml";
+constexpr llvm::StringRef hookEntry = R"(- repo: local
+  hooks:
+    - id: tensor-tidy
+      name: tensor-tidy
+      entry: tensor-tidy check --force-exclude
+      language: system
+      files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$'
+      require_serial: true)";
+
+/// The entries of a list in YAML must line up, so this one goes where the first of `file` is.
+std::string hookEntryFor(llvm::StringRef file) {
+  size_t indent = 2;
+  for (const llvm::StringRef line : llvm::split(file.substr(file.find("repos:")), '\n'))
+    if (line.ltrim().starts_with("- ")) {
+      indent = line.find('-');
+      break;
+    }
+  std::string text;
+  for (const llvm::StringRef line : llvm::split(hookEntry, '\n'))
+    text += fmt::format("{}{}\n", std::string(indent, ' '), line);
+  return text;
+}
 
 /// A JSON string is one in TOML and in YAML too.
 std::string quotedText(llvm::StringRef text) {
@@ -42,97 +52,134 @@ std::string quotedList(const auto &texts) {
   return "[" + llvm::join(llvm::map_range(texts, quotedText), ", ") + "]";
 }
 
-class Survey {
-public:
-  explicit Survey(const Options &options)
-      : options(options), folder(options.givenPaths().front()) {}
+/// Empty if there is nothing of that name. A link counts even if it leads nowhere.
+std::optional<std::string> existingText(const std::string &path) {
+  if (!llvm::sys::fs::exists(path) && !llvm::sys::fs::is_symlink_file(path))
+    return std::nullopt;
+  auto text = llvm::sys::fs::is_regular_file(path) ? llvm::MemoryBuffer::getFile(path) : nullptr;
+  return text && *text ? (*text)->getBuffer().str() : "";
+}
 
-  llvm::Error survey() {
+/// Writes the files that a project lacks, and gives an account of it.
+class Setup {
+public:
+  Setup(const Options &options, llvm::raw_ostream &out)
+      : options(options), folder(options.givenPaths().front()), out(out) {}
+
+  llvm::Error run() {
     if (!llvm::sys::fs::is_directory(folder))
       return makeError("{} is not a folder", folder);
     if (llvm::Error error = loadTargets(options.targets, &onnxLexicon()).takeError())
       return error;
-    auto found =
-        searchFolder(folder, [&](llvm::StringRef path, bool isFolder) -> llvm::Expected<bool> {
-          const llvm::StringRef name = llvm::sys::path::filename(path);
-          const bool isVendored =
-              isFolder &&
-              llvm::is_contained(
-                  {"third_party", "third-party", "3rdparty", "vendor", "external", "extern"}, name);
-          if (isVendored)
-            vendored.insert(name.str() + "/");
-          return isVendored;
-        });
-    if (!found)
-      return found.takeError();
-    sourceCount =
-        llvm::count_if(Includes(found->files).usersOfTorch().keys(),
-                       [](llvm::StringRef file) { return uncheckedDialectOf(file).empty(); });
-    Progress progress;
-    for (const std::string &file : found->files)
-      if (hasModelExtension(file)) {
-        progress.start("reading " + file);
-        addModel(file);
-      } else if (python::isPython(file) && llvm::sys::fs::is_regular_file(file)) {
-        const auto buffer = llvm::MemoryBuffer::getFile(file);
-        pythonCount += buffer && python::mayUseFramework((*buffer)->getBuffer()) ? 1 : 0;
-      }
-    return llvm::Error::success();
-  }
-
-  llvm::Error write(llvm::raw_ostream &out) const {
-    out << fmt::format("Found {}{} and {} that {} torch.\n", counted(modelCount, "model"),
-                       pythonCount > 0 ? ", " + counted(pythonCount, "Python file") : "",
-                       counted(sourceCount, "C++ file"), sourceCount == 1 ? "uses" : "use");
-    llvm::Error error = create(settingsFileName, settings(), "", out);
+    // `check` will say what is wrong with settings that cannot be read.
+    const auto earlier = llvm::expectedToOptional(SettingsFile::read(pathOf(settingsFileName)));
+    if (llvm::Error error =
+            Survey::of(folder, earlier ? &earlier->excluded : nullptr).moveInto(survey))
+      return error;
+    out << (survey.contents.empty()
+                ? "Found no model, and no code that uses a machine-learning framework.\n"
+                : "Found:\n");
+    for (const std::string &line : survey.contents)
+      out << "  " << printable(line) << '\n';
+    out << '\n';
+    llvm::Error error = addSettings();
     if (!error)
-      error = create(".pre-commit-config.yaml", "repos:\n" + hookEntry.str(),
-                     "add this under its `repos`:\n\n" + hookEntry.str(), out);
-    if (!error && sourceCount > 0)
-      error = create(".clangd", clangdSettings(), "tensor-tidy-clangd needs no change to it", out);
+      error = addHook();
+    if (!error && survey.hasLibtorchCode)
+      error = addClangdSettings();
     if (!error)
-      out << "Next: `pre-commit install`, and `tensor-tidy check`. To leave today's findings for "
-             "later, see `baseline` in the settings.\n";
+      adviseNextSteps();
     return error;
   }
 
 private:
-  void addModel(const std::string &path) {
-    ++modelCount;
-    Pins none;
-    // `check` will say what is wrong with one that cannot be read.
-    auto file = llvm::expectedToOptional(openModel(path));
-    auto analysis =
-        file ? llvm::expectedToOptional(ShapeAnalysis::run(**file, none)) : std::nullopt;
-    if (analysis)
-      for (const auto &[dimension, size] :
-           llvm::zip((*analysis)->dimensions, (*analysis)->suggestedSizes))
-        freeSizes.try_emplace(dimension.id,
-                              llvm::all_of(size.value, llvm::isDigit) ? size.value
-                                                                      : '"' + size.value + '"',
-                              relative(path));
+  std::string pathOf(llvm::StringRef name) const {
+    return (folder == "." ? "" : llvm::StringRef(folder).rtrim('/').str() + "/") + name.str();
   }
 
   std::string relative(llvm::StringRef path) const {
     return std::filesystem::path(absolutePath(path)).lexically_relative(absolutePath(folder));
   }
 
-  std::string settings() const {
+  llvm::Error addSettings() {
     std::vector<std::string> targets = options.targets;
     for (std::string &target : targets)
       target = isTargetPath(target) ? relative(target) : target;
+    if (existingText(pathOf(settingsFileName)))
+      return keep(settingsFileName,
+                  targets.empty() ? ""
+                                  : fmt::format("; to apply `--target`, set `targets = {}` in it",
+                                                quotedList(targets)));
+    if (targets.empty())
+      targets = {defaultTarget.str()};
+    if (llvm::Error error = create(settingsFileName, settings(targets), "for " + listed(targets)))
+      return error;
+    if (options.targets.empty())
+      out << "  That stands for any chip that needs fixed shapes. To name your own, see "
+             "`tensor-tidy targets`.\n";
+    if (!survey.vendored.empty())
+      out << fmt::format("  It excludes {}, as other people's code.\n",
+                         listed(std::vector(survey.vendored.begin(), survey.vendored.end()),
+                                survey.vendored.size()));
+    if (!survey.freeSizes.empty())
+      out << "  Under `[dims]` it lists the sizes that your models leave open, for you to set.\n";
+    return llvm::Error::success();
+  }
+
+  llvm::Error addHook() {
+    const std::optional<std::string> text = existingText(pathOf(hookFileName));
+    if (!text)
+      return create(hookFileName, "repos:\n" + hookEntryFor(""), "with a hook for pre-commit");
+    const bool hasHook = llvm::any_of(llvm::split(*text, '\n'), [](llvm::StringRef line) {
+      return line.split('#').first.contains("tensor-tidy");
+    });
+    return keep(hookFileName,
+                hasHook ? "" : "; add this under its `repos`:\n\n" + hookEntryFor(*text));
+  }
+
+  llvm::Error addClangdSettings() {
+    return existingText(pathOf(".clangd"))
+               ? keep(".clangd", "; tensor-tidy-clangd needs no change to it")
+               : create(".clangd", clangdSettings(), "for tensor-tidy-clangd in your editor");
+  }
+
+  void adviseNextSteps() const {
+    out << fmt::format(R"(
+Next{}:
+  1. {}:
+       tensor-tidy check
+  2. If there are too many to mend now, record them, so that only new ones are reported:
+       tensor-tidy check --write-baseline tensor-tidy-baseline.json
+  3. Check every commit, with pre-commit (`pip install pre-commit`):
+)",
+                       folder == "." ? "" : ", in " + printable(folder),
+                       survey.contents.empty()
+                           ? "Once there is something to check, see the findings"
+                           : "See the findings");
+    const std::string top = repositoryOf(pathOf(hookFileName));
+    if (top.empty())
+      out << "       git init\n";
+    out << "       pre-commit install\n";
+    if (!top.empty() && top != absolutePath(folder))
+      out << fmt::format("     It reads only the {} at the top of the repository, so move the hook "
+                         "to that.\n",
+                         hookFileName);
+  }
+
+  std::string settings(llvm::ArrayRef<std::string> targets) const {
     std::string text =
         fmt::format("format = 1\n\n# `tensor-tidy targets` lists the others.\ntargets = {}\n",
-                    quotedList(targets.empty() ? std::vector{defaultTarget.str()} : targets));
-    if (!vendored.empty())
-      text += fmt::format("exclude = {}\n", quotedList(vendored));
-    text += "\n# Record it with `tensor-tidy check --write-baseline tensor-tidy-baseline.json`.\n"
-            "# baseline = \"tensor-tidy-baseline.json\"\n";
-    if (!freeSizes.empty())
+                    quotedList(targets));
+    if (!survey.vendored.empty())
+      text += fmt::format("exclude = {}\n", quotedList(survey.vendored));
+    if (!survey.freeSizes.empty())
       text += "\n# The models leave these sizes open. Set those that you will fix when you "
               "compile.\n[dims]\n";
-    for (const auto &[id, example] : freeSizes)
-      text += fmt::format("# {} = {}  # in {}\n", id, example.first, printable(example.second));
+    for (const auto &[id, size] : survey.freeSizes)
+      text += fmt::format("# {} = {}  # in {}\n", id,
+                          llvm::all_of(size.example, llvm::isDigit) ? size.example
+                                                                    : quotedText(size.example),
+                          printable(relative(size.model)));
     return text;
   }
 
@@ -146,43 +193,33 @@ private:
     return text;
   }
 
-  llvm::Error create(llvm::StringRef name, llvm::StringRef contents, llvm::StringRef ifItExists,
-                     llvm::raw_ostream &out) const {
-    const std::string path = (folder == "." ? "" : folder + "/") + name.str();
-    // A link counts even if it leads nowhere.
-    if (llvm::sys::fs::exists(path) || llvm::sys::fs::is_symlink_file(path)) {
-      auto text =
-          llvm::sys::fs::is_regular_file(path) ? llvm::MemoryBuffer::getFile(path) : nullptr;
-      const bool isSetUp =
-          ifItExists.empty() || (text && *text && (*text)->getBuffer().contains("tensor-tidy"));
-      out << "Kept " << printable(path) << (isSetUp ? "" : "; " + ifItExists.str()) << '\n';
-      return llvm::Error::success();
-    }
-    if (llvm::Error error = replaceFile(path, contents))
-      return makeError("cannot write {}: {}", path, llvm::toString(std::move(error)));
-    out << "Wrote " << printable(path) << '\n';
+  llvm::Error keep(llvm::StringRef name, llvm::StringRef remark) const {
+    out << "Kept " << printable(pathOf(name)) << remark << '\n';
+    return llvm::Error::success();
+  }
+
+  llvm::Error create(llvm::StringRef name, llvm::StringRef contents,
+                     llvm::StringRef purpose) const {
+    if (llvm::Error error = replaceFile(pathOf(name), contents))
+      return makeError("cannot write {}: {}", pathOf(name), llvm::toString(std::move(error)));
+    out << fmt::format("Wrote {}, {}.\n", printable(pathOf(name)), printable(purpose));
     return llvm::Error::success();
   }
 
   const Options &options;
   std::string folder;
-  size_t modelCount = 0;
-  size_t sourceCount = 0;
-  size_t pythonCount = 0;
-  std::set<std::string> vendored;
-  /// An example size, and the first model that has it.
-  std::map<std::string, std::pair<std::string, std::string>> freeSizes;
+  llvm::raw_ostream &out;
+  Survey survey;
 };
 
 } // namespace
 
 llvm::Expected<ExitCode> runInit(Options &options) {
-  Survey project(options);
-  if (llvm::Error error = project.survey())
-    return error;
   std::string text;
   llvm::raw_string_ostream account(text);
-  llvm::Error failure = project.write(account);
+  llvm::Error failure = Setup(options, account).run();
+  if (failure && text.empty())
+    return failure;
   if (llvm::Error error = joinErrors(
           writeReport(options, [&](llvm::raw_ostream &out) { out << text; }), std::move(failure)))
     return error;
