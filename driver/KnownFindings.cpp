@@ -2,7 +2,9 @@
 
 #include "driver/Console.h"
 #include "driver/SideRun.h"
+#include "driver/graph/Formats.h"
 #include "driver/source/Project.h"
+#include "driver/source/SourceJob.h"
 #include "lint/findings/Rule.h"
 #include "lint/support/Files.h"
 #include "lint/support/Text.h"
@@ -31,6 +33,15 @@ Finding unusedAt(Location place, std::string message, std::string help) {
           .message = std::move(message),
           .location = std::move(place),
           .help = std::move(help)};
+}
+
+enum class Medium : uint8_t { Model, Cxx, Python };
+
+/// Code does not move from one to another.
+Medium mediumOf(llvm::StringRef path) {
+  if (hasModelExtension(path))
+    return Medium::Model;
+  return isCompiled(path) ? Medium::Cxx : Medium::Python;
 }
 
 } // namespace
@@ -88,8 +99,8 @@ bool KnownFindings::wasLookedFor(const Baseline &baseline, const Baseline::Entry
           }));
 }
 
-Recognition KnownFindings::recogniseIn(const Baseline &baseline,
-                                       llvm::ArrayRef<FileReport> reports) const {
+Recognition KnownFindings::recogniseIn(const Baseline &baseline, llvm::ArrayRef<FileReport> reports,
+                                       std::vector<FileReport> *caused) const {
   auto uses = [&](const Input &input) {
     return !options->baselineToWrite.empty() ||
            baselineOf(*input.configuration) == absolutePath(baseline.path);
@@ -99,23 +110,32 @@ Recognition KnownFindings::recogniseIn(const Baseline &baseline,
     if (const Input &input = *inputOf.lookup(file.path); uses(input))
       files.push_back({&file, input.configuration->targets});
   Recognition recognition = recognise(baseline, files);
-  if (recognition.origins.empty())
-    return recognition;
-
   // A hook is given only a commit's files. One that an earlier commit moved the code to has the
-  // better claim to the entry, so the rest of the project has its say.
+  // better claim to an entry. And what the commit causes elsewhere must block it, and not whoever
+  // next touches that file. For both, the rest of the project has its say.
+  std::set<std::string> leads = recognition.origins;
+  llvm::StringSet<> committed;
+  for (const Input &input : inputs)
+    if (caused && input.isSource() && uses(input))
+      leads.emplace(committed.insert(realPath(input.path)).first->first());
+  if (leads.empty())
+    return recognition;
   std::set<std::string> folders;
-  for (const std::string &origin : recognition.origins)
-    if (const std::string root = markedRootOf(origin); !root.empty())
-      folders.insert(root);
-    else
-      folders.insert(llvm::sys::path::parent_path(realPath(baseline.path)).str());
+  std::set<Medium> media;
+  for (const std::string &lead : leads) {
+    std::string root = markedRootOf(lead);
+    if (root.empty())
+      root = llvm::sys::path::parent_path(realPath(baseline.path));
+    folders.insert(root == realPath(".") ? "." : displayedPath(root));
+    media.insert(mediumOf(lead));
+  }
   const SideRun rest({folders.begin(), folders.end()}, inputs, *options, [&](const Input &input) {
-    return uses(input) && llvm::any_of(recognition.origins, [&](const std::string &origin) {
-             return isOfOneKind(origin, input.path);
-           });
+    return uses(input) && media.contains(mediumOf(input.path));
   });
-  return rest.recognise(baseline, files);
+  recognition = rest.recognise(baseline, files);
+  if (caused)
+    llvm::append_range(*caused, rest.causedBy(committed, recognition.known));
+  return recognition;
 }
 
 llvm::Error KnownFindings::writeBaseline(const Report &report) {
@@ -197,8 +217,10 @@ void KnownFindings::filter(Report &report, Since *since) {
   noteCheckedFiles(report);
   std::map<std::string, Recognition> recognitions;
   llvm::DenseSet<const Finding *> known;
+  std::vector<FileReport> caused;
   for (const auto &[path, baseline] : baselines) {
-    const Recognition &recognition = recognitions[path] = recogniseIn(baseline, report.files);
+    const Recognition &recognition = recognitions[path] =
+        recogniseIn(baseline, report.files, options->forcesExclude && !since ? &caused : nullptr);
     known.insert_range(recognition.known);
     noteWhatIsOutdated(baseline, recognition);
   }
@@ -228,6 +250,7 @@ void KnownFindings::filter(Report &report, Since *since) {
     if (noted.insert(configuration.file.get()).second)
       noteUnusedSuppressions(*configuration.file, report, file);
   }
+  llvm::append_range(report.files, caused);
 }
 
 } // namespace tidy

@@ -27,7 +27,9 @@ private:
   std::string baselineOf(const Configuration &configuration) const;
   bool wasLookedFor(const Baseline &baseline, const Baseline::Entry &entry) const;
   void noteCheckedFiles(const Report &report);
-  Recognition recogniseIn(const Baseline &baseline, llvm::ArrayRef<FileReport> reports) const;
+  /// `caused` gets the new findings that these files cause in others.
+  Recognition recogniseIn(const Baseline &baseline, llvm::ArrayRef<FileReport> reports,
+                          std::vector<FileReport> *caused = nullptr) const;
   void noteWhatIsOutdated(const Baseline &baseline, const Recognition &recognition) const;
   void noteStaleEntries(const Baseline &baseline, const Recognition &recognition,
                         FileReport &file) const;

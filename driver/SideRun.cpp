@@ -1,7 +1,6 @@
 #include "driver/SideRun.h"
 
 #include "driver/SourceRun.h"
-#include "driver/graph/Formats.h"
 #include "driver/graph/ModelRun.h"
 #include "lint/support/Files.h"
 
@@ -15,23 +14,22 @@ std::vector<Input> quietInputsOf(std::vector<std::string> paths, Options options
   return llvm::expectedToOptional(findInputs(options)).value_or(std::vector<Input>());
 }
 
-bool isOfOneKind(llvm::StringRef one, llvm::StringRef other) {
-  return hasModelExtension(one) == hasModelExtension(other) && isCompiled(one) == isCompiled(other);
-}
-
 SideRun::SideRun(std::vector<std::string> paths, llvm::ArrayRef<Input> asked,
                  const Options &options, llvm::function_ref<bool(const Input &)> isWanted) {
   for (const Input &input : asked)
     if (input.kind < Input::Unreadable)
       lookedAt.insert(realPath(input.path));
   Options quiet = options;
-  quiet.paths = paths;
   quiet.format = "text";
   quiet.modelFile.clear();
   for (Input &input : quietInputsOf(std::move(paths), options))
     if (input.kind < Input::Unreadable && isWanted(input) &&
         lookedAt.insert(realPath(input.path)).second)
       inputs.push_back(std::move(input));
+  if (inputs.empty())
+    return;
+  // With a folder here, these inputs would be taken for all that it holds.
+  quiet.paths = {inputs.front().path};
   reports = checkModels(inputs, quiet);
   llvm::append_range(reports, SourceRun(inputs, quiet).reports());
 }
@@ -47,6 +45,23 @@ Recognition SideRun::recognise(const Baseline &baseline, std::vector<ReportedFil
   for (const ReportedFile &file : files)
     passedOver.erase(realPath(file.report->path));
   return tidy::recognise(baseline, files, passedOver, favoured);
+}
+
+std::vector<FileReport> SideRun::causedBy(const llvm::StringSet<> &files,
+                                          const llvm::DenseSet<const Finding *> &known) const {
+  auto isCaused = [&](const Finding &finding) {
+    return finding.severity != Severity::Note && !known.contains(&finding) &&
+           llvm::any_of(finding.chain, [&](const ChainLink &link) {
+             return link.location && files.contains(realPath(link.location->path));
+           });
+  };
+  std::vector<FileReport> caused;
+  for (const FileReport &report : reports)
+    if (llvm::any_of(report.findings, isCaused)) {
+      caused.push_back({.path = report.path, .verdicts = report.verdicts});
+      llvm::copy_if(report.findings, std::back_inserter(caused.back().findings), isCaused);
+    }
+  return caused;
 }
 
 } // namespace tidy

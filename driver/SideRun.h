@@ -17,6 +17,11 @@ public:
   Recognition recognise(const Baseline &baseline, std::vector<ReportedFile> files,
                         const llvm::DenseSet<const Finding *> &favoured = {}) const;
 
+  /// Its errors and warnings that are not `known`, and that a step reaches by way of one of these
+  /// real paths, or that follow from a value there.
+  std::vector<FileReport> causedBy(const llvm::StringSet<> &files,
+                                   const llvm::DenseSet<const Finding *> &known) const;
+
 private:
   std::vector<Input> inputs;
   std::vector<FileReport> reports;
@@ -26,8 +31,5 @@ private:
 
 /// The inputs that a hook would take from these paths. If their settings cannot be read, none.
 std::vector<Input> quietInputsOf(std::vector<std::string> paths, Options options);
-
-/// Whether both are models, both Python or both C++.
-bool isOfOneKind(llvm::StringRef one, llvm::StringRef other);
 
 } // namespace tidy

@@ -183,6 +183,8 @@ FaultSite siteOf(const Analysis &analysis, const Diagnosis &diagnosis) {
   FaultSite site{validUtf8(codePlace(function, unit.source->text(), unit.offsetOf(node.start),
                                      unit.offsetOf(end))),
                  validUtf8(function), Outline::ofFault(unit, node), contextOf(unit, node)};
+  if (const std::string callee = node.is(Kind::Call) ? unit.pathOf(node[0]) : ""; !callee.empty())
+    site.operands.push_back(hashOfName(callee));
   addOperands(unit, node, diagnosis.finding.op + diagnosis.finding.subject, site.operands);
   for (const Spot &call : reach ? ArrayRef(reach->calls) : ArrayRef<Spot>())
     site.callers.push_back(hashOfName(

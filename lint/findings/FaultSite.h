@@ -18,7 +18,7 @@ struct FaultSite {
   uint32_t shape = 0;
   /// Hashes of the statement, and then of those near it. In a model, its signature.
   std::vector<uint16_t> context;
-  /// Hashes of the first variables that the expression reads.
+  /// Hashes of the library function that the expression calls, and of its first variables.
   std::vector<uint16_t> operands;
   /// `hashOfName` for each function on the way from the step.
   std::vector<uint32_t> callers;

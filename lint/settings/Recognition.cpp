@@ -118,8 +118,10 @@ private:
           at &&
           !seen.emplace(claim.file, at->cell, at->line, at->column, finding.rule, finding.severity)
                .second &&
-          !file.isAsked)
+          !file.isAsked) {
+        result.known.insert(&finding);
         continue;
+      }
       if (finding.impacts.empty())
         claims.push_back(claim);
       for (const Impact &impact : finding.impacts) {
@@ -293,12 +295,9 @@ private:
     pairOff([](llvm::StringRef, const FaultSite &site) { return structureOf(site); }, test);
   }
 
-  /// A known fault is no newer for a cast or another argument, if it is about the same variable and
-  /// stands beside the same code.
+  /// A known fault is no newer for a cast or another argument, if it is about the same variable or
+  /// library function, and stands beside the same code.
   void findEdited() {
-    auto isAbout = [](const FaultSite &one, const FaultSite &other) {
-      return !one.operands.empty() && llvm::is_contained(other.operands, one.operands.front());
-    };
     std::map<std::pair<llvm::StringRef, std::string>, std::string> newNames;
     for (const auto &[oldFile, oldName, file, name] : renames)
       newNames[{oldFile, oldName}] = name;
@@ -309,7 +308,8 @@ private:
         },
         [&](const Record &record, Claim &claim, const FaultSite &site, size_t overlap) {
           const FaultSite &old = record.entry->site;
-          if (overlap == 0 || !(isAbout(old, site) || isAbout(site, old)))
+          if (overlap == 0 ||
+              std::ranges::find_first_of(old.operands, site.operands) == old.operands.end())
             return false;
           return (record.file == claim.file && old.function == site.function) ||
                  isSameCode(record, claim, site, overlap);

@@ -168,6 +168,11 @@ def test_an_edit_in_a_renamed_function(project):
     assert project.news({"a.py": edit("train", "run", edit("x.cuda", "x.half().cuda", two))}) == []
 
 
+def test_other_arguments_for_the_same_function_of_a_library(project):
+    project.accept({"a.py": TRAIN + "        torch.cuda.set_device(rank)\n"})
+    assert project.news({"a.py": TRAIN + "        torch.cuda.set_device(local())\n"}) == []
+
+
 def test_a_copy_cannot_take_the_entry_of_code_that_moved_earlier(project):
     project.accept({"a.py": TRAIN})
     project.write({"a.py": None, "src/a.py": TRAIN})
@@ -306,6 +311,16 @@ class TestSince:
         assert project.news({}, "a.py") == []
         assert project.news({"scratch.py": TRAIN}, "--force-exclude", "a.py") == [("helpers.py", 5)]
         assert project.news({}) == [("helpers.py", 5), ("scratch.py", 9)]
+
+    def test_so_does_the_hook_with_a_baseline(self, project):
+        project.way = "baseline"
+        project.accept({"a.py": MENDED, "helpers.py": self.HELPERS, "old.py": OTHER})
+        change = {"a.py": self.CALLER, "scratch.py": TRAIN}
+        assert project.news(change, "--force-exclude", "a.py") == [("helpers.py", 5)]
+        assert project.news({}, "--force-exclude", "old.py") == []
+        assert project.news({}, "a.py") == []
+        project.accept({})
+        assert project.news({}, "--force-exclude", "a.py") == []
 
     def test_what_the_main_branch_has_mended_since_is_not_blamed_on_a_branch(self, project):
         project.accept({"a.py": TRAIN})
