@@ -80,10 +80,12 @@ class Reader:
         assert fits(shown, done.stdout), f"{story}\nThe page shows:\n{shown}"
 
     def edit(self, diff: str) -> None:
-        """The diff has a `--- FILE` line and one hunk, with no line numbers."""
-        header, *lines = diff.splitlines(keepends=True)
-        path = self.folder / header.removeprefix("--- ").strip()
-        old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
-        text = path.read_text()
-        assert text.count(old) == 1, f"{path.name} should have this once:\n{old}"
-        path.write_text(text.replace(old, new))
+        """The diff has a `--- FILE` line, and then hunks with a bare `@@` between them."""
+        header, hunks = diff.split("\n", 1)
+        path = self.folder / header.removeprefix("--- ")
+        for hunk in hunks.split("@@\n"):
+            lines = hunk.splitlines(keepends=True)
+            old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
+            text = path.read_text()
+            assert text.count(old) == 1, f"{path.name} should have this once:\n{old}"
+            path.write_text(text.replace(old, new))
