@@ -136,8 +136,8 @@ std::optional<CheckedFile> ProjectRun::reportOn(const Input &input, const std::s
                         })))
     return std::nullopt;
   for (const std::string &unit : units) {
-    std::optional<FileReport> report =
-        project.reportOn(unit, *input.configuration, input.kind == Input::OptionalSource);
+    std::optional<FileReport> report = project.reportOn(
+        unit, *input.configuration, input.kind == Input::OptionalSource, &file.silenced);
     if (!report)
       return std::nullopt;
     if (isItsOwn) {
@@ -145,6 +145,8 @@ std::optional<CheckedFile> ProjectRun::reportOn(const Input &input, const std::s
     } else {
       llvm::copy_if(report->findings, std::back_inserter(file.report.findings),
                     [&](const Finding &finding) { return finding.location->path == path; });
+      std::erase_if(file.silenced,
+                    [&](const Finding &each) { return each.location->path != path; });
       file.report.verdicts = verdictsFrom(report->verdicts, file.report.findings);
       llvm::append_range(file.report.functions, report->functions);
     }

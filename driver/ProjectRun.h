@@ -18,6 +18,8 @@ struct CheckedFile {
   /// What had to be guessed, for standard error.
   std::string remark;
   std::vector<RootPlace> roots;
+  /// The findings that comments suppress.
+  std::vector<Finding> silenced;
 };
 
 class ProjectRun {

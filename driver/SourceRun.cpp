@@ -78,12 +78,17 @@ void SourceRun::run() {
 
 std::vector<FileReport> SourceRun::merged() const {
   std::vector<FileReport> reports;
-  // To the index of the report, and of the finding in it.
-  std::map<std::tuple<llvm::StringRef, unsigned, unsigned, unsigned, std::string, Severity>,
-           std::pair<size_t, size_t>>
-      known;
-  const FixableArea area(options.givenPaths());
   llvm::StringSet<> paths;
+  auto keyOf = [&](const Finding &finding) {
+    const Location &at = *finding.location;
+    return std::tuple(paths.insert(at.path).first->first(), at.cell, at.line, at.column,
+                      finding.rule, finding.severity);
+  };
+  using Key = decltype(keyOf({}));
+  // To the index of the report, and of the finding in it.
+  std::map<Key, std::pair<size_t, size_t>> known;
+  std::set<Key> silenced;
+  const FixableArea area(options.givenPaths());
   for (const CheckedFile &file : checked) {
     const Configuration &configuration = *file.input->configuration;
     FileReport &report = reports.emplace_back(file.report);
@@ -92,20 +97,21 @@ std::vector<FileReport> SourceRun::merged() const {
       report.error = fmt::format("line {}: {}", report.errorLine, report.error);
     llvm::append_range(report.headers, llvm::make_first_range(file.files));
     // An excluded header is neither reported nor fixed, whoever includes it.
-    if (std::erase_if(report.findings, [&](const Finding &finding) {
-          const std::string &path = finding.location->path;
-          return path != file.path && configuration.file->excluded.covers(path);
-        }) > 0)
+    auto isExcluded = [&](const Finding &finding) {
+      const std::string &path = finding.location->path;
+      return path != file.path && configuration.file->excluded.covers(path);
+    };
+    if (std::erase_if(report.findings, isExcluded) > 0)
       report.verdicts = verdictsFrom(report.verdicts, report.findings);
+    for (const Finding &finding : file.silenced)
+      report.suppressed += !isExcluded(finding) && silenced.insert(keyOf(finding)).second;
     configuration.hideOtherRules(report);
     for (Finding &finding : std::exchange(report.findings, {})) {
       const Location &at = *finding.location;
       if (finding.fix.isAutomatic() && !area.holds(at.path))
         finding.fix = Fix::refused(liesOutside);
       const auto [entry, isNew] =
-          known.try_emplace({paths.insert(at.path).first->first(), at.cell, at.line, at.column,
-                             finding.rule, finding.severity},
-                            reports.size() - 1, report.findings.size());
+          known.try_emplace(keyOf(finding), reports.size() - 1, report.findings.size());
       if (isNew) {
         report.findings.push_back(std::move(finding));
         continue;

@@ -221,6 +221,20 @@ private:
   std::map<std::pair<unsigned, std::string>, const Examination *> finders;
 };
 
+/// Judged like the rest, since a comment may cover a fault that no target minds, or one twice.
+std::vector<Finding> judgeSilenced(std::deque<Examination> &files) {
+  Judge judge(std::nullopt);
+  std::vector<Finding> findings;
+  for (Examination &file : files) {
+    file.found = std::move(file.silenced);
+    for (Diagnosis &diagnosis : file.found)
+      diagnosis.makeFix = nullptr;
+    for (const Finding &each : judge.judge(file).findings)
+      findings.push_back({.rule = each.rule, .severity = each.severity, .location = each.location});
+  }
+  return findings;
+}
+
 } // namespace
 
 ArrayRef<StringRef> cxxRules() {
@@ -234,8 +248,9 @@ ArrayRef<StringRef> cxxRules() {
   return rules;
 }
 
-FileReport checkModule(const Program &program, const Module &module, const ModuleFacts &facts,
-                       const Company &company, bool hasRoots, const Configuration &configuration) {
+CheckedModule checkModule(const Program &program, const Module &module, const ModuleFacts &facts,
+                          const Company &company, bool hasRoots,
+                          const Configuration &configuration) {
   const Analysis analysis(program, module, facts, company);
   FrameworkUse use = program.ask(aboutOf(module.interface)).use;
   // A helper that names no framework has that of its callers.
@@ -261,7 +276,7 @@ FileReport checkModule(const Program &program, const Module &module, const Modul
       llvm::append_range(report.findings, own.findings);
     }
   pointOutNoQas(analysis.unit, report.findings);
-  return report;
+  return {std::move(report), judgeSilenced(files)};
 }
 
 } // namespace tidy::source

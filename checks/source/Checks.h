@@ -8,10 +8,18 @@
 
 namespace tidy::source {
 
-/// The findings of every rule that no comment silences, in the order of the text, with real paths.
+struct CheckedModule {
+  /// The findings of every rule that no comment silences, in the order of the text, with real
+  /// paths.
+  FileReport report;
+  /// The rule, severity and place of the others, by which one in a shared header is counted once.
+  std::vector<Finding> silenced;
+};
+
 /// `hasRoots` says whether any code of the program is known to run on every step.
-FileReport checkModule(const Program &program, const Module &module, const ModuleFacts &facts,
-                       const Company &company, bool hasRoots, const Configuration &configuration);
+CheckedModule checkModule(const Program &program, const Module &module, const ModuleFacts &facts,
+                          const Company &company, bool hasRoots,
+                          const Configuration &configuration);
 
 /// The rules that apply to C++.
 ArrayRef<StringRef> cxxRules();

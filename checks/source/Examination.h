@@ -40,6 +40,8 @@ public:
   const Settings &settings;
   const std::vector<Target> targets;
   std::deque<Diagnosis> found;
+  /// What `applySilencers` has taken out of `found`.
+  std::deque<Diagnosis> silenced;
   /// The backend that the rules of a move are asking about, and to which the fixes go. May be null.
   const FrameworkFacts *backend = nullptr;
 

@@ -92,8 +92,7 @@ std::vector<Finding> applySilencers(std::deque<Examination> &files) {
   for (Examination &file : files) {
     std::deque<Diagnosis> kept;
     for (Diagnosis &diagnosis : file.found)
-      if (!covered.contains(&diagnosis))
-        kept.push_back(std::move(diagnosis));
+      (covered.contains(&diagnosis) ? file.silenced : kept).push_back(std::move(diagnosis));
     file.found = std::move(kept);
   }
   return unused;

@@ -1,6 +1,7 @@
 // What a project keeps from one run to the next, and what each part of it rests on.
 #pragma once
 
+#include "checks/source/Checks.h"
 #include "lint/targets/Encoding.h"
 #include "passes/source/solve/Summary.h"
 
@@ -22,6 +23,9 @@ inline void fields(Archive &a, Finding &f) {
     f.notes, f.help, f.fix);
 }
 inline void fields(Archive &a, FileReport &r) { a(r.verdicts, r.findings, r.functions); }
+namespace source {
+inline void fields(Archive &a, CheckedModule &m) { a(m.report, m.silenced); }
+} // namespace source
 
 struct Memory {
   /// It holds while the file has that hash.

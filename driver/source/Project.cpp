@@ -234,7 +234,7 @@ void Project::solve(llvm::ArrayRef<std::string> paths) {
       memory.answers[hash] = {asked.first, source::hashOf(asked.second)};
 }
 
-FileReport Project::reportOn(const Module &module, const Configuration &configuration) {
+source::CheckedModule Project::reportOn(const Module &module, const Configuration &configuration) {
   const source::ModuleFacts &own = facts.modules.at(module.id);
   const source::Interface &interface = module.interface;
   const source::Company company = companies.of(module);
@@ -265,7 +265,7 @@ FileReport Project::reportOn(const Module &module, const Configuration &configur
   const std::string known =
       memory.reports[module.id].key == key ? memory.reports[module.id].bytes : "";
   guard.unlock();
-  FileReport report;
+  source::CheckedModule report;
   if (Archive::read(known, report))
     return report;
   report = checkModule(*program, module, own, company, facts.hasRoots, configuration);
@@ -277,7 +277,9 @@ FileReport Project::reportOn(const Module &module, const Configuration &configur
 }
 
 std::optional<FileReport> Project::reportOn(const std::string &path,
-                                            const Configuration &configuration, bool isOptional) {
+                                            const Configuration &configuration, bool isOptional,
+                                            std::vector<Finding> *silenced) {
+  bool hasSilenced = false;
   const bool isAside = isOptional && !memory.files.at(path).mayUseFramework;
   FileReport report{path};
   for (const std::shared_ptr<const Module> &module : files.at(path).modules) {
@@ -285,7 +287,10 @@ std::optional<FileReport> Project::reportOn(const std::string &path,
       continue;
     if (const source::Interface &interface = module->interface; !interface.error.empty())
       return FileReport{.path = path, .error = interface.error, .errorLine = interface.errorLine};
-    FileReport own = reportOn(*module, configuration);
+    auto [own, ownSilenced] = reportOn(*module, configuration);
+    hasSilenced |= !ownSilenced.empty();
+    if (silenced)
+      llvm::move(ownSilenced, std::back_inserter(*silenced));
     addVerdicts(report.verdicts, own.verdicts);
     llvm::append_range(report.functions, own.functions);
     llvm::move(own.findings, std::back_inserter(report.findings));
@@ -294,7 +299,8 @@ std::optional<FileReport> Project::reportOn(const std::string &path,
     return std::tie(a.location->path, a.location->cell, a.location->line, a.location->column) <
            std::tie(b.location->path, b.location->cell, b.location->line, b.location->column);
   });
-  return isAside && report.findings.empty() ? std::nullopt : std::optional(std::move(report));
+  return isAside && report.findings.empty() && !hasSilenced ? std::nullopt
+                                                            : std::optional(std::move(report));
 }
 
 void Project::offerSuppressions(llvm::MutableArrayRef<Finding> findings) const {

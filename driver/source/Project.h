@@ -39,9 +39,11 @@ public:
   void solve(llvm::ArrayRef<std::string> paths);
 
   /// From any thread, with a stack of `stackBytes`. Empty if the file is optional and there is
-  /// nothing to say of it, since it uses no framework.
+  /// nothing to say of it, since it uses no framework. What comments silence is added to
+  /// `silenced`.
   std::optional<FileReport> reportOn(const std::string &path, const Configuration &configuration,
-                                     bool isOptional = false);
+                                     bool isOptional = false,
+                                     std::vector<Finding> *silenced = nullptr);
   /// As `source::offerSuppressions`, for findings in one file, by its real path.
   void offerSuppressions(llvm::MutableArrayRef<Finding> findings) const;
   /// For an editor: takes out of a report what the baseline holds. `wanted` are the files that were
@@ -64,7 +66,7 @@ private:
 
   void forgetWhatChanged();
   std::vector<const source::Summary *> summarise(llvm::ArrayRef<source::Task> tasks);
-  FileReport reportOn(const source::Module &module, const Configuration &configuration);
+  source::CheckedModule reportOn(const source::Module &module, const Configuration &configuration);
 
   const std::string root;
   const ProjectCache cache;

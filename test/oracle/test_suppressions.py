@@ -1,6 +1,7 @@
 """`--write-suppressions`, and what other tools make of its comments."""
 
 import ast
+import json
 import random
 import re
 import subprocess
@@ -243,3 +244,13 @@ def test_a_model_is_named_as_one_that_takes_no_comments(tmp_path):
     )
     done = check(path, WRITE)
     assert done.returncode == 1 and "m.onnxtxt takes no comments" in done.stderr
+
+
+def test_what_comments_suppress_is_counted_as_it_would_have_been_shown(path):
+    path.write_text(model("use(x.item(), x.item())\nuse(x.max().item(),\n  x.min().item())"))
+    shown = len(findings(check(path)))
+    assert shown == 3
+    check(path, WRITE)
+    for _ in ("analysed", "from the cache"):
+        assert json.loads(check(path).stdout)["files"][0]["suppressed"] == shown
+    assert f"({shown} findings suppressed)" in tidy("check", path, "--target=tpu-v5e").stdout
