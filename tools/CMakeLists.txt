@@ -67,6 +67,7 @@ target_link_libraries(tensor-tidy-clangd PRIVATE TidyModule TidyToolchain clangd
 foreach(wrapped
     IS_FAST_CHECK=_ZN5clang6clangd15isFastTidyCheckEN4llvm9StringRefE
     OPTIONS_FOR_FILE=_ZN5clang6clangd21getTidyOptionsForFileEN4llvm12function_refIFvRNS_4tidy16ClangTidyOptionsENS1_9StringRefEEEES6_
+    ACTION_TO_JSON=_ZN5clang6clangd6toJSONERKNS0_10CodeActionE
     CREATE_INVOCATION=_ZN5clang16createInvocationEN4llvm8ArrayRefIPKcEENS_23CreateInvocationOptionsE)
   string(REGEX MATCH "(.*)=(.*)" _ ${wrapped})
   target_compile_definitions(tensor-tidy-clangd PRIVATE ${CMAKE_MATCH_1}="${CMAKE_MATCH_2}")

@@ -36,7 +36,7 @@ def test_safe_fix_clears_the_diagnostic(editor):
     assert (diagnostic["code"], diagnostic["severity"]) == (SHAPE, WARNING)
     assert diagnostic["range"] == editor.span_of("masked_select")
     (fix,) = editor.fixes(diagnostic)
-    assert "unsafe" not in fix["title"]
+    assert fix["title"] == "set the other elements to zero with `where`, and reduce them all"
     assert editor.apply(fix) == []
     assert editor.text == SAFE_FIXED
 
@@ -116,7 +116,7 @@ def test_nolint(editor):
 def test_nolint_is_offered(editor, before, after):
     (diagnostic,) = editor.show(forward(before))
     (suppress,) = editor.suppressions(diagnostic)
-    assert f"NOLINT({SYNC})" in suppress["title"]
+    assert f"NOLINT({SYNC})" in suppress["title"] and not suppress.get("isPreferred")
     assert editor.apply(suppress) == []
     assert editor.text == forward(after)
 

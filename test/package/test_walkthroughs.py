@@ -7,6 +7,7 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -129,6 +130,22 @@ def test_libtorch_in_the_editor(clone, environment, tmp_path):
     reader = ReaderWithEditor(clone, environment)
     reader.follow(page("libtorch"))
     reader.editor.close()
+
+
+def test_libtorch_is_taken_from_the_installed_pytorch(clone, environment):
+    torch = os.environ.get("TENSOR_TIDY_TORCH")
+    if not torch:
+        pytest.skip("it needs PyTorch: run `tools/dev test package libtorch`")
+    first_step = page("libtorch").partition("\n## 2")[0]
+    (export,) = re.findall(r"^export LIBTORCH=.*", first_step, re.M)
+    libtorch = subprocess.check_output(
+        ["bash", "-c", f'{export}; printf %s "$LIBTORCH"'],
+        env=environment | {"PATH": f"{torch}/bin:{environment['PATH']}"},
+        text=True,
+    )
+    assert Path(libtorch, "include/ATen/ATen.h").exists()
+    environment |= {"LIBTORCH": libtorch, "CXX": "clang++", "CMAKE_GENERATOR": "Ninja"}
+    Reader(clone, environment).follow(first_step)
 
 
 @pytest.mark.parametrize(

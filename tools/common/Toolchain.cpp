@@ -124,6 +124,15 @@ std::string findTorchHeaders(llvm::StringRef sourceFile) {
   return "";
 }
 
+std::string lackOfTorch() {
+  const std::string named = llvm::sys::Process::GetEnv("LIBTORCH").value_or("");
+  if (named.empty())
+    return "No libtorch was found: set LIBTORCH to its folder, install Python's torch package";
+  return "LIBTORCH is `" + named +
+         "`, which has no torch headers: set it to the folder that has `include/ATen`, which for "
+         "conda's PyTorch is the environment's own";
+}
+
 std::vector<std::string> flagsForTorch(const std::string &includeFolder) {
   return {"-idirafter" + includeFolder, "-idirafter" + includeFolder + "/torch/csrc/api/include"};
 }

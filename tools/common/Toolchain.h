@@ -16,6 +16,9 @@ std::vector<std::string> withOwnToolchain(std::vector<std::string> arguments);
 /// The `include` folder of a libtorch or of Python's torch package; empty if none is installed.
 std::string findTorchHeaders(llvm::StringRef sourceFile);
 
+/// Says that `findTorchHeaders` found none, and what would help it.
+std::string lackOfTorch();
+
 /// The flags that add it, after all that the command has.
 std::vector<std::string> flagsForTorch(const std::string &includeFolder);
 

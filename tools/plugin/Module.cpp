@@ -152,7 +152,7 @@ private:
                                                            : DiagnosticIDs::Warning)
         << printable(message)
         << CharSourceRange::getCharRange(place, place.getLocWithOffset(worst.location->length))
-        << (fix.safety == Safety::Safe ? ArrayRef(hints) : ArrayRef<FixItHint>());
+        << (fix.safety == Safety::Safe && !isInClangd ? ArrayRef(hints) : ArrayRef<FixItHint>());
     for (const ChainLink &link : worst.chain) {
       const SourceLocation at = link.location ? unit->locate(*link.location) : place;
       note(at.isValid() ? at : place, link.role + " " + link.text);
@@ -165,8 +165,10 @@ private:
     else if (fix.safety == Safety::Manual)
       note(place,
            worst.help + (fix.reason.empty() ? "" : " (no automatic fix: " + fix.reason + ")"));
-    if (!offersNoLint)
+    if (!isInClangd)
       return;
+    if (fix.safety == Safety::Safe)
+      note(place, fix.title) << ArrayRef(hints);
     Finding suppressed{.rule = worst.rule, .location = worst.location};
     source::offerSuppressions(*unit->lowered.unit, suppressed);
     if (suppressed.fix.isAutomatic())

@@ -8,7 +8,8 @@ namespace tidy::cxx {
 /// Reports notes as warnings, and not as remarks, which clangd does not show.
 inline constexpr llvm::StringRef notesAsWarningsOption = "TensorNotesAsWarnings";
 
-/// Offers `NOLINT` as a fix. It is no option, since `clang-tidy --fix-notes` would apply it.
-inline bool offersNoLint = false;
+/// Puts each fix on a note, which gives it a title, and offers `NOLINT` as one. It is no option:
+/// `clang-tidy --fix` would then apply nothing, and `--fix-notes` would write `NOLINT`.
+inline bool isInClangd = false;
 
 } // namespace tidy::cxx

@@ -1,7 +1,7 @@
 // clangd, with our checks linked in and switched on.
 //
 // clangd installs no headers and has no hook for its defaults. So the linker sends its calls of
-// three functions here (`--wrap` in tools/CMakeLists.txt). A change of signature fails the link.
+// four functions here (`--wrap` in tools/CMakeLists.txt). A change of signature fails the link.
 
 #include "checks/source/Checks.h"
 #include "tools/common/Toolchain.h"
@@ -12,8 +12,10 @@
 #include "clang/Frontend/Utils.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
 
 namespace clang::clangd {
+struct CodeAction;
 int clangdMain(int argc, char **argv);
 } // namespace clang::clangd
 
@@ -35,6 +37,9 @@ clangCreateInvocation(llvm::ArrayRef<const char *> arguments,
 Invocation
 createInvocation(llvm::ArrayRef<const char *> arguments,
                  clang::CreateInvocationOptions options) asm("__wrap_" CREATE_INVOCATION);
+llvm::json::Value
+clangdToJson(const clang::clangd::CodeAction &action) asm("__real_" ACTION_TO_JSON);
+llvm::json::Value toJson(const clang::clangd::CodeAction &action) asm("__wrap_" ACTION_TO_JSON);
 
 /// By default clangd drops, without a word, each check that it has not timed.
 std::optional<bool> isFastCheck(llvm::StringRef check) {
@@ -71,9 +76,19 @@ Invocation createInvocation(llvm::ArrayRef<const char *> arguments,
       std::move(options));
 }
 
+/// clangd marks a lone fix as preferred, and editors apply that with one key. A suppression mends
+/// nothing.
+llvm::json::Value toJson(const clang::clangd::CodeAction &action) {
+  llvm::json::Value json = clangdToJson(action);
+  llvm::json::Object &keys = *json.getAsObject();
+  if (keys.getString("title").value_or("").contains("NOLINT(" + checkName("")))
+    keys.erase("isPreferred");
+  return json;
+}
+
 } // namespace tidy::wrapped
 
 int main(int argc, char **argv) {
-  tidy::cxx::offersNoLint = true;
+  tidy::cxx::isInClangd = true;
   return clang::clangd::clangdMain(argc, argv);
 }

@@ -34,9 +34,7 @@ llvm::Error explain(const CompileErrors &errors, const CompileCommand &command,
       "it does not compile: {}{}", errors.first,
       errors.count > 1 ? fmt::format(" (and {})", counted(errors.count - 1, "more error")) : "");
   if (errors.lacksHeader && prelude.lacksTorch)
-    return makeError("{}. No libtorch was found: set LIBTORCH to its folder, install Python's "
-                     "torch package, or {}",
-                     what, howToSupply);
+    return makeError("{}. {}, or {}", what, lackOfTorch(), howToSupply);
   if (command.basis >= CompileCommand::Borrowed)
     return makeError("{}. Its flags were guessed, because {}; {}", what, lackOfCommand(command),
                      howToSupply);
