@@ -4,6 +4,9 @@
 #include "onnx_import/ModelFile.h"
 #include "pt2_import/Pt2File.h"
 
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
 namespace tidy {
 namespace {
 
@@ -31,6 +34,15 @@ llvm::Error requireRewritable(llvm::StringRef path) {
   return makeError("`fix` takes ONNX, and this is an archive of `torch.export`; convert it with "
                    "`torch.onnx.export(torch.export.load(ARCHIVE), f=\"model.onnx\")`, or run "
                    "`tensor-tidy check --fix` on the Python that it came from");
+}
+
+std::vector<std::string> missingWeightFiles(const ImportedModel &model, llvm::StringRef path) {
+  std::vector<std::string> names;
+  if (!Pt2File::hasExtension(path))
+    for (const std::string &file : static_cast<const ModelFile &>(model).weightFiles())
+      if (!llvm::sys::fs::exists(file))
+        names.push_back(llvm::sys::path::filename(file).str());
+  return names;
 }
 
 } // namespace tidy

@@ -14,4 +14,7 @@ llvm::Expected<std::unique_ptr<ImportedModel>> openModel(llvm::StringRef path);
 /// Fails, with the way on, for a format that `fix` cannot write back.
 llvm::Error requireRewritable(llvm::StringRef path);
 
+/// The names of the files of weights that `fix` would not find. `model` was opened from `path`.
+std::vector<std::string> missingWeightFiles(const ImportedModel &model, llvm::StringRef path);
+
 } // namespace tidy

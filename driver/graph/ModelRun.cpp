@@ -6,6 +6,7 @@
 #include "driver/Progress.h"
 #include "driver/graph/Formats.h"
 #include "driver/graph/ModelAdvice.h"
+#include "lint/support/Text.h"
 #include "passes/graph/sizes/Suggest.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -28,6 +29,25 @@ uint16_t signatureOf(const ShapeAnalysis &analysis) {
   return signature;
 }
 
+/// `check` does without the weights, but `fix` copies them and runs the model.
+void noteMissingWeights(llvm::ArrayRef<std::string> files, FileReport &report) {
+  if (files.empty())
+    return;
+  const std::string need = fmt::format("first put the missing weights beside the model ({}), since "
+                                       "`fix` needs them",
+                                       listed(files));
+  bool isOffered = false;
+  for (Finding &finding : report.findings)
+    if (finding.fix.isAutomatic()) {
+      const bool hasCaveat = finding.fix.safety == Safety::Unsafe || !finding.fix.isTried;
+      finding.fix.reason = hasCaveat ? finding.fix.reason + "; " + need : need;
+      isOffered = true;
+    }
+  // A command that only writes the sizes in has no finding to say so.
+  if (!isOffered)
+    report.fixCommands.clear();
+}
+
 llvm::Error checkModel(FileReport &report, const Configuration &configuration, Pins &pins,
                        const Options &options, bool isAlone) {
   const std::string path = options.fileOfModel(report.path);
@@ -44,6 +64,8 @@ llvm::Error checkModel(FileReport &report, const Configuration &configuration, P
   lookPastOpenShapes(**file, pins, **analysis);
   reviewModel(**analysis, configuration, report);
   offerFixes(**analysis, pins, configuration.targets, targetFlags(options), path, report);
+  if (!report.fixCommands.empty())
+    noteMissingWeights(missingWeightFiles(**file, path), report);
   if (options.format == "html")
     report.advice = adviceForPage(**analysis, pins, configuration, report.path);
   // Taking a large graph apart costs a fifth of the run, and the process is about to end.

@@ -225,3 +225,22 @@ def test_fix_gathers_weights_from_the_cache_of_hugging_face(place, tmp_path):
     (blobs / "2b").unlink()
     session = ort.InferenceSession(tmp_path / "static.onnx", providers=["CPUExecutionProvider"])
     assert session.run(None, {"x": np.zeros(1, np.float32)})[0][:5].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_fix_says_that_it_needs_weights_that_are_missing(tmp_path):
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["" : 18]>'
+        "g (float[2, n, 300] x) => (float[2, n, 300] y) { y = Add(x, w) }"
+    )
+    model.graph.initializer.append(from_array(np.ones(300, np.float32), "w"))
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="w.bin")
+
+    def check(*options):
+        return " ".join(tidy("check", "m.onnx", *options, cwd=tmp_path).stdout.split())
+
+    pinned = ("--dim=n=4", "--target=generic-static")
+    assert "it is tested" in check() and "w.bin" not in check()
+    assert "Next: tensor-tidy fix" in check(*pinned)
+    os.remove(tmp_path / "w.bin")
+    assert "missing weights beside the model (`w.bin`)" in check() and "it is tested" not in check()
+    assert "tensor-tidy fix" not in check(*pinned)
