@@ -69,6 +69,8 @@ std::vector<std::string> targetFlags(const Options &options) {
 }
 
 std::string fixCommandWithTail(const Options &options) {
+  if (!options.modelFile.empty())
+    return R"(tensor_tidy.fix(..., host_tail="tail.onnx"))";
   auto pathWord = [](llvm::StringRef path) {
     return shellWord(path.starts_with("-") ? "./" + path.str() : path.str());
   };

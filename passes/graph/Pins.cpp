@@ -2,6 +2,8 @@
 
 #include "lint/support/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <array>
 
 namespace tidy {
@@ -9,6 +11,11 @@ namespace {
 
 constexpr std::array flags = {"--dim", "--input-shape", "--input-value", "--pad"};
 constexpr std::array examples = {"seq=128", "image=1x3x224x224", "sample_rate=16000", "seq=128"};
+
+/// Such as `s77`.
+bool isNamedByPyTorch(llvm::StringRef id) {
+  return id.consume_front("s") && !id.empty() && llvm::all_of(id, llvm::isDigit);
+}
 
 } // namespace
 
@@ -38,6 +45,12 @@ llvm::Error Pins::requireAllUsed() const {
       continue;
     const bool isDimension = pin.kind == Dim || pin.kind == Pad;
     const std::set<std::string> &valid = isDimension ? dimensionIds : inputNames;
+    if (pin.kind == Dim && !valid.empty() && llvm::all_of(valid, isNamedByPyTorch) &&
+        !isNamedByPyTorch(pin.name))
+      return makeError("{}: unknown dimension `{}`; PyTorch renames dimensions when it exports, "
+                       "here to {}, so use those names, or give each input's shape with "
+                       "`--input-shape`",
+                       pin.spelling(), pin.name, listed(std::vector(valid.begin(), valid.end())));
     return makeError("{}: {}", pin.spelling(),
                      llvm::toString(unknownName(isDimension ? "dimension" : "input", pin.name,
                                                 std::vector(valid.begin(), valid.end()))));

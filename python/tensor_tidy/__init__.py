@@ -6,7 +6,7 @@ Both functions run the native program that was installed with this package.
 """
 
 from ._commands import check, fix
-from ._models import Model
+from ._models import Model, OnnxModel
 from ._program import find_program
 from ._reports import CheckFailed, Error, Finding, FixReport, Output, Refused, Report
 
@@ -16,6 +16,7 @@ __all__ = [
     "Finding",
     "FixReport",
     "Model",
+    "OnnxModel",
     "Output",
     "Refused",
     "Report",

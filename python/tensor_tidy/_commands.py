@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from . import _models, _program
-from ._models import Model, StrPath
+from ._models import Model, OnnxModel, StrPath
 from ._reports import Error, FixReport, Refused, Report
 
 
@@ -43,7 +43,7 @@ def check(
 
 
 def fix(
-    model: Model,
+    model: OnnxModel,
     output: StrPath,
     *,
     target: StrPath | Sequence[StrPath] = (),
@@ -69,15 +69,7 @@ def fix(
     Raises `Refused` if nothing was written, and `Error` as `check` does.
     """
     __tracebackhide__ = True
-    if _models.is_archive(model):
-        raise Error(
-            "`fix` takes ONNX; convert the program first, with `torch.onnx.export(program)`"
-        )
-    if _models.lacks_weights(model):
-        raise Error(
-            "the model's weights are in another file, as after `load_external_data=False` or "
-            "`save_as_external_data=True`; pass the model's path, or load it with its weights"
-        )
+    _models.require_fixable(model)
     options = [
         *_shared_options(target, dims, input_shapes, input_values, config),
         *_each("output", output),
@@ -162,5 +154,9 @@ def _each(option: str, value: object) -> list[str]:
 
 
 def _pairs(option: str, values: Mapping[str, object] | None, separator: str = ",") -> list[str]:
+    if values is not None and not isinstance(values, Mapping):
+        raise TypeError(
+            f"expected a dict from each name to its value, as in {{'seq': 8}}, but got {values!r}"
+        )
     pairs = (values or {}).items()
     return [f"--{option}={name}={separator.join(_words(value))}" for name, value in pairs]

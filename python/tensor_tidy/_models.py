@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol, Union
+
+from ._reports import Error
 
 
 class _ModelProto(Protocol):
@@ -27,7 +30,9 @@ class _ExportedProgram(Protocol):
 
 
 StrPath = Union[str, "os.PathLike[str]"]
-Model = Union[StrPath, bytes, bytearray, memoryview, _ModelProto, _ONNXProgram, _ExportedProgram]
+# `torch.onnx.export` is declared to return None too, whatever its arguments. `save` refuses that.
+OnnxModel = Union[StrPath, bytes, bytearray, memoryview, _ModelProto, _ONNXProgram, None]
+Model = Union[OnnxModel, _ExportedProgram]
 
 _ZIP_START = b"PK\x03\x04"
 _PROTOBUF_LIMIT = 2**31
@@ -46,33 +51,57 @@ def is_archive(model: object) -> bool:
     return _is(model, "torch.export", "ExportedProgram")
 
 
-def lacks_weights(model: Any) -> bool:
-    """Whether it refers to files of weights, which it names relative to a folder unknown here."""
+def require_fixable(model: Any) -> None:
+    __tracebackhide__ = True
+    if _is(model, "torch.export", "ExportedProgram"):
+        raise Error(
+            "`fix` takes ONNX; convert the program first, with `torch.onnx.export(program)`"
+        )
+    if is_archive(model):
+        raise Error(
+            "`fix` takes ONNX, and these bytes are a zip archive, such as `torch.save` and "
+            "`torch.export.save` write; export the model with `torch.onnx.export`"
+        )
+    # It names its files of weights relative to a folder that is unknown here.
     tensors = model.graph.initializer if _is(model, "onnx", "ModelProto") else ()
-    return any(tensor.data_location == tensor.EXTERNAL for tensor in tensors)
+    if any(tensor.data_location == tensor.EXTERNAL for tensor in tensors):
+        raise Error(
+            "the model's weights are in another file, as after `load_external_data=False` or "
+            "`save_as_external_data=True`; pass the model's path, or load it with its weights"
+        )
 
 
 def save(model: Any, path: Path) -> None:
     """Weights may go into a second file in the same folder."""
     __tracebackhide__ = True
+    write = _writer_for(model)
+    try:
+        write(path)
+    except Exception as error:  # PyTorch has no one class for what it cannot save.
+        raise Error(
+            f"the model could not be saved for the program to read: {type(error).__name__}: {error}"
+        ) from error
+
+
+def _writer_for(model: Any) -> Callable[[Path], object]:
+    __tracebackhide__ = True
     if isinstance(model, (bytes, bytearray, memoryview)):
-        path.write_bytes(model)
-    elif _is(model, "onnx", "ModelProto"):
-        _save_proto(model, path)
-    elif _is(model, "torch.onnx", "ONNXProgram"):
-        model.save(str(path))
-    elif _is(model, "torch.export", "ExportedProgram"):
-        sys.modules["torch.export"].save(model, str(path))
-    else:
-        advice = ""
-        if _is(model, "torch.nn", "Module"):
-            advice = "; export it first, with `torch.onnx.export` or `torch.export.export`"
-        elif model is None:
-            advice = "; `torch.onnx.export` returns the model only with `dynamo=True`"
-        raise TypeError(
-            "expected a path, bytes, an onnx.ModelProto, a torch.onnx.ONNXProgram or a "
-            f"torch.export.ExportedProgram, but got {type(model).__name__}{advice}"
-        )
+        return lambda path: path.write_bytes(model)
+    if _is(model, "onnx", "ModelProto"):
+        return lambda path: _save_proto(model, path)
+    if _is(model, "torch.onnx", "ONNXProgram"):
+        return lambda path: model.save(str(path))
+    if _is(model, "torch.export", "ExportedProgram"):
+        return lambda path: sys.modules["torch.export"].save(model, str(path))
+    advice = ""
+    if _is(model, "torch.nn", "Module"):
+        advice = "; export it first, with `torch.onnx.export` or `torch.export.export`"
+    elif model is None:
+        advice = "; `torch.onnx.export` returns the model only with `dynamo=True`"
+    raise TypeError(
+        "expected a path, bytes, an onnx.ModelProto, a torch.onnx.ONNXProgram or a "
+        f"torch.export.ExportedProgram, but got {type(model).__name__}{advice}"
+    )
 
 
 def _save_proto(model: Any, path: Path) -> None:

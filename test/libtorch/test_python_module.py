@@ -47,6 +47,26 @@ assert torch.equal(exported.module()(*inputs), module(*inputs))
 tensor_tidy.check(torch.export.export(module.layer, inputs[:1])).require_ok()
 assert "torch.onnx.export(program)" in error_of(lambda: tensor_tidy.fix(exported, "no.onnx"))
 assert "export it first" in error_of(lambda: tensor_tidy.check(module))
+
+shapes = [{0: torch.export.Dim("seq")}]
+free = torch.export.export(module.layer, inputs[:1], dynamic_shapes=shapes)
+assert "PyTorch renames" in error_of(lambda: tensor_tidy.check(free, dims={"seq": 8}))
+tensor_tidy.check(free, input_shapes={"input": (8, 64)}).require_ok()
+
+import dataclasses
+
+@dataclasses.dataclass
+class Boxed:
+    y: torch.Tensor
+
+class Box(torch.nn.Module):
+    def forward(self, x):
+        return Boxed(x + 1)
+
+# With no name to save it under.
+torch.export.register_dataclass(Boxed)
+boxed = torch.export.export(Box(), inputs[:1])
+assert "could not be saved" in error_of(lambda: tensor_tidy.check(boxed))
 """
 
 

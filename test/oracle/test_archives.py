@@ -60,6 +60,13 @@ def test_a_pin_outside_the_bounds_is_refused(path, pin):
     assert "exported for `s0` from 3 to 64" in refusal("check", save(path, selection()), pin)
 
 
+def test_a_name_that_pytorch_has_replaced_is_no_typing_error(path):
+    save(path, selection())
+    message = refusal("check", path, "--dim=seq=8")
+    assert "PyTorch renames" in message and "`s0`" in message and "--input-shape" in message
+    assert "did you mean `s0`?" in refusal("check", path, "--dim=s1=8")
+
+
 def test_an_input_may_be_a_multiple_of_its_symbol(path):
     save(path, unary("sum", f"Add(Mul(Integer(2), {symbol('s0')}), Integer(1))").program())
     assert dims(path, "x", "--dim", "s0=4") == [9]

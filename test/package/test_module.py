@@ -48,13 +48,17 @@ def test_every_form_of_a_model_gives_the_report_of_the_command_line(tidy, faulty
     command = [tidy.find_program(), "check", "m.onnx", "--dim=seq=8"]
     text = subprocess.run(command, capture_output=True, text=True).stdout
     keys = json.loads(subprocess.run([*command, "--format=json"], capture_output=True).stdout)
-    reports = [tidy.check(path, dims={"seq": 8}) for path in ("m.onnx", Path("m.onnx"))]
+    for path in ("m.onnx", Path("m.onnx")):
+        report = tidy.check(path, dims={"seq": 8})
+        assert (str(report), report.json) == (text.rstrip(), keys)
     os.remove("m.onnx")
+    # No command could run on a model in memory.
+    text, command = text.rstrip().split(" Next: ")
+    assert keys["findings"][0]["fix"].pop("command") == command
     data = faulty.SerializeToString()
     for model in (faulty, data, bytearray(data), memoryview(data)):
-        reports.append(tidy.check(model, dims={"seq": 8}, name="m.onnx"))
-    for report in reports:
-        assert (str(report), report.json) == (text.rstrip(), keys)
+        report = tidy.check(model, dims={"seq": 8}, name="m.onnx")
+        assert (str(report), report.json) == (text, keys)
         (finding,) = report.findings
         assert (finding.rule, finding.nodes) == ("data-dependent-shape", ("/pool/NonZero",))
         assert report.verdicts == {"generic-static": "blocked"}
@@ -64,7 +68,7 @@ def test_bytes_may_be_an_archive(tidy):
     save(Path("loop.pt2"), loop())
     data = Path("loop.pt2").read_bytes()
     assert "data-dependent-control-flow" in faults(tidy.check(data))
-    with pytest.raises(tidy.Error, match="takes ONNX"):
+    with pytest.raises(tidy.Error, match="takes ONNX, and these bytes are a zip archive"):
         tidy.fix(data, "out.onnx")
 
 
@@ -142,6 +146,9 @@ def test_what_is_no_model_is_a_type_error(tidy, faulty):
         tidy.check(None)
     with pytest.raises(TypeError, match="`name` is for a model in memory"):
         tidy.check("m.onnxtxt", name="other.onnx")
+    for keyword in ("dims", "input_shapes", "input_values", "pad", "bound"):
+        with pytest.raises(TypeError, match="expected a dict .* but got 'seq=8'"):
+            tidy.fix(faulty, "out.onnx", **{keyword: "seq=8"})
 
 
 @pytest.mark.parametrize("stem", ["-m", "--fix", "a b", "é=,'"])
@@ -215,6 +222,15 @@ def test_a_refusal_raises(tidy):
     with pytest.raises(tidy.Refused, match="(?s)in-memory.onnx: .*Nothing was written"):
         tidy.fix(model, "out.onnx", pad={"n": 4})
     assert not Path("out.onnx").exists()
+
+
+def test_a_tail_is_suggested_as_a_call(tidy):
+    model = onnx.parser.parse_model(
+        f"{HEAD} g (float[4, 4] x, float[4, 4] w) => (float y) {{ p = MatMul(x, w) y = Det(p) }}"
+    )
+    report = tidy.fix(model, "out.onnx", target="hexagon")
+    assert report.text.endswith('Next: tensor_tidy.fix(..., host_tail="tail.onnx")')
+    assert tidy.fix(model, "out.onnx", target="hexagon", host_tail="tail.onnx").outputs[0].host_tail
 
 
 @pytest.fixture
@@ -300,7 +316,16 @@ def test_the_manuals_examples_run_and_pass_strict_mypy(installed, tidy):
         exec(start + guard, {})
 
     wrong = "tensor_tidy.check(3)\ntensor_tidy.check(model).findings[0].rule + 1\n"
-    Path("use.py").write_text(start + guard + fixing + wrong)
+    # As PyTorch declares them.
+    exports = (
+        "class ONNXProgram: model_proto: object\n"
+        "class ExportedProgram: graph_signature: object\n"
+        "def use(converted: ONNXProgram | None, exported: ExportedProgram) -> None:\n"
+        "    tensor_tidy.check(converted), tensor_tidy.check(exported)\n"
+        "    tensor_tidy.fix(converted, 'out.onnx')\n"
+        "    tensor_tidy.fix(exported, 'out.onnx')  # type: ignore[arg-type]\n"
+    )
+    Path("use.py").write_text(start + guard + fixing + exports + wrong)
     packages = next(installed.parent.glob("lib/python*/site-packages"))
     done = subprocess.run(
         [sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", "use.py"],

@@ -208,8 +208,11 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
     return recordBaseline(*accepted, report, options);
 
   report.since = options.since.value_or("");
-  llvm::for_each(report.files, handOutFixCommands);
-  report.nextCommand = nextCommand(report, options);
+  // No command can name a model in memory.
+  if (options.modelFile.empty()) {
+    llvm::for_each(report.files, handOutFixCommands);
+    report.nextCommand = nextCommand(report, options);
+  }
   if (options.addsText) {
     llvm::raw_string_ostream text(report.text);
     writeText(report, text);
