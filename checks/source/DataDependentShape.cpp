@@ -4,6 +4,8 @@ namespace tidy::source {
 namespace {
 
 const DataShape &ruleOf(const Examination &file, StringRef name) {
+  if (isUnder(name, "keras"))
+    return kerasFacts().dataShapes.at(name);
   const auto &shapes = (file.uses(Framework::Jax) ? jaxFacts() : tensorFlowFacts()).dataShapes;
   return name.contains('.') ? shapes.at(name) : *torchFunction(name).dataShape;
 }

@@ -149,7 +149,10 @@ std::string formOf(const Examination &file, const Occurrence &event) {
   case Event::Branch:
     return formOfBranch(file.analysis, event).str();
   case Event::DataShaped:
-    return "shaped-" + event.name;
+    // On PyTorch, a function of Keras calls the one of its name.
+    return event.name == "keras.ops.repeat" ? "shaped-repeat_interleave"
+           : isUnder(event.name, "keras")   ? "shaped-" + lastPartOf(event.name).str()
+                                            : "shaped-" + event.name;
   case Event::MaskedRead:
     return "masked-read";
   case Event::MaskedWrite:

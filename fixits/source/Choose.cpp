@@ -132,6 +132,9 @@ Fix fixFor(const Analysis &analysis, const Occurrence &event, Purpose purpose) {
                                  : Fix();
                     }});
   case Event::DataShaped:
+    // These rewrites are written in PyTorch's terms.
+    if (isUnder(event.name, "keras"))
+      return {};
     return firstOf(
         {[&] { return stateSize(analysis, event); }, [&] { return maskInPlace(analysis, event); }});
   case Event::MaskedRead:

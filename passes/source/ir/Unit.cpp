@@ -309,6 +309,16 @@ std::string Unit::certainPathOf(const Node &node) const {
                                                                                       : "";
 }
 
+void FrameworkUse::runKerasOn(Framework backend) {
+  if (!importsKeras || backend == Framework::None)
+    return;
+  others.insert(others.begin(), main);
+  std::erase(others, backend);
+  if (std::exchange(guessesTensorFlow, false))
+    std::erase(others, Framework::TensorFlow);
+  main = keras = backend;
+}
+
 bool Unit::imports(StringRef package) const {
   return llvm::any_of(imported, [&](StringRef path) { return isUnder(path, package); });
 }

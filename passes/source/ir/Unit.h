@@ -27,7 +27,14 @@ struct FrameworkUse {
   Framework keras = Framework::TensorFlow;
   /// Whether only a `forward`, in a class whose base is from another file, speaks for PyTorch.
   bool isAssumed = false;
+  /// The backend that the file chooses for Keras 3, as by `KERAS_BACKEND`.
+  Framework chosenKeras = Framework::None;
+  bool importsKeras = false;
+  /// Whether TensorFlow is here only because it is Keras' default.
+  bool guessesTensorFlow = false;
 
+  /// Makes that the main framework, if the file uses Keras 3.
+  void runKerasOn(Framework backend);
   bool has(Framework framework) const {
     return main == framework || llvm::is_contained(others, framework);
   }

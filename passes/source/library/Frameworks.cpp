@@ -94,6 +94,11 @@ const FrameworkFacts &tensorFlowFacts() {
   return facts;
 }
 
+const FrameworkFacts &kerasFacts() {
+  static const FrameworkFacts facts = factsNamed("keras");
+  return facts;
+}
+
 const FrameworkFacts &jaxStaticFacts() {
   static const FrameworkFacts facts = factsNamed("jax-static");
   return facts;

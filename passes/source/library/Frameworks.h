@@ -84,7 +84,9 @@ const Limit *limitOn(const FrameworkFacts &facts, llvm::StringRef path);
 
 const FrameworkFacts &jaxFacts();
 const FrameworkFacts &tensorFlowFacts();
-/// The generated halves of those two, which only traced code needs.
+/// What holds for `keras.ops` on each of its backends.
+const FrameworkFacts &kerasFacts();
+/// The generated halves of JAX's and TensorFlow's, which only traced code needs.
 const FrameworkFacts &jaxStaticFacts();
 const FrameworkFacts &tensorFlowXlaFacts();
 const FrameworkFacts &torchXlaFacts();

@@ -20,7 +20,8 @@ constexpr StringRef roleNames =
     "xla-update launch collective trace-example export capture graphed disable opaque higher-order "
     "under-dynamo under-export capturing tracing logger handle scheduler compile transform "
     "vectorise trace-operands "
-    "map-tree array-function array-library to-host to-device strategy keras-model keras-optimizer";
+    "map-tree array-function array-library to-host to-device strategy keras-model keras-optimizer "
+    "keras-function";
 
 struct Tables {
   llvm::StringMap<WordList> lists;
@@ -157,6 +158,13 @@ Role roleOf(StringRef path) {
 
 Framework frameworkOf(StringRef path) {
   const StringRef package = path.split('.').first;
+  if (among<"packages-for-each-framework">(package))
+    for (const StringRef part : llvm::split(path, '.')) {
+      if (among<"jax-classes">(part))
+        return Framework::Jax;
+      if (among<"tensorflow-classes">(part))
+        return Framework::TensorFlow;
+    }
   return among<"torch-packages">(package)        ? Framework::Torch
          : among<"jax-packages">(package)        ? Framework::Jax
          : among<"tensorflow-packages">(package) ? Framework::TensorFlow

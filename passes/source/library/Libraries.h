@@ -20,7 +20,7 @@ enum class Role : uint8_t {
   EndStep, XlaUpdate, Launch, Collective, TraceExample, Export, Capture, Graphed, Disable, Opaque,
   HigherOrder, UnderDynamo, UnderExport, Capturing, Tracing, Logger, Handle, Scheduler, Compile, Transform, Vectorise,
   TraceOperands, MapTree, ArrayFunction, ArrayLibrary, ToHost, ToDevice, Strategy, KerasModel,
-  KerasOptimizer
+  KerasOptimizer, KerasFunction
 };
 // clang-format on
 

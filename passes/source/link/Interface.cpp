@@ -6,7 +6,9 @@
 
 namespace tidy::source {
 
-void fields(Archive &a, FrameworkUse &u) { a(u.main, u.others, u.keras, u.isAssumed); }
+void fields(Archive &a, FrameworkUse &u) {
+  a(u.main, u.others, u.keras, u.isAssumed, u.chosenKeras, u.importsKeras, u.guessesTensorFlow);
+}
 void fields(Archive &a, Definition &d) { a(d.sort, d.name, d.owner, d.piece, d.least, d.most); }
 void fields(Archive &a, Interface &i) {
   a(i.path, i.index, i.language, i.hash, i.error, i.errorLine, i.use, i.holdsTests, i.pieces,

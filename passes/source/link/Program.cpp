@@ -95,6 +95,30 @@ Program::Program(std::string root, std::vector<std::shared_ptr<const Module>> al
   for (const std::shared_ptr<const Module> &module : modules)
     if (const StringRef stem = module->stem(); isPackage(stem) && !isPackage(parent_path(stem)))
       topPackages[filename(stem)].push_back(stem.str());
+  // Of several that a file runs on, the one that refuses most counts.
+  for (const Framework backend : {Framework::Jax, Framework::TensorFlow, Framework::Torch})
+    shareKerasBackend(backend);
+}
+
+/// A choice holds for the whole process: for the files that import the one that makes it, and for
+/// all that any of those import.
+void Program::shareKerasBackend(Framework backend) {
+  llvm::SetVector<const Module *> reached;
+  for (const std::shared_ptr<const Module> &module : modules)
+    if (module->interface.use.chosenKeras == backend)
+      reached.insert(module.get());
+  if (reached.empty())
+    return;
+  llvm::DenseMap<const Module *, std::vector<const Module *>> importers;
+  for (const std::shared_ptr<const Module> &module : modules)
+    for (const Module *imported : importsOf(*module))
+      importers[imported].push_back(module.get());
+  for (size_t next = 0; next < reached.size(); ++next)
+    reached.insert_range(importers.lookup(reached[next]));
+  for (size_t next = 0; next < reached.size(); ++next)
+    reached.insert_range(importsOf(*reached[next]));
+  for (const Module *module : reached)
+    kerasBackends.try_emplace(module, backend);
 }
 
 std::string Program::joined(StringRef folder, StringRef name) const {
@@ -314,6 +338,8 @@ Answer Program::describe(const Module &module) const {
         reached.push_back(other);
     }
   }
+  const Framework own = module.interface.use.chosenKeras;
+  about.use.runKerasOn(own == Framework::None ? kerasBackends.lookup(&module) : own);
   return about;
 }
 

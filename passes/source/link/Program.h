@@ -132,6 +132,7 @@ private:
   std::pair<std::string, StringRef> startOf(StringRef file, StringRef path) const;
   const llvm::SetVector<const Module *> &starredBy(const Module &start) const;
   const Module *starredWith(const Module &module, StringRef name) const;
+  void shareKerasBackend(Framework backend);
   Answer describe(const Module &module) const;
   std::string membersOf(StringRef stem) const;
   std::string joined(StringRef folder, StringRef name) const;
@@ -144,6 +145,7 @@ private:
   /// The packages that lie in no other, by name.
   llvm::StringMap<std::vector<std::string>> topPackages;
   llvm::StringMap<std::vector<std::pair<Spot, std::string>>> symbols;
+  llvm::DenseMap<const Module *, Framework> kerasBackends;
 
   mutable std::mutex starLock;
   mutable std::map<const Module *, llvm::SetVector<const Module *>> starred;

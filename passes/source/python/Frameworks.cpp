@@ -5,12 +5,15 @@
 #include "llvm/ADT/SmallSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Support/UnicodeCharRanges.h"
 
 namespace tidy::python {
 namespace {
 
 using namespace source;
+
+constexpr StringRef kerasVariable = "KERAS_BACKEND";
 
 /// Python reads names in the form NFKC, which makes plain letters of these.
 bool hasLetterVariant(StringRef name) {
@@ -34,13 +37,13 @@ public:
 
   void run() {
     for (const StringRef path : unit.imported)
-      present.insert(frameworkOf(path));
-    present.erase(Framework::None);
-    const bool importsKnown = !present.empty();
+      noteName(path);
+    const bool importsKnown = !present.empty() || hasSharedName;
     forEachWithin(unit.root(), [&](const Node &node) { visit(node); });
     if (otherImport && !importsKnown)
       return unit.gaps.push_back(*otherImport);
     choose();
+    chooseKerasBackend();
     if (unit.use.main != Framework::None)
       llvm::append_range(unit.gaps, unread);
   }
@@ -50,8 +53,20 @@ private:
     return {cause, unit.offsetOf(text.begin()), unit.offsetOf(text.end()), detail.str()};
   }
 
+  /// A tokenizer or a configuration of `transformers` serves the models of any framework.
+  void noteName(StringRef path) {
+    const Framework framework = frameworkOf(path);
+    if (framework == Framework::Torch && isUnder(path, "transformers") &&
+        !among<"transformers-torch-names">(lastPartOf(path)))
+      hasSharedName = true;
+    else if (framework != Framework::None)
+      present.insert(framework);
+  }
+
   void visit(const Node &node) {
-    if (node.is(Kind::Call))
+    if (node.is(Kind::String, Kind::Keyword) && node.word() == kerasVariable)
+      noteKerasVariable(node);
+    else if (node.is(Kind::Call))
       visitCall(node);
     else if (node.is(Kind::Function))
       noteSpelling(node.word());
@@ -69,7 +84,9 @@ private:
   /// A name that nothing binds comes from `import *`, and stands for itself.
   void visitName(const Node &name) {
     const Variable *variable = unit.variableOf(name);
-    const StringRef base = variable ? variable->imported : name.word();
+    StringRef base = variable ? variable->imported : name.word();
+    if (variable && among<"packages-for-each-framework">(base) && name.up().is(Kind::Attribute))
+      noteName(base = unit.strings.save(base + "." + name.up().word()));
     const Framework framework = base.empty() ? Framework::None : frameworkOf(base);
     if (framework == Framework::None)
       return;
@@ -81,6 +98,45 @@ private:
     hasTorchModel |= isUnder(base, "torch.nn") || isUnder(base, "torch.optim") ||
                      isUnder(base, "torch_xla") || base == "torch.compile" ||
                      isOneOf(member, {"nn", "optim", "compile"});
+  }
+
+  /// As in `environ[NAME] = value`, `environ.setdefault(NAME, value)` and `environ.update(...)`.
+  void noteKerasVariable(const Node &name) {
+    const Node &user = name.up();
+    if (name.is(Kind::Keyword))
+      noteKerasBackend(user.calleeName() == "update" ? name[0] : absent());
+    else if (user.is(Kind::Subscript) && isTarget(user) && user[0].lastName() == "environ")
+      noteKerasBackend(user.up()[1]);
+    else if (user.calleeName() == "setdefault")
+      noteKerasBackend(user[2]);
+    else if (user.is(Kind::Pair) && user.up().up().calleeName() == "update")
+      noteKerasBackend(user[1]);
+  }
+
+  void noteKerasBackend(const Node &value) {
+    const Variable *variable = value.is(Kind::Name) ? unit.variableOf(value) : nullptr;
+    const bool isAssigned = variable && variable->first && variable->first->up().is(Kind::Assign);
+    const Node &given = isAssigned ? variable->first->up()[1] : value;
+    // The default of `environ.get(NAME, "jax")`.
+    const Node &text = isOneOf(given.calleeName(), {"get", "getenv"}) ? given[2] : given;
+    if (text.is(Kind::String) && text.count == 0)
+      kerasBackend = text.word();
+  }
+
+  void chooseKerasBackend() {
+    // A notebook's `%env KERAS_BACKEND=jax`.
+    static const llvm::Regex magic("^%(set_)?env +KERAS_BACKEND[ =]+([a-z]+)",
+                                   llvm::Regex::Newline);
+    const StringRef text = unit.source->text();
+    if (SmallVector<StringRef> parts;
+        kerasBackend.empty() && text.contains(kerasVariable) && magic.match(text, &parts))
+      kerasBackend = parts.back();
+    FrameworkUse &use = unit.use;
+    use.importsKeras = unit.imports("keras") || unit.imports("tensorflow.keras");
+    use.guessesTensorFlow = use.has(Framework::TensorFlow) && use.importsKeras &&
+                            !unit.imports("tensorflow") && !unit.imports("tf_keras");
+    use.chosenKeras = frameworkOf(kerasBackend);
+    use.runKerasOn(use.chosenKeras);
   }
 
   void visitClass(const Node &definition) {
@@ -120,6 +176,8 @@ private:
   void visitCall(const Node &call) {
     const StringRef name = call.calleeName();
     noteSpelling(name);
+    if (name == "set_backend" && isUnder(unit.pathOf(call[0]), "keras"))
+      noteKerasBackend(call.argument(0, "backend"));
     hasTorchModel |= name == "backward" && call.count == 1;
     if (isOneOf(name, {"exec", "eval"}) && call[0].is(Kind::Name) && call[0].link == 0 &&
         ((name == "exec" && unit.around(call).name() == "forward") ||
@@ -143,7 +201,7 @@ private:
     add(importsTorch, Framework::Torch);
     add(hasTensorFlow, Framework::TensorFlow);
     add(present.contains(Framework::Jax), Framework::Jax);
-    add(present.contains(Framework::Torch), Framework::Torch);
+    add(present.contains(Framework::Torch) || (hasSharedName && all.empty()), Framework::Torch);
     unit.use.isAssumed = all.empty() && mayHaveModel;
     add(unit.use.isAssumed, Framework::Torch);
     if (all.empty())
@@ -158,6 +216,8 @@ private:
   bool hasTorchModel = false;
   bool mayHaveModel = false;
   bool usesJax = false;
+  bool hasSharedName = false;
+  StringRef kerasBackend;
   std::optional<Gap> otherImport;
   std::vector<Gap> unread;
   llvm::StringSet<> spellings;

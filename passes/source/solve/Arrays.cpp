@@ -1,4 +1,4 @@
-// The functions and methods of JAX and TensorFlow, and the objects of Keras.
+// The functions and methods of JAX, TensorFlow and Keras.
 #include "passes/source/library/Frameworks.h"
 #include "passes/source/solve/Solver.h"
 
@@ -48,12 +48,47 @@ std::optional<Value> Solver::callJaxMethod(const Call &call) {
   return rule != jaxFacts().dataShapes.end() ? std::optional(result) : std::nullopt;
 }
 
+Value Solver::callKerasFunction(const Call &call) {
+  const StringRef name = call.name;
+  if (among<"array-metadata">(name) || llvm::isUpper(name.front()))
+    return Value::unknown();
+  activity.showsFramework = true;
+  const bool isOnDevice = call.value(0).holdsDeviceTensor();
+  auto readFirst = [&](auto how) {
+    return read(how, *call.node, {"", &call.operand(0), Value::tensor(Place::Device)}, name);
+  };
+  if (name == "convert_to_numpy")
+    return {.type = Type::Array,
+            .place = Place::Host,
+            .number = isOnDevice ? readFirst(Event::Copy) : Origin()};
+  // On JAX, Keras' control flow is that of `lax`. On PyTorch, it is Python's.
+  if (const StringRef own = strings.save("jax.lax." + name);
+      framework == Framework::Jax && roleOf(own) == Role::TraceOperands)
+    return callTracer(Role::TraceOperands, own, call).value_or(Value::unknown());
+  if (isTorch() && isOneOf(name, {"cond", "switch"}) && isOnDevice)
+    readFirst(Event::Read);
+  if (llvm::any_of(call.arguments,
+                   [](const Argument &each) { return each.value.is(Type::Function); }))
+    return callUnknown(call);
+  Value result = resultOf(call, name);
+  // Keras moves each operand to its device.
+  if (result.place != Place::Device)
+    result = Value::tensor(Place::Device, result.element);
+  const auto &dataShapes = kerasFacts().dataShapes;
+  if (const auto rule = dataShapes.find(("keras.ops." + name).str()); rule != dataShapes.end())
+    noteDataShape(call, rule->second, rule->first(), result);
+  return among<"splits">(name) ? store.listOf(result) : result;
+}
+
 std::optional<Value> Solver::callArrayLibrary(Role role, StringRef path, const Call &call) {
   if (role < Role::ArrayFunction)
     return std::nullopt;
   const bool isJax = frameworkOf(path) == Framework::Jax;
-  if (framework != (isJax ? Framework::Jax : Framework::TensorFlow))
+  const bool isKeras = role == Role::KerasFunction || isUnder(path, "keras");
+  if (framework != (isKeras ? use.keras : isJax ? Framework::Jax : Framework::TensorFlow))
     return Value{Type::Array, Place::Host};
+  if (role == Role::KerasFunction)
+    return callKerasFunction(call);
   // TensorFlow works out a function of constants while it traces.
   const bool isFolded =
       !call.arguments.empty() && !path.contains("random") && call.name != "print" &&

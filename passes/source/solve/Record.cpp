@@ -84,7 +84,7 @@ Summary summarise(const Program &program, const SolverOptions &options, Task tas
   const Interface &interface = module.interface;
   FrameworkUse use = record.ask(aboutOf(interface)).use;
   if (use.main == Framework::None)
-    use.main = task.framework;
+    use.main = use.keras = task.framework;
   if (use.main == Framework::None) {
     Summary summary = record.finish();
     summary.pieces.emplace_back(Spot{module.id}, interface.pieces.front().first);

@@ -522,6 +522,7 @@ private:
   std::optional<Value> callArrayLibrary(Role role, StringRef path, const Call &call);
   /// By the tables of JAX, for a function or for `jax.Array.NAME`.
   void noteStaticArguments(const Call &call, StringRef path, Value &result);
+  Value callKerasFunction(const Call &call);
   std::optional<Value> callJaxMethod(const Call &call);
   std::optional<Value> callTensorFlowMethod(const Call &call);
   void noteKerasObject(const Node &call, StringRef name);
