@@ -3,7 +3,8 @@
   description: Find what stops models and training code on an AI accelerator
   entry: tensor-tidy check --force-exclude
   language: python
-  files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$'
+  # A file with no extension may be a Python script. The program passes over those that are not.
+  files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$|(^|/)[^./]+$'
   # The program uses every core by itself.
   require_serial: true
 
@@ -12,5 +13,5 @@
   description: The same, with the safe fixes applied to sources. For a model it prints the command
   entry: tensor-tidy check --force-exclude --fix
   language: python
-  files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$'
+  files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$|(^|/)[^./]+$'
   require_serial: true

@@ -23,6 +23,7 @@ add_library(TidyDriver STATIC
   BaselineSetup.cpp
   Console.cpp
   Git.cpp
+  IdleSettings.cpp
   Includes.cpp
   Inputs.cpp
   KnownFindings.cpp

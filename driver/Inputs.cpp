@@ -73,6 +73,12 @@ private:
 
 bool isCxx(llvm::StringRef path) { return isCxxSource(path) || isCxxHeader(path); }
 
+/// A hook gets each file with no extension, since it may be a script.
+bool isOtherFile(const std::string &path) {
+  return llvm::sys::fs::is_regular_file(path) && !hasModelExtension(path) && !isCompiled(path) &&
+         !python::isPython(path) && !llvm::expectedToOptional(openModel(path));
+}
+
 class InputFinder {
 public:
   explicit InputFinder(const Options &options) : options(options), configurations(options) {}
@@ -92,6 +98,8 @@ public:
       return addFolder(name);
     if (options.forcesExclude && isCxx(name))
       return addIfItUsesTorch(name);
+    if (options.forcesExclude && isOtherFile(name))
+      return llvm::Error::success();
     if (python::isPython(name) && isLfsPointer(name))
       addFound(name, /*usesTorch=*/false);
     else if (python::isPython(name))
@@ -102,8 +110,13 @@ public:
   }
 
   llvm::Expected<std::vector<Input>> finish() {
+    llvm::StringSet<> models;
+    for (const Input &input : inputs)
+      if (input.kind == Input::Model)
+        models.insert(absolutePath(input.path));
     llvm::erase_if(inputs, [&](const Input &input) {
-      return input.kind == Input::Skipped && isCheckedAnyway(input.path);
+      return input.kind == Input::Skipped &&
+             (models.contains(absolutePath(input.path)) || isCheckedAnyway(input.path));
     });
     llvm::StringSet<> seen;
     llvm::erase_if(inputs, [&](const Input &input) { return !seen.insert(input.path).second; });
@@ -123,10 +136,14 @@ private:
     });
   }
 
-  llvm::Expected<FolderContents> list(llvm::StringRef folder) {
-    return searchFolder(folder, [&](llvm::StringRef path, bool isFolder) {
-      return configurations.excludes(path, isFolder);
-    });
+  llvm::Expected<FolderContents> list(llvm::StringRef folder,
+                                      IgnoredFiles wanted = IgnoredFiles::None) {
+    return searchFolder(
+        folder,
+        [&](llvm::StringRef path, bool isFolder) {
+          return configurations.excludes(path, isFolder);
+        },
+        wanted);
   }
 
   void addFound(const std::string &file, bool usesTorch) {
@@ -153,7 +170,10 @@ private:
   }
 
   llvm::Error addFolder(llvm::StringRef folder) {
-    llvm::Expected<FolderContents> found = list(folder);
+    // Whoever names a folder of exports means its models. Elsewhere, ignored ones are checkpoints.
+    const bool isNamed = !options.forcesExclude && folder.rtrim('/') != ".";
+    llvm::Expected<FolderContents> found =
+        list(folder, isNamed ? IgnoredFiles::ModelsOfSubfolder : IgnoredFiles::None);
     if (!found)
       return found.takeError();
     const llvm::StringSet<> users = Includes(found->files).usersOfTorch();
@@ -161,6 +181,11 @@ private:
       addFound(file, users.contains(file));
     for (const auto &[path, reason, isFailure] : found->omissions)
       inputs.push_back({path, isFailure ? Input::Unreadable : Input::Skipped, {}, reason});
+    for (const std::string &model : found->ignored)
+      inputs.push_back({model,
+                        Input::Skipped,
+                        {},
+                        "git ignores it; name it to check it, or add it to `exclude`"});
     return llvm::Error::success();
   }
 
@@ -208,6 +233,18 @@ llvm::Expected<std::vector<Input>> findInputs(const Options &options) {
     if (llvm::Error error = finder.addGiven(name))
       return error;
   return finder.finish();
+}
+
+std::vector<std::string> ignoredInputs(const Options &options) {
+  Configurations configurations(options);
+  auto isExcluded = [&](llvm::StringRef path, bool isFolder) {
+    return configurations.excludes(path, isFolder);
+  };
+  std::vector<std::string> ignored;
+  for (const std::string &folder : options.givenPaths())
+    if (auto found = llvm::expectedToOptional(searchFolder(folder, isExcluded, IgnoredFiles::All)))
+      llvm::append_range(ignored, found->ignored);
+  return ignored;
 }
 
 bool Options::walks(llvm::StringRef path) const {

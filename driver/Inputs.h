@@ -42,4 +42,7 @@ std::vector<std::string> sourcesIn(llvm::StringRef folder, const Options &option
 
 llvm::Expected<std::vector<Input>> findInputs(const Options &options);
 
+/// The files in the given folders that would be checked if git did not ignore them.
+std::vector<std::string> ignoredInputs(const Options &options);
+
 } // namespace tidy

@@ -34,6 +34,9 @@ public:
   void offerSuppressions(llvm::MutableArrayRef<Finding> findings) const {
     project.offerSuppressions(findings);
   }
+  void dropFittingPatterns(std::vector<std::string> &patterns) const {
+    project.dropFittingPatterns(patterns);
+  }
   /// Takes in a file that a fix creates, and that the overlay has.
   void add(const std::string &path) { surroundings.files.push_back(path); }
   void save() { project.save(); }

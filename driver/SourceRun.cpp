@@ -160,6 +160,12 @@ std::vector<std::string> SourceRun::roots() const {
   return lines;
 }
 
+std::vector<std::string> SourceRun::unfitting(std::vector<std::string> patterns) const {
+  for (const ProjectRun &project : projects)
+    project.dropFittingPatterns(patterns);
+  return patterns;
+}
+
 std::set<std::string> SourceRun::remarks() const {
   std::set<std::string> remarks;
   for (const CheckedFile &unit : checked)

@@ -35,6 +35,8 @@ public:
   std::set<std::string> remarks() const;
   /// With `--show-roots`: a line for each, in order.
   std::vector<std::string> roots() const;
+  /// Those of these patterns for roots that fit no function of any project.
+  std::vector<std::string> unfitting(std::vector<std::string> patterns) const;
   /// Why fixes were not applied.
   std::vector<std::string> errors;
 

@@ -1,5 +1,6 @@
 #include "driver/Walk.h"
 
+#include "driver/Includes.h"
 #include "driver/Repository.h"
 #include "driver/graph/Formats.h"
 #include "driver/source/SourceJob.h"
@@ -29,6 +30,8 @@ enum class Share : uint8_t { All, Tracked, None };
 struct Reach {
   Share models = Share::All;
   Share code = Share::All;
+  /// Whether the folder is searched only for the list of what is ignored.
+  bool isIgnored = false;
 
   void limitTo(Share share) {
     models = std::max(models, share);
@@ -84,8 +87,8 @@ bool mayHoldInput(const std::string &folder, std::set<fs::UniqueID> &seen) {
 
 class FolderWalk {
 public:
-  FolderWalk(llvm::StringRef folder, ExclusionTest isExcluded)
-      : isExcluded(isExcluded), project(realPath(folder)) {
+  FolderWalk(llvm::StringRef folder, ExclusionTest isExcluded, IgnoredFiles wanted)
+      : isExcluded(isExcluded), wanted(wanted), project(realPath(folder)) {
     const std::string start = absolutePath(folder);
     llvm::StringRef top = start;
     while (!top.empty() && !Repository::startsAt(top.str()))
@@ -96,6 +99,7 @@ public:
     if (top == start)
       return;
     WorkTree &tree = trees.emplace_back(Repository(top.str(), start));
+    isSubfolder = true;
     tree.isAllIgnored = tree.git.ignoresFolder();
     for (size_t end = top.size(); end < start.size() && !tree.isAllIgnored;
          end = start.find('/', end + 1))
@@ -108,6 +112,7 @@ public:
     if (!trees.empty())
       leaveWorkTree();
     llvm::sort(found.files);
+    llvm::sort(found.ignored);
     std::ranges::sort(found.omissions, {}, &Omission::path);
     return std::move(found);
   }
@@ -136,7 +141,7 @@ private:
     ignoreFiles.pop_back();
     if (isRepository)
       leaveWorkTree();
-    if (failure)
+    if (failure && !reach.isIgnored)
       omit(folder, "cannot list the folder: " + failure.message(), /*isFailure=*/true);
     return llvm::Error::success();
   }
@@ -156,6 +161,9 @@ private:
       narrowFor(file, reach);
     if (name.starts_with("."))
       reach.limitTo(Share::Tracked);
+    if (reach.isIgnored)
+      return listIgnored(file, isFolder, isLink, reach);
+    const Reach unlessIgnored = reach;
     const bool isPlainModel = isModel && reach.models == Share::All;
     if (isIgnored(whole, isFolder, isLink))
       reach.limitTo(Share::Tracked);
@@ -167,7 +175,7 @@ private:
     else if (share == Share::Tracked && isPlainModel)
       isOwn.reset();
     if (isOwn == false)
-      return llvm::Error::success();
+      return listIgnored(file, isFolder, isLink, unlessIgnored);
     llvm::Expected<bool> isLeftOut = isExcluded(file, isFolder);
     if (!isLeftOut || *isLeftOut)
       return isLeftOut.takeError();
@@ -183,6 +191,26 @@ private:
       return walk(file, reach);
     else if (std::set<fs::UniqueID> seen; mayHoldInput(file, seen))
       omit(file, "it is a link to a folder; name it to check it, or add it to `exclude`");
+    return llvm::Error::success();
+  }
+
+  /// `reach` is what would hold if nothing were ignored.
+  llvm::Error listIgnored(const std::string &file, bool isFolder, bool isLink, Reach reach) {
+    const bool isCode = !isFolder && !hasModelExtension(file);
+    const bool isWanted =
+        wanted == IgnoredFiles::All ||
+        (wanted != IgnoredFiles::None && isSubfolder && trees.size() == 1 && !isCode);
+    if (!isWanted || (isCode ? reach.code : reach.models) != Share::All ||
+        (isFolder && (isLink || Repository::startsAt(file))))
+      return llvm::Error::success();
+    // Settings that cannot be read are no concern in a folder that is not checked.
+    if (llvm::expectedToOptional(isExcluded(file, isFolder)).value_or(false))
+      return llvm::Error::success();
+    reach.isIgnored = true;
+    if (isFolder)
+      return walk(file, reach);
+    if (isCompiled(file) ? Includes(file).usersOfTorch().contains(file) : mayBeChecked(file))
+      found.ignored.push_back(path::remove_leading_dotslash(file).str());
     return llvm::Error::success();
   }
 
@@ -241,6 +269,8 @@ private:
   }
 
   ExclusionTest isExcluded;
+  IgnoredFiles wanted;
+  bool isSubfolder = false;
   /// The real path of the repository, or else of the folder that is searched.
   std::string project;
   /// For where git does not decide. Each overrides those before it.
@@ -252,8 +282,9 @@ private:
 
 } // namespace
 
-llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTest isExcluded) {
-  return FolderWalk(folder, isExcluded).run(folder.str());
+llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTest isExcluded,
+                                            IgnoredFiles wanted) {
+  return FolderWalk(folder, isExcluded, wanted).run(folder.str());
 }
 
 } // namespace tidy

@@ -23,9 +23,20 @@ struct FolderContents {
   /// The models and source files, sorted.
   std::vector<std::string> files;
   std::vector<Omission> omissions;
+  /// Those that would be checked if git did not ignore them, as far as they were asked for. Sorted.
+  std::vector<std::string> ignored;
+};
+
+/// Which ignored files to list. That takes a search of the ignored folders, which may be huge.
+enum class IgnoredFiles : uint8_t {
+  None,
+  /// The models, if the folder lies below the top of its repository.
+  ModelsOfSubfolder,
+  All
 };
 
 /// docs/settings.md says what is left out without a word.
-llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTest isExcluded);
+llvm::Expected<FolderContents> searchFolder(llvm::StringRef folder, ExclusionTest isExcluded,
+                                            IgnoredFiles wanted = IgnoredFiles::None);
 
 } // namespace tidy

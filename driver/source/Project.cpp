@@ -351,6 +351,30 @@ std::vector<RootPlace> Project::rootsIn(const std::string &path) const {
   return places;
 }
 
+void Project::dropFittingPatterns(std::vector<std::string> &patterns) const {
+  // The cache spares most files a parse, so those that will do unless there is a typo come first.
+  std::vector<std::shared_ptr<const Module>> modules = program->modules;
+  std::ranges::stable_partition(modules, [&](const auto &module) {
+    const auto own = facts.modules.find(module->id);
+    return own != facts.modules.end() &&
+           llvm::any_of(own->second.roots, [](const source::Root &each) {
+             return each.what == source::namedInSettings;
+           });
+  });
+  inParallel(1, source::stackBytes, [&](size_t) {
+    for (const std::shared_ptr<const Module> &module : modules) {
+      if (patterns.empty() || !module->interface.error.empty())
+        continue;
+      const std::string name = program->ask(aboutOf(module->interface)).text;
+      for (const source::Scope &scope : module->unit().scopes)
+        if (scope.isFunction() && !scope.node->isLambda())
+          std::erase_if(patterns, [&](const std::string &pattern) {
+            return source::namesFunction(pattern, name, scope);
+          });
+    }
+  });
+}
+
 void Project::save() {
   // Doing a little again next time is quicker than writing it all now.
   constexpr size_t filesForEachNews = 25;

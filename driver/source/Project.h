@@ -51,6 +51,8 @@ public:
   void hideKnownFindings(FileReport &report, const Baseline &baseline,
                          const Configuration &configuration, std::vector<std::string> wanted);
   std::vector<RootPlace> rootsIn(const std::string &path) const;
+  /// Takes out the patterns of `roots` that fit a function.
+  void dropFittingPatterns(std::vector<std::string> &patterns) const;
   /// The hash of the bytes that were set.
   uint64_t hashOf(const std::string &path) const { return files.at(path).hash; }
   /// As `solve` left it.

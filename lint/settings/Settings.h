@@ -49,6 +49,8 @@ struct SettingsFile {
   std::vector<std::pair<PathPatterns, Settings>> overrides;
   PathPatterns excluded;
   std::vector<Suppression> suppressions;
+  /// Where each pattern of `roots` stands.
+  std::map<std::string, Location> rootPlaces;
   std::string baseline;
   PriceList prices;
 

@@ -56,12 +56,25 @@ bool hasWindowsSeparator(llvm::StringRef pattern) {
   return false;
 }
 
+void rejectMisplacedTables(const toml::table &root) {
+  for (const char *name : {"tool.tensor-tidy", "tool.tensor_tidy", "tensor-tidy", "tensor_tidy"})
+    if (const toml::node *table = root.at_path(name).as_table())
+      reject(*table, fmt::format("this file has no `[{0}]`; remove that line, and `{0}.` from the "
+                                 "names of other tables",
+                                 name));
+  for (const char *name : {"override", "suppress"})
+    if (const toml::node *table = root[name].as_table())
+      reject(*table,
+             fmt::format("write `[[{}]]`, with two brackets, since there can be several", name));
+}
+
 class SettingsReader {
 public:
   explicit SettingsReader(llvm::StringRef path)
       : path(path), folder(llvm::sys::path::parent_path(absolutePath(path))) {}
 
   SettingsFile read(const toml::table &root) const {
+    rejectMisplacedTables(root);
     const Fields file(root, settingKeys({"format", "exclude", "baseline", "override", "suppress",
                                          "prices", "roots", "not-roots"}));
     SettingsFile result{absolutePath(path), readSettings(file)};
@@ -71,6 +84,8 @@ public:
         if (pattern.empty() || pattern.find_first_of("?[]()/| ^") != std::string::npos)
           reject(file[key], "expected the name of a function, such as `Agent.act`, in which only "
                             "`*` is a wildcard");
+    for (auto [pattern, node] : llvm::zip(result.base.roots, file.optionalArray("roots")))
+      result.rootPlaces[pattern] = {result.path, node.source().begin.line, 1};
     if (file.has("exclude"))
       result.excluded = readPatterns(file["exclude"]);
     if (file.has("baseline"))

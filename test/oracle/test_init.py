@@ -17,12 +17,38 @@ class Net(torch.nn.Module):
 """
 JAX = "import jax.numpy as jnp  # unlike torch\nx = jnp.ones(2)\n"
 MODEL = '<ir_version: 10, opset_import: ["": 18]> g (float[2] x) => (float[2] y) { y = Neg(x) }'
+KERAS = "import os\nos.environ['KERAS_BACKEND'] = '{}'\nimport keras\n"
 PROJECTS = {
     "JAX": (
         {"a.py": JAX, "b.py": "import flax", "notes.py": "# ported from torch"},
         ["2 Python files that use JAX"],
     ),
     "TensorFlow": ({"a.py": "import tensorflow as tf"}, ["1 Python file that uses TensorFlow"]),
+    "Keras": (
+        {"a.py": "import keras"}
+        | {f"on_{name}.py": KERAS.format(name) for name in ("jax", "tensorflow", "torch")},
+        [f"1 Python file that uses {name}" for name in ("JAX", "Keras", "PyTorch", "TensorFlow")],
+    ),
+    "Transformers on JAX": (
+        {
+            "a.py": "from transformers import FlaxBertModel",
+            "b.py": "import jax\nfrom transformers import FlaxBertModel, AutoTokenizer",
+            "c.py": "import transformers\ntransformers.FlaxAutoModel.from_pretrained('m')",
+        },
+        ["3 Python files that use JAX"],
+    ),
+    "Transformers on the others": (
+        {
+            "a.py": "from transformers import TFBertModel, BertConfig",
+            "b.py": "from transformers import AutoTokenizer, is_flax_available",
+            "c.py": "from transformers import FlaxBertModel, BertForMaskedLM",
+        },
+        [
+            "1 Python file that uses PyTorch",
+            "1 Python file that uses PyTorch and JAX",
+            "1 Python file that uses TensorFlow",
+        ],
+    ),
     "mixed": (
         {"a.py": TORCH, "b.py": TORCH + JAX, "m.onnxtxt": MODEL},
         [
@@ -59,7 +85,7 @@ PROJECTS = {
 
 def init(folder, files, *options):
     for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     result = tidy("init", *options, cwd=folder)
     assert result.code == 0, result.output
@@ -119,3 +145,39 @@ def test_the_hook_is_the_published_one(tmp_path):
 def test_the_entry_to_add_lines_up_with_the_others(tmp_path, indent):
     config = f"# tensor-tidy is to come\nrepos:\n{indent}- repo: meta\n{indent}  hooks: []\n"
     assert f"\n{indent}- repo: local\n" in init(tmp_path, {".pre-commit-config.yaml": config})
+
+
+def test_the_hook_checks_scripts_and_passes_over_other_files(tmp_path):
+    others = {"Makefile": "all:\n", "bin/run": "#!/bin/sh\n", "EMPTY": "", "v1.0/NOTES": "torch"}
+    script = {"bin/train": "#!/usr/bin/env python3\n" + TORCH}
+    init(tmp_path, others | script)
+    for pattern in re.findall(r"files: '(.*)'", HOOKS.read_text()):
+        assert all(re.search(pattern, name) for name in others | script)
+        assert not re.search(pattern, "docs/a.md")
+    assert tidy("check", "--force-exclude", *others, cwd=tmp_path).code == 0
+    result = tidy("check", "--force-exclude", "--format=json", *others, *script, cwd=tmp_path)
+    assert result.code == 1
+    assert [file["path"] for file in result.json()["files"]] == ["bin/train"]
+    assert tidy("check", "Makefile", cwd=tmp_path).code == 2
+
+
+def test_the_settings_above_are_not_hidden_in_silence(tmp_path):
+    files = {"tensor-tidy.toml": 'exclude = ["old/"]', "a/old/net.py": TORCH}
+    account = init(tmp_path, files, "a", "--target=h100")
+    assert account.startswith("Found no model")
+    assert "Kept tensor-tidy.toml, which applies here too" in account
+    assert "[[override]]" in account
+    assert "Kept ../tensor-tidy.toml" in init(tmp_path / "a", {})
+    assert not (tmp_path / "a/tensor-tidy.toml").exists()
+
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path / "a", check=True)
+    assert "it replaces ../tensor-tidy.toml" in init(tmp_path / "a", {})
+    assert (tmp_path / "a/tensor-tidy.toml").exists()
+
+
+@pytest.mark.parametrize("folder", ["vendor", "src/app/external", "[a] *?/extern", "!a/vendor"])
+def test_only_the_folder_that_was_found_is_excluded(tmp_path, folder):
+    assert f"It excludes `{folder}/`" in init(tmp_path, {f"p/{folder}/net.py": TORCH}, "p")
+    init(tmp_path, {f"p/ours/{folder}/net.py": TORCH}, "p")
+    report = tidy("check", "--format=json", cwd=tmp_path / "p").json()
+    assert [file["path"] for file in report["files"]] == [f"ours/{folder}/net.py"]

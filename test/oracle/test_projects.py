@@ -737,6 +737,26 @@ def test_settings_add_a_root(tmp_path, language, pattern):
     assert [place.partition(":")[2] for place in roots(tree)] == ["2"]
 
 
+def test_a_root_that_fits_no_function_leaves_the_verdict_open(tmp_path):
+    files = {
+        "net.py": "import torch\nclass Net(torch.nn.Module):\n def forward(self, x): return x",
+        "agent.py": "class Agent:\n def act(self, x): return x",
+        "tensor-tidy.toml": 'roots = [\n"Agent.act",\n"net.*"]',
+    }
+    tree = Tree(tmp_path, files)
+    assert tree.found() == []
+    tree.write("tensor-tidy.toml", files["tensor-tidy.toml"].replace("act", "atc"))
+    for _ in ("cold", "warm"):
+        assert tree.found() == [("tensor-tidy.toml", 2, "unchecked-code", "note")]
+    for options in ([], ["--ignore=unchecked-code"]):
+        assert tree.report(*options)["verdicts"] == {"generic-static": "unknown"}
+    for form in ("text", "concise", "sarif", "github", "html"):
+        result = tree.run(f"--format={form}")
+        assert result.code == 0
+        assert "Agent.atc" in result.stdout
+    assert tree.found("net.py") == []
+
+
 @pytest.mark.parametrize(
     ("files", "pattern"),
     [

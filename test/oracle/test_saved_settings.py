@@ -101,3 +101,45 @@ def test_an_input_may_be_named_like_a_setting(project):
     settings = FILES["tensor-tidy.toml"].replace("[dims]\nn = 4", '[input-shapes]\ntargets = ["4"]')
     (project / "tensor-tidy.toml").write_text(settings)
     assert "no-known-blocker" in tidy("check", cwd=project).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ('[override]\npaths = ["a"]', "write `[[override]]`"),
+        ('[suppress]\nnodes = ["a"]', "write `[[suppress]]`"),
+        ('[tool.tensor-tidy]\ntargets = ["h100"]', "this file has no `[tool.tensor-tidy]`"),
+    ],
+)
+def test_a_table_with_the_wrong_header(project, text, advice):
+    (project / "tensor-tidy.toml").write_text(f"format = 1\n{text}\n")
+    assert f"tensor-tidy.toml:2: {advice}" in refusal(project)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "pyproject.toml",
+        ".tensor-tidy.toml",
+        "tensor_tidy.toml",
+        "tensor-tidy.toml.txt",
+        "Tensor-Tidy.TOML",
+    ],
+)
+def test_misplaced_settings_are_named(tmp_path, name):
+    for folder in (".git", "models"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "models/m.onnxtxt").write_text(MODEL)
+    (tmp_path / name).write_text('[project]\r\n[tool.tensor-tidy]\r\ntargets = ["h100"]\r\n')
+    assert tidy("check", cwd=tmp_path).stderr.count(f"{name} is not read") == 1
+    for command in ("check", "shapes", "advise"):
+        result = tidy(command, "m.onnxtxt", cwd=tmp_path / "models")
+        assert f"../{name} is not read" in result.stderr
+    (tmp_path / "tensor-tidy.toml").touch()
+    assert "is not read" not in tidy("check", cwd=tmp_path).stderr
+
+
+def test_a_project_that_only_depends_on_the_tool_gets_no_note(tmp_path):
+    (tmp_path / "m.onnxtxt").write_text(MODEL)
+    (tmp_path / "pyproject.toml").write_text('dev = ["tensor-tidy"]\n# [tool.tensor-tidy]\n')
+    assert "is not read" not in tidy("check", cwd=tmp_path).stderr

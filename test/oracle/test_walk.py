@@ -351,3 +351,45 @@ def test_a_link_is_named_only_if_it_may_hold_something_to_check(tmp_path, hidden
     add_files(images, [hidden])
     report = tidy("check", "--format=json", cwd=project).json()
     assert [entry["path"] for entry in report["skipped"]] == ["data"]
+
+
+@pytest.fixture
+def exports(tmp_path):
+    git("init", "-q", cwd=tmp_path)
+    (tmp_path / ".gitignore").write_text("*.onnxtxt\nruns/\n")
+    add_files(tmp_path, ["out/export.py", "out/m.onnxtxt", "out/v1/m.onnxtxt"])
+    add_files(tmp_path, ["out/runs/m.onnxtxt", "out/runs/copy.py", "out/.cache/m.onnxtxt"])
+    add_files(tmp_path, ["out/runs/site-packages/m.onnxtxt"])
+    return tmp_path
+
+
+def skipped(folder, *arguments):
+    report = tidy("check", "--format=json", *arguments, cwd=folder).json()
+    paths = [each["path"] for each in report.get("skipped", [])]
+    assert report["verdicts"] == {"generic-static": "unknown" if paths else "no-known-blocker"}
+    return paths
+
+
+def test_ignored_models_are_named_in_a_folder_that_is(exports):
+    models = ["out/m.onnxtxt", "out/runs/m.onnxtxt", "out/v1/m.onnxtxt"]
+    assert skipped(exports, "out") == skipped(exports, ".", "out") == models
+    assert skipped(exports, "out", "out/m.onnxtxt", "out/runs") == models[2:]
+    (exports / "tensor-tidy.toml").write_text('exclude = ["runs/", "/out/m.*"]')
+    assert skipped(exports, "out") == models[2:]
+
+
+def test_ignored_models_are_quiet_in_a_search_of_everything(exports):
+    git("add", ".", cwd=exports)
+    git("commit", "-m", "all", cwd=exports)
+    for arguments in ([], ["."], [exports], ["--since=HEAD"], ["--force-exclude", "out"]):
+        assert skipped(exports, *arguments) == []
+    assert skipped(exports / "out") == []
+
+
+@pytest.mark.parametrize("paths", [[], ["out"]])
+def test_ignored_files_are_given_as_the_reason_that_there_is_nothing(exports, paths):
+    (exports / "out/export.py").unlink()
+    result = tidy("check", *paths, cwd=exports)
+    assert result.code == 2
+    assert "but what git ignores: `out/m.onnxtxt`, `out/runs/copy.py`" in result.stderr
+    assert "Git ignores `out/m.onnxtxt`, " in tidy("init", cwd=exports).stdout

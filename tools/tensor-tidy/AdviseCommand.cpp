@@ -1,3 +1,4 @@
+#include "driver/IdleSettings.h"
 #include "driver/Inputs.h"
 #include "driver/Outputs.h"
 #include "driver/graph/AdviseRequest.h"
@@ -147,7 +148,9 @@ llvm::Expected<ExitCode> runAdvise(Options &options) {
       return error;
   if (options.targets.empty())
     options.targets = everyChip(hasGraph);
-  auto found = configurationFor(hasModel ? llvm::StringRef(file.path) : settingsFileName, options);
+  const llvm::StringRef subject = hasModel ? llvm::StringRef(file.path) : settingsFileName;
+  noteMisplacedSettings(subject, options);
+  auto found = configurationFor(subject, options);
   if (!found)
     return found.takeError();
   const Configuration &configuration = **found;

@@ -1,5 +1,6 @@
 #include "driver/BaselineSetup.h"
 #include "driver/Console.h"
+#include "driver/IdleSettings.h"
 #include "driver/KnownFindings.h"
 #include "driver/NextCommand.h"
 #include "driver/Outputs.h"
@@ -12,6 +13,7 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FileSystem.h"
 
 namespace tidy {
 namespace {
@@ -23,6 +25,16 @@ llvm::Error guardOutputsOfCheck(llvm::ArrayRef<Input> inputs, const Options &opt
   if (!options.baselineToWrite.empty())
     outputs.push_back({Output::Baseline, options.baselineToWrite});
   return guardOutputs(outputs, llvm::map_to_vector(inputs, std::mem_fn(&Input::path)));
+}
+
+llvm::Error nothingToCheck(const Options &options) {
+  if (const std::vector<std::string> ignored = ignoredInputs(options); !ignored.empty())
+    return makeError("there is nothing to check in {} but what git ignores: {}; name such a file "
+                     "to check it",
+                     listed(options.givenPaths()), listed(ignored));
+  return makeError("there is no .onnx, .onnxtxt or .pt2 file, no C++ that includes torch, and no "
+                   "Python that uses a framework, in {}",
+                   listed(options.givenPaths()));
 }
 
 /// Adds what a search left out. Whatever was not checked has the verdict `unknown`.
@@ -155,6 +167,8 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
   llvm::Expected<std::vector<Input>> inputs = findInputs(options);
   if (!inputs)
     return inputs.takeError();
+  const std::string first = options.givenPaths().front();
+  noteMisplacedSettings(llvm::sys::fs::is_directory(first) ? first + "/file" : first, options);
   if (llvm::Error error = guardOutputsOfCheck(*inputs, options))
     return error;
   llvm::Expected<KnownFindings> accepted = KnownFindings::open(*inputs, options);
@@ -184,9 +198,7 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
     for (const FileReport &file : report.skipped)
       printNote(options, fmt::format("{} is not checked: {}", file.path, file.error));
   if (report.files.empty() && !options.forcesExclude)
-    return makeError("there is no .onnx, .onnxtxt or .pt2 file, no C++ that includes torch, and no "
-                     "Python that uses a framework, in {}",
-                     listed(options.givenPaths()));
+    return nothingToCheck(options);
   noteDeprecatedStacks(*inputs, report, options);
   for (const std::string &remark : sources.remarks())
     printNote(options, remark);
@@ -194,6 +206,8 @@ llvm::Expected<ExitCode> runCheck(Options &options) {
       !options.showsRoots && !options.showsDiff && options.baselineToWrite.empty();
   if (printsFindings)
     accepted->filter(report, since ? &*since : nullptr);
+  if (printsFindings)
+    reportUnfittingRoots(sources, *inputs, options, report);
   for (const FileReport &file : report.files)
     if (!file.error.empty())
       printError(options, file.path + ": " + file.error);

@@ -1,5 +1,6 @@
 #include "checks/graph/OfferFixes.h"
 #include "driver/Console.h"
+#include "driver/IdleSettings.h"
 #include "driver/NextCommand.h"
 #include "driver/Progress.h"
 #include "driver/graph/Buckets.h"
@@ -178,6 +179,7 @@ private:
 llvm::Expected<ExitCode> runFix(Options &options) {
   if (llvm::Error error = requireRewritable(options.paths.front()))
     return makeError("{}: {}", options.paths.front(), llvm::toString(std::move(error)));
+  noteMisplacedSettings(options.paths.front(), options);
   FixReport report;
   if (options.decoder.context) {
     if (llvm::Error error = fixDecoder(options).moveInto(report))

@@ -1,4 +1,6 @@
 #include "driver/Console.h"
+#include "driver/IdleSettings.h"
+#include "driver/Repository.h"
 #include "driver/source/Project.h"
 #include "driver/source/SourceJob.h"
 #include "lint/settings/Settings.h"
@@ -24,7 +26,7 @@ constexpr llvm::StringRef hookEntry = R"(- repo: local
       name: tensor-tidy
       entry: tensor-tidy check --force-exclude
       language: system
-      files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$'
+      files: '(?i)\.(onnx|onnxtxt|pt2|cpp|cc|cxx|c\+\+|h|hpp|hh|hxx|py|pyw|ipynb)$|(^|/)[^./]+$'
       require_serial: true)";
 
 /// The entries of a list in YAML must line up, so this one goes where the first of `file` is.
@@ -52,6 +54,16 @@ std::string quotedList(const auto &texts) {
   return "[" + llvm::join(llvm::map_range(texts, quotedText), ", ") + "]";
 }
 
+/// One that matches this path and no other.
+std::string patternOf(llvm::StringRef path) {
+  std::string pattern = "/";
+  for (const char letter : path)
+    pattern += letter == '\\'                            ? "\\\\"
+               : llvm::StringRef("*?[").contains(letter) ? fmt::format("[{}]", letter)
+                                                         : std::string(1, letter);
+  return pattern;
+}
+
 /// Empty if there is nothing of that name. A link counts even if it leads nowhere.
 std::optional<std::string> existingText(const std::string &path) {
   if (!llvm::sys::fs::exists(path) && !llvm::sys::fs::is_symlink_file(path))
@@ -72,7 +84,8 @@ public:
     if (llvm::Error error = loadTargets(options.targets, &onnxLexicon()).takeError())
       return error;
     // `check` will say what is wrong with settings that cannot be read.
-    const auto earlier = llvm::expectedToOptional(SettingsFile::read(pathOf(settingsFileName)));
+    const auto earlier = llvm::expectedToOptional(
+        SettingsFile::read(inheritsSettings() ? outerSettings() : pathOf(settingsFileName)));
     if (llvm::Error error =
             Survey::of(folder, earlier ? &earlier->excluded : nullptr).moveInto(survey))
       return error;
@@ -81,7 +94,12 @@ public:
                 : "Found:\n");
     for (const std::string &line : survey.contents)
       out << "  " << printable(line) << '\n';
+    if (!survey.ignored.empty())
+      out << fmt::format("\nGit ignores {}. `tensor-tidy check` takes such a file only if you name "
+                         "it.\n",
+                         printable(listed(survey.ignored)));
     out << '\n';
+    noteMisplacedSettings(pathOf(settingsFileName), options);
     llvm::Error error = addSettings();
     if (!error)
       error = addHook();
@@ -101,7 +119,26 @@ private:
     return std::filesystem::path(absolutePath(path)).lexically_relative(absolutePath(folder));
   }
 
+  /// The nearest in a folder above; empty if there are none.
+  std::string outerSettings() const { return SettingsFile::findFor(folder); }
+
+  /// A repository is a project of its own, wherever it lies.
+  bool inheritsSettings() const {
+    return !existingText(pathOf(settingsFileName)) && !outerSettings().empty() &&
+           !Repository::startsAt(folder);
+  }
+
   llvm::Error addSettings() {
+    if (inheritsSettings()) {
+      out << fmt::format("Kept {}, which applies here too. Settings in this folder would replace "
+                         "it, so none were written.\n",
+                         printable(displayedPath(outerSettings())));
+      if (!options.targets.empty())
+        out << "  To apply `--target`, add an `[[override]]` to it, with this folder in `paths` "
+               "and "
+               "your `targets`.\n";
+      return llvm::Error::success();
+    }
     std::vector<std::string> targets = options.targets;
     for (std::string &target : targets)
       target = isTargetPath(target) ? relative(target) : target;
@@ -117,10 +154,14 @@ private:
     if (options.targets.empty())
       out << "  That stands for any chip that needs fixed shapes. To name your own, see "
              "`tensor-tidy targets`.\n";
+    if (!outerSettings().empty())
+      out << fmt::format("  In this repository it replaces {}, which no longer applies here.\n",
+                         printable(displayedPath(outerSettings())));
     if (!survey.vendored.empty())
-      out << fmt::format("  It excludes {}, as other people's code.\n",
-                         listed(std::vector(survey.vendored.begin(), survey.vendored.end()),
-                                survey.vendored.size()));
+      out << fmt::format(
+          "  It excludes {}, as other people's code.\n",
+          printable(listed(std::vector(survey.vendored.begin(), survey.vendored.end()),
+                           survey.vendored.size())));
     if (!survey.freeSizes.empty())
       out << "  Under `[dims]` it lists the sizes that your models leave open, for you to set.\n";
     return llvm::Error::success();
@@ -171,7 +212,8 @@ Next{}:
         fmt::format("format = 1\n\n# `tensor-tidy targets` lists the others.\ntargets = {}\n",
                     quotedList(targets));
     if (!survey.vendored.empty())
-      text += fmt::format("exclude = {}\n", quotedList(survey.vendored));
+      text +=
+          fmt::format("exclude = {}\n", quotedList(llvm::map_range(survey.vendored, patternOf)));
     if (!survey.freeSizes.empty())
       text += "\n# The models leave these sizes open. Set those that you will fix when you "
               "compile.\n[dims]\n";

@@ -1,4 +1,5 @@
 #include "driver/Console.h"
+#include "driver/IdleSettings.h"
 #include "driver/Inputs.h"
 #include "driver/graph/Formats.h"
 #include "passes/graph/ShapeAnalysis.h"
@@ -15,6 +16,7 @@ llvm::Expected<ExitCode> runShapes(Options &options) {
   auto file = openModel(path);
   if (!file)
     return inFile(file.takeError());
+  noteMisplacedSettings(path, options);
   auto configuration = configurationFor(path, options);
   if (!configuration)
     return configuration.takeError();

@@ -68,7 +68,11 @@ FileKind surveyPython(const std::string &path) {
     if (llvm::any_of(lowered.units, [&](const auto &unit) {
           return unit->use.has(framework) && !unit->use.isAssumed;
         }))
-      names.push_back(name);
+      // Another file, or the environment, may choose another backend.
+      names.push_back(framework == Framework::TensorFlow &&
+                              lowered.units.front()->use.guessesTensorFlow
+                          ? "Keras"
+                          : name);
   if (!names.empty())
     return {noun, names.size() == 1
                       ? names.back().str()
@@ -90,8 +94,9 @@ FileKind surveyLibtorchUser(llvm::StringRef path, Survey &survey) {
 
 llvm::Expected<Survey> Survey::of(const std::string &folder, const PathPatterns *excluded) {
   Survey survey;
-  auto found =
-      searchFolder(folder, [&](llvm::StringRef path, bool isFolder) -> llvm::Expected<bool> {
+  auto found = searchFolder(
+      folder,
+      [&](llvm::StringRef path, bool isFolder) -> llvm::Expected<bool> {
         if (excluded)
           return excluded->covers(absolutePath(path), isFolder);
         const llvm::StringRef name = llvm::sys::path::filename(path);
@@ -99,11 +104,13 @@ llvm::Expected<Survey> Survey::of(const std::string &folder, const PathPatterns 
             isFolder &&
             isAmongWords(name, "third_party third-party 3rdparty vendor external extern");
         if (isVendored)
-          survey.vendored.insert(name.str() + "/");
+          survey.vendored.insert(path.drop_front(folder.size()).ltrim('/').str() + "/");
         return isVendored;
-      });
+      },
+      IgnoredFiles::All);
   if (!found)
     return found.takeError();
+  survey.ignored = std::move(found->ignored);
 
   const std::vector<std::string> &files = found->files;
   std::vector<FileKind> kinds(files.size());

@@ -19,8 +19,11 @@ struct Survey {
   /// Such as "2 notebooks that use JAX".
   std::vector<std::string> contents;
   bool hasLibtorchCode = false;
-  /// The names of the folders that seem to hold other people's code, which are left out.
+  /// The folders that seem to hold other people's code, which are left out. Each is relative to the
+  /// project, and ends in `/`.
   std::set<std::string> vendored;
+  /// The files that are left out only because git ignores them.
+  std::vector<std::string> ignored;
   std::map<std::string, FreeSize> freeSizes;
 
   /// `excluded` is that of the project's settings. If it has none, `vendored` takes its place.

@@ -1,5 +1,6 @@
 // The functions that run on every step whoever calls them, and the order in which a file is run.
 #include "passes/source/solve/Solver.h"
+#include "passes/source/solve/Spread.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -26,14 +27,19 @@ const std::set<StringRef> &rootMethods() {
 
 } // namespace
 
+bool namesFunction(StringRef pattern, StringRef module, const Scope &function) {
+  const std::string own = withDots(pattern);
+  const std::string whole = withDots((module + "." + function.qualifiedName).str());
+  return fitsPattern(own, withDots(function.title())) || fitsPattern(own, whole) ||
+         fitsPattern("*." + own, whole);
+}
+
 bool Solver::isNamedIn(ArrayRef<std::string> patterns, const Scope &function) {
   if (patterns.empty() || function.node->isLambda())
     return false;
-  const std::string whole = record.about(*function.unit).text + "." + function.qualifiedName.str();
+  const std::string module = record.about(*function.unit).text;
   return llvm::any_of(patterns, [&](const std::string &pattern) {
-    const std::string own = withDots(pattern);
-    return fitsPattern(own, withDots(function.title())) || fitsPattern(own, withDots(whole)) ||
-           fitsPattern("*." + own, withDots(whole));
+    return namesFunction(pattern, module, function);
   });
 }
 
@@ -41,7 +47,7 @@ bool Solver::isNamedIn(ArrayRef<std::string> patterns, const Scope &function) {
 const RootRule *Solver::findRule(const Scope &function, const Scope *owner) {
   if (isNamedIn(record.options.removedRoots, function))
     return nullptr;
-  static const RootRule addedRoot{.what = "named in the settings"};
+  static const RootRule addedRoot{.what = namedInSettings.str()};
   if (isNamedIn(record.options.addedRoots, function))
     return &addedRoot;
   const Value instance = owner ? Value{.type = Type::Object, .scope = owner} : Value();

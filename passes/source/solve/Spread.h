@@ -21,6 +21,11 @@ struct ProgramFacts {
   bool hasRoots = false;
 };
 
+/// What a root is that `roots` has added.
+inline constexpr StringRef namedInSettings = "named in the settings";
+/// Whether a pattern of `roots` or `not-roots` fits a function of the module with that dotted name.
+bool namesFunction(StringRef pattern, StringRef module, const Scope &function);
+
 /// Gives the summary of each task, from a cache or from the solver. They must outlive `spread`.
 using Summariser = llvm::function_ref<std::vector<const Summary *>(ArrayRef<Task>)>;
 
