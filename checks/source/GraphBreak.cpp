@@ -178,15 +178,17 @@ void checkGraphBreak(Examination &file) {
     const Wording &wording = wordingOf(event.name);
     const bool isCall = probe && !probe->what.empty();
     const Node &callee = (*event.at)[0];
-    file.offerFix(
-        file.report(
-            isCall ? "graph-break" : wording.rule, event,
-            isCall ? fmt::format("{} {}", quoted(callee, fmt::format("`{}`", callee.lastName())),
-                                 probe->what)
-                   : fmt::format(fmt::runtime(wording.message), quoted(*event.about, "a tensor")),
-            isCall ? probe->instead : wording.help,
-            [&](const Target &target) { return breakOn(file, event, target); }),
-        event);
+    Diagnosis &diagnosis = file.report(
+        isCall ? "graph-break" : wording.rule, event,
+        isCall ? fmt::format("{} {}", quoted(callee, fmt::format("`{}`", callee.lastName())),
+                             probe->what)
+               : fmt::format(fmt::runtime(wording.message), quoted(*event.about, "a tensor")),
+        isCall ? probe->instead : wording.help,
+        [&](const Target &target) { return breakOn(file, event, target); });
+    // A lambda that makes a layer is nearly always a factory, which a constructor calls.
+    diagnosis.isRemark =
+        diagnosis.doubt && diagnosis.doubt->isLambda() && StringRef(event.name).starts_with("new-");
+    file.offerFix(diagnosis, event);
   }
 }
 

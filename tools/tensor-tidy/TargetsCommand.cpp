@@ -114,8 +114,9 @@ void listTargets(llvm::ArrayRef<Target> targets, llvm::raw_ostream &out) {
                        (target.chip.title.empty() ? stack.title : target.chip.title) +
                            (stack.deprecation ? " (deprecated stack)" : ""));
   }
-  out << "\nOperators: how many of ONNX's are known to be supported or missing. Evidence: that "
-         "of most facts.\nA chip's name alone means its first stack, unless the code uses another. "
+  out << "\nOperators: how many of ONNX's are known to be supported or missing. Evidence: what "
+         "most of the target's facts rest on.\nA chip's name alone means its first stack, unless "
+         "the code uses another. "
          "`tensor-tidy targets NAME` shows one in full.\n";
 }
 
