@@ -1,7 +1,7 @@
 #include "driver/KnownFindings.h"
 
 #include "driver/Console.h"
-#include "driver/SideRun.h"
+#include "driver/Git.h"
 #include "driver/graph/Formats.h"
 #include "driver/source/Project.h"
 #include "driver/source/SourceJob.h"
@@ -75,28 +75,46 @@ llvm::Expected<KnownFindings> KnownFindings::open(llvm::ArrayRef<Input> inputs,
 }
 
 void KnownFindings::noteCheckedFiles(const Report &report) {
+  auto note = [&](const std::string &path, const FileReport &file) {
+    Checked &entry =
+        checked.try_emplace(path, Checked{inputOf.lookup(file.path)->configuration.get()})
+            .first->second;
+    entry.targets.insert_range(llvm::make_first_range(file.verdicts));
+    for (const Target &target : entry.configuration->targets)
+      entry.targets.insert_range(target.names());
+  };
   for (const FileReport &file : report.files)
     if (file.error.empty())
-      checked[absolutePath(file.path)] = inputOf.lookup(file.path)->configuration.get();
+      note(absolutePath(file.path), file);
   // What is found in a header depends on who includes it, so only a run over all can tell.
   for (const FileReport &file : report.files)
     for (const std::string &header : file.headers)
       if (file.error.empty() && options->walks(header))
-        checked.try_emplace(header, inputOf.lookup(file.path)->configuration.get());
+        note(header, file);
+}
+
+bool KnownFindings::isLeftOutOfCheckout(const std::string &file) const {
+  const std::string top = repositoryOf(file);
+  const auto [listing, isNew] = leftOutOfCheckouts.try_emplace(top);
+  if (isNew && !top.empty()) {
+    const std::string all =
+        llvm::expectedToOptional(runGit(top, {"ls-files", "-t", "-z"})).value_or("");
+    for (llvm::StringRef record : llvm::split(all, '\0'))
+      if (record.consume_front("S "))
+        listing->second.insert((top + "/" + record).str());
+  }
+  return listing->second.contains(file);
 }
 
 bool KnownFindings::wasLookedFor(const Baseline &baseline, const Baseline::Entry &entry) const {
   const std::string file = baseline.fileOf(entry);
-  const Configuration *configuration = checked.lookup(file);
-  if (!configuration)
-    return options->walks(file) && isGone(file);
-  // What the settings have dropped is gone for good; what the command line has is not.
-  return (configuration->rules.contains(entry.rule) ||
-          (options->select.empty() && options->ignore.empty())) &&
-         (options->targets.empty() ||
-          llvm::any_of(configuration->targets, [&](const Target &target) {
-            return llvm::is_contained(target.names(), entry.target);
-          }));
+  const auto found = checked.find(file);
+  if (found == checked.end())
+    return options->walks(file) && isGone(file) && !isLeftOutOfCheckout(file);
+  // A rule that the settings have dropped is gone for good; one that the command line has is not.
+  return found->second.targets.contains(entry.target) &&
+         (found->second.configuration->rules.contains(entry.rule) ||
+          (options->select.empty() && options->ignore.empty()));
 }
 
 Recognition KnownFindings::recogniseIn(const Baseline &baseline, llvm::ArrayRef<FileReport> reports,
@@ -114,10 +132,9 @@ Recognition KnownFindings::recogniseIn(const Baseline &baseline, llvm::ArrayRef<
   // better claim to an entry. And what the commit causes elsewhere must block it, and not whoever
   // next touches that file. For both, the rest of the project has its say.
   std::set<std::string> leads = recognition.origins;
-  llvm::StringSet<> committed;
   for (const Input &input : inputs)
     if (caused && input.isSource() && uses(input))
-      leads.emplace(committed.insert(realPath(input.path)).first->first());
+      leads.insert(realPath(input.path));
   if (leads.empty())
     return recognition;
   std::set<std::string> folders;
@@ -134,7 +151,7 @@ Recognition KnownFindings::recogniseIn(const Baseline &baseline, llvm::ArrayRef<
   });
   recognition = rest.recognise(baseline, files);
   if (caused)
-    llvm::append_range(*caused, rest.causedBy(committed, recognition.known));
+    llvm::append_range(*caused, Since::causedByCommit(rest, *options, recognition.known));
   return recognition;
 }
 

@@ -22,9 +22,15 @@ public:
   llvm::Error writeBaseline(const Report &report);
 
 private:
+  struct Checked {
+    const Configuration *configuration;
+    llvm::StringSet<> targets;
+  };
+
   explicit KnownFindings(const Options &options) : options(&options) {}
 
   std::string baselineOf(const Configuration &configuration) const;
+  bool isLeftOutOfCheckout(const std::string &file) const;
   bool wasLookedFor(const Baseline &baseline, const Baseline::Entry &entry) const;
   void noteCheckedFiles(const Report &report);
   /// `caused` gets the new findings that these files cause in others.
@@ -40,7 +46,9 @@ private:
   llvm::ArrayRef<Input> inputs;
   llvm::StringMap<const Input *> inputOf;
   /// By absolute path, with the headers that sources include.
-  llvm::StringMap<const Configuration *> checked;
+  llvm::StringMap<Checked> checked;
+  /// By repository, the tracked files that a sparse checkout has not put on the disk.
+  mutable llvm::StringMap<llvm::StringSet<>> leftOutOfCheckouts;
   /// By absolute path.
   std::map<std::string, Baseline> baselines;
 };

@@ -172,6 +172,8 @@ private:
     if (bytes.empty())
       return "";
     const llvm::StringRef purpose = isText ? purposeOfText(place, bytes) : "";
+    if (output.kind == Output::Baseline && bytes.contains("\n<<<<<<<"))
+      return "a file with a merge conflict (take either side first)";
     if (output.kind == Output::Baseline)
       return purpose == "a baseline" ? "" : "a file that cannot be read as a baseline";
     if (!purpose.empty())

@@ -50,6 +50,7 @@ llvm::Expected<Revision> Revision::open(const std::string &folder, const std::st
                      "fetch that revision first",
                      name);
   const std::string fork = lineFromGit(revision.top, {"merge-base", commit, "HEAD"});
+  revision.isAncestor = !fork.empty();
   if (llvm::Error error = revision.addTree(revision.top, fork.empty() ? commit : fork))
     return error;
   return revision;

@@ -22,6 +22,8 @@ public:
   llvm::Expected<std::vector<std::string>> read(llvm::ArrayRef<std::string> paths) const;
 
   std::string top;
+  /// False if git knows no commit that it has in common with HEAD.
+  bool isAncestor = true;
   /// Those of its files that are different now, or gone.
   std::set<std::string> changed;
 

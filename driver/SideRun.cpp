@@ -47,21 +47,4 @@ Recognition SideRun::recognise(const Baseline &baseline, std::vector<ReportedFil
   return tidy::recognise(baseline, files, passedOver, favoured);
 }
 
-std::vector<FileReport> SideRun::causedBy(const llvm::StringSet<> &files,
-                                          const llvm::DenseSet<const Finding *> &known) const {
-  auto isCaused = [&](const Finding &finding) {
-    return finding.severity != Severity::Note && !known.contains(&finding) &&
-           llvm::any_of(finding.chain, [&](const ChainLink &link) {
-             return link.location && files.contains(realPath(link.location->path));
-           });
-  };
-  std::vector<FileReport> caused;
-  for (const FileReport &report : reports)
-    if (llvm::any_of(report.findings, isCaused)) {
-      caused.push_back({.path = report.path, .verdicts = report.verdicts});
-      llvm::copy_if(report.findings, std::back_inserter(caused.back().findings), isCaused);
-    }
-  return caused;
-}
-
 } // namespace tidy

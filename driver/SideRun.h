@@ -17,14 +17,10 @@ public:
   Recognition recognise(const Baseline &baseline, std::vector<ReportedFile> files,
                         const llvm::DenseSet<const Finding *> &favoured = {}) const;
 
-  /// Its errors and warnings that are not `known`, and that a step reaches by way of one of these
-  /// real paths, or that follow from a value there.
-  std::vector<FileReport> causedBy(const llvm::StringSet<> &files,
-                                   const llvm::DenseSet<const Finding *> &known) const;
-
-private:
   std::vector<Input> inputs;
   std::vector<FileReport> reports;
+
+private:
   /// The real paths of all the inputs, asked about or not.
   llvm::StringSet<> lookedAt;
 };

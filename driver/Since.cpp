@@ -1,7 +1,6 @@
 #include "driver/Since.h"
 
 #include "driver/Console.h"
-#include "driver/SideRun.h"
 #include "driver/SourceRun.h"
 #include "driver/graph/Formats.h"
 #include "driver/graph/ModelRun.h"
@@ -40,6 +39,13 @@ llvm::Expected<Since> Since::open(Options &options) {
       Revision::open(isHook || !llvm::sys::fs::exists(folder) ? "." : folder, *options.since);
   if (!revision)
     return revision.takeError();
+  if (!revision->isAncestor)
+    printNote(
+        options,
+        fmt::format(
+            "git cannot find where HEAD parted from {0}, as in a shallow clone, so what {0} has "
+            "fixed since then counts as new here; `git fetch --unshallow` gets the history",
+            *options.since));
   Since since(std::move(*revision), options);
   for (const std::string &path : options.givenPaths())
     if (!liesIn(realPath(path), since.revision.top) &&
@@ -158,6 +164,43 @@ Since::earlierFindings(llvm::ArrayRef<Input> asked, const Report &report,
   std::erase_if(changed, isGone);
   const SideRun rest(std::move(changed), asked, *options, [](const Input &) { return true; });
   return rest.recognise(baseline, std::move(files), known).known;
+}
+
+std::vector<FileReport> Since::causedByCommit(const SideRun &rest, const Options &options,
+                                              const llvm::DenseSet<const Finding *> &known) {
+  auto isNews = [&](const Finding &finding) {
+    return finding.severity != Severity::Note && !known.contains(&finding);
+  };
+  Report report;
+  llvm::DenseSet<const Finding *> hidden;
+  llvm::StringSet<> paths;
+  for (const FileReport &file : rest.reports) {
+    if (llvm::none_of(file.findings, isNews))
+      continue;
+    paths.insert(file.path);
+    for (const auto &[copy, finding] :
+         llvm::zip(report.files.emplace_back(file).findings, file.findings))
+      if (!isNews(finding))
+        hidden.insert(&copy);
+  }
+  if (paths.empty())
+    return {};
+  Options asked = options;
+  asked.since = "HEAD";
+  std::optional<Since> since = llvm::expectedToOptional(open(asked));
+  if (!since)
+    return {};
+  asked.paths = options.paths;
+  std::vector<Input> inputs;
+  llvm::copy_if(rest.inputs, std::back_inserter(inputs),
+                [&](const Input &input) { return paths.contains(input.path); });
+  hidden.insert_range(since->earlierFindings(inputs, report, hidden));
+  for (FileReport &file : report.files)
+    hideFindings(file, hidden);
+  std::erase_if(report.files, [&](const FileReport &file) {
+    return file.findings.empty() || !since->revision.has(realPath(file.path));
+  });
+  return std::move(report.files);
 }
 
 void Since::excuseEarlierErrors(Report &report) const {

@@ -4,6 +4,7 @@
 
 #include "driver/Inputs.h"
 #include "driver/Revision.h"
+#include "driver/SideRun.h"
 #include "lint/report/Report.h"
 #include "lint/settings/Baseline.h"
 
@@ -21,6 +22,10 @@ public:
   llvm::DenseSet<const Finding *> earlierFindings(llvm::ArrayRef<Input> inputs,
                                                   const Report &report,
                                                   const llvm::DenseSet<const Finding *> &known);
+  /// For a hook with a baseline: the errors and warnings in the rest of the project that are not
+  /// `known`, and that this commit has caused. Outside a repository, none.
+  static std::vector<FileReport> causedByCommit(const SideRun &rest, const Options &options,
+                                                const llvm::DenseSet<const Finding *> &known);
   /// A file that could not be checked then either is still named, but fails the run no more.
   void excuseEarlierErrors(Report &report) const;
 

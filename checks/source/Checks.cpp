@@ -179,7 +179,7 @@ public:
         continue;
       Finding &finding = diagnosis.finding;
       if (diagnosis.node)
-        finding.sites = {siteOf(file.analysis, diagnosis)};
+        finding.sites = {sites.siteOf(file.analysis, diagnosis)};
       if (diagnosis.makeFix && (diagnosis.fixesAnyFramework || file.uses(Framework::Torch)))
         finding.fix = ++fixesTried[&file.unit.around(*diagnosis.node)] <= maxFixesInScope
                           ? diagnosis.makeFix()
@@ -215,6 +215,7 @@ private:
   }
 
   const std::optional<unsigned> firstGap;
+  SiteFinder sites;
   llvm::DenseMap<const Scope *, unsigned> fixesTried;
   std::set<std::pair<const Node *, std::string>> doubted;
   /// The first to have found a rule's fault at an offset.

@@ -17,18 +17,25 @@ class Outline {
 public:
   /// The operations alone: `a.b.sum(dim=1).item()` is `x.sum().item()`.
   static uint32_t ofFault(const Unit &unit, const Node &node) {
-    Outline outline(unit, node, /*hasDetail=*/false);
-    return std::max(1U, hashOfName(outline.text));
+    return std::max(1U, hashOfName(Outline(unit, node, Style::Plain).text));
+  }
+
+  /// The same, with the value in place of a variable that the statement before has set.
+  static uint32_t ofInlinedFault(const Unit &unit, const Node &node) {
+    return std::max(1U, hashOfName(Outline(unit, node, Style::Inlined).text));
   }
 
   /// With arguments, literals and attributes too, or unrelated statements would look alike.
   static uint16_t ofStatement(const Unit &unit, const Node &node) {
-    return hashOfName(Outline(unit, node, /*hasDetail=*/true).text);
+    return hashOfName(Outline(unit, node, Style::Detailed).text);
   }
 
 private:
-  Outline(const Unit &unit, const Node &top, bool hasDetail)
-      : unit(unit), top(top), hasDetail(hasDetail) {
+  enum class Style : uint8_t { Plain, Inlined, Detailed };
+
+  Outline(const Unit &unit, const Node &top, Style style)
+      : unit(unit), top(top), hasDetail(style == Style::Detailed),
+        before(style == Style::Inlined ? neighbourOf(statementOf(top), -1) : absent()) {
     add(top);
   }
 
@@ -93,6 +100,10 @@ private:
     if (nodesLeft == 0 || (node.is(Kind::Block) && &node != &top))
       return;
     --nodesLeft;
+    const Node &setting = before.is(Kind::Statement) ? before[0] : before;
+    if (node.is(Kind::Name) && setting.is(Kind::Assign) && areSame(setting[0], node) &&
+        top.contains(node))
+      return add(setting[1]);
     const std::string mark = markOf(node);
     text += mark.empty() ? "" : mark + "(";
     // `F.relu` and `torch.nn.functional.relu` are one name.
@@ -106,6 +117,7 @@ private:
   const Unit &unit;
   const Node &top;
   const bool hasDetail;
+  const Node &before;
   std::string text;
   /// One statement may be as long as the file, with a finding on each line.
   unsigned nodesLeft = 500;
@@ -147,8 +159,7 @@ std::vector<uint16_t> contextOf(const Unit &unit, const Node &node) {
 /// `about` keeps two missing operators or types apart, although they are given the same.
 void addOperands(const Unit &unit, const Node &node, StringRef about,
                  std::vector<uint16_t> &hashes) {
-  constexpr size_t mostOperands = 4;
-  if (hashes.size() == mostOperands || node.is(Kind::Block) || !unit.pathOf(node).empty())
+  if (hashes.size() == statementsInContext || node.is(Kind::Block) || !unit.pathOf(node).empty())
     return;
   if ((node.is(Kind::Name) || isMemberOfSelf(node)) && !callOf(node).exists()) {
     if (const uint16_t hash = hashOfName((about + node.word()).str());
@@ -160,6 +171,27 @@ void addOperands(const Unit &unit, const Node &node, StringRef about,
   }
 }
 
+/// What an edit of the fault is likely to leave, in one form or another.
+std::vector<uint16_t> operandsOf(const Unit &unit, const Diagnosis &diagnosis) {
+  const Node &node = *diagnosis.node;
+  const Finding &finding = diagnosis.finding;
+  const std::string about = finding.op + finding.subject;
+  std::vector<uint16_t> hashes;
+  auto add = [&](const std::string &text) {
+    if (const uint16_t hash = hashOfName(about + text); !llvm::is_contained(hashes, hash))
+      hashes.push_back(hash);
+  };
+  add(std::to_string(Outline::ofFault(unit, node)));
+  add(std::to_string(Outline::ofInlinedFault(unit, node)));
+  // A fixed device, say, has many spellings and one message.
+  if (finding.chain.empty())
+    add(finding.message);
+  else if (node.is(Kind::Call) && !unit.pathOf(node[0]).empty())
+    add(unit.pathOf(node[0]));
+  addOperands(unit, node, about, hashes);
+  return hashes;
+}
+
 StringRef functionAround(const Unit &unit, const Node &node) {
   const Scope *scope = &unit.around(node);
   while (unit.language == Language::Cxx && scope->isClass())
@@ -167,9 +199,18 @@ StringRef functionAround(const Unit &unit, const Node &node) {
   return scope->qualifiedName;
 }
 
+CallersByName findCallers(const Unit &unit) {
+  CallersByName callers;
+  for (const Node &call : unit.nodes)
+    if (call.is(Kind::Call) && call.up().exists() &&
+        (call[0].is(Kind::Name) || isMemberOfSelf(call[0])))
+      callers[call.calleeName()].insert(hashOfName(functionAround(unit, call)));
+  return callers;
+}
+
 } // namespace
 
-FaultSite siteOf(const Analysis &analysis, const Diagnosis &diagnosis) {
+FaultSite SiteFinder::siteOf(const Analysis &analysis, const Diagnosis &diagnosis) {
   const Node &node = *diagnosis.node;
   const Reach *reach = diagnosis.reach;
   const Unit &unit = analysis.unit;
@@ -183,12 +224,16 @@ FaultSite siteOf(const Analysis &analysis, const Diagnosis &diagnosis) {
   FaultSite site{validUtf8(codePlace(function, unit.source->text(), unit.offsetOf(node.start),
                                      unit.offsetOf(end))),
                  validUtf8(function), Outline::ofFault(unit, node), contextOf(unit, node)};
-  if (const std::string callee = node.is(Kind::Call) ? unit.pathOf(node[0]) : ""; !callee.empty())
-    site.operands.push_back(hashOfName(callee));
-  addOperands(unit, node, diagnosis.finding.op + diagnosis.finding.subject, site.operands);
+  site.operands = operandsOf(unit, diagnosis);
   for (const Spot &call : reach ? ArrayRef(reach->calls) : ArrayRef<Spot>())
     site.callers.push_back(hashOfName(
         functionAround(analysis.program.find(call.module)->unit(), analysis.program.nodeAt(call))));
+  // Code that runs only once has no way from a step, so its callers are looked for by name.
+  if (!callersByName)
+    callersByName = findCallers(unit);
+  if (const auto callers = callersByName->find(unit.around(node).name());
+      callers != callersByName->end() && !function.empty())
+    llvm::append_range(site.callers, callers->second);
   return site;
 }
 

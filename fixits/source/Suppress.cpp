@@ -162,14 +162,20 @@ Fix writeNoLint(const Unit &unit, unsigned start, const RuleNames &rules) {
   if (!isFirst && source.lineAt(above).rtrim().ends_with("\\"))
     return Fix::refused(
         "the line continues a macro; suppress it with `NOLINTBEGIN` and `NOLINTEND`");
-  for (const auto &[line, opener] : {std::pair(start, "NOLINT("), {above, "NOLINTNEXTLINE("}})
-    if (const char *end = endOfNoLintList(unit, line, opener))
+  const char *ownList = endOfNoLintList(unit, start, "NOLINT(");
+  const char *listAbove = endOfNoLintList(unit, above, "NOLINTNEXTLINE(");
+  // clang-format would wrap a list that grows too long, and so undo what it suppressed before.
+  const bool hasNoOtherPlace = (ownList || !takesComment(unit, start)) &&
+                               (listAbove || isFirst || !takesComment(unit, above));
+  for (const auto &[line, end] : {std::pair(start, ownList), {above, listAbove}})
+    if (end && (hasNoOtherPlace ||
+                source.lineAt(line).rtrim().size() + names.size() + 2 <= comfortableWidth))
       return fixWith({unit.offsetOf(end), 0, (end[-1] == '(' ? "" : ", ") + names});
   const StringRef line = source.lineAt(start);
   const std::string comment = fmt::format(" // NOLINT({})", names);
-  const bool fitsAbove = !isFirst && takesComment(unit, above);
+  const bool fitsAbove = !isFirst && !listAbove && takesComment(unit, above);
   // clang-format would break a line that is too long, and so part the finding from its comment.
-  if (takesComment(unit, start) &&
+  if (!ownList && takesComment(unit, start) &&
       (!fitsAbove || line.rtrim().size() + comment.size() <= comfortableWidth))
     return fixWith(endingLine(unit, line, comment));
   if (fitsAbove)

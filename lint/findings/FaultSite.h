@@ -18,9 +18,10 @@ struct FaultSite {
   uint32_t shape = 0;
   /// Hashes of the statement, and then of those near it. In a model, its signature.
   std::vector<uint16_t> context;
-  /// Hashes of the library function that the expression calls, and of its first variables.
+  /// Hashes of what an edit of the expression is likely to leave: first its shape, then that shape
+  /// with a variable inlined, its variables and the like.
   std::vector<uint16_t> operands;
-  /// `hashOfName` for each function on the way from the step.
+  /// `hashOfName` for each function on the way from the step, and for its callers in the file.
   std::vector<uint32_t> callers;
 
   auto operator<=>(const FaultSite &) const = default;

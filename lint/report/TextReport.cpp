@@ -218,6 +218,7 @@ void writeConcise(const Report &report, llvm::raw_ostream &out) {
           << '\n';
     }
   }
+  out << (hasOverview(report) ? "\n" : "");
   writeSummary(report, out);
 }
 

@@ -164,14 +164,17 @@ void writeWhatFixDoes(const Report &report, llvm::raw_ostream &out) {
 
 } // namespace
 
-void writeSummary(const Report &report, llvm::raw_ostream &out) {
+bool hasOverview(const Report &report) {
   // Fewer are taken in at a glance.
   constexpr size_t many = 3;
   size_t findings = 0;
   for (const FileReport &file : report.files)
     findings += file.findings.size();
-  const bool isOverview =
-      findings > 0 && report.files.size() > 1 && std::max(findings, report.files.size()) >= many;
+  return findings > 0 && report.files.size() > 1 && std::max(findings, report.files.size()) >= many;
+}
+
+void writeSummary(const Report &report, llvm::raw_ostream &out) {
+  const bool isOverview = hasOverview(report);
   if (isOverview)
     writeTable(countByRule(report), out);
   writeFiles(report, out);

@@ -29,6 +29,11 @@ size_t likenessOf(const FaultSite &one, const FaultSite &other) {
                         [](const auto &pair) { return std::get<0>(pair) == std::get<1>(pair); });
 }
 
+/// Whether one is the other, with a part of it put in a variable first.
+bool namesPartOf(const FaultSite &one, const FaultSite &other) {
+  return !other.operands.empty() && llvm::is_contained(one.operands, other.operands.front());
+}
+
 class Recogniser {
 public:
   Recogniser(const Baseline &baseline, llvm::ArrayRef<ReportedFile> files,
@@ -265,20 +270,36 @@ private:
   /// to show that this is the same code.
   bool isSameCode(const Record &record, Claim &claim, const FaultSite &site, size_t overlap) {
     const FaultSite &old = record.entry->site;
-    const bool wasExtracted = (overlap >= 2 && old.context.front() == site.context.front()) ||
-                              llvm::is_contained(site.callers, hashOfName(old.function));
+    const bool isSameStatement = overlap > 0 && old.context.front() == site.context.front();
+    // `backward`, `step` and `eval` stand around faults everywhere, so a few like statements show
+    // nothing. They are enough only where a name agrees too.
+    constexpr size_t wholeBlock = 5;
+    const bool wasExtracted =
+        llvm::is_contained(site.callers, hashOfName(old.function)) ||
+        (isSameStatement && overlap >= wholeBlock && old.operands == site.operands);
+    const size_t size = old.context.size();
     const bool hasSameName = old.function == site.function;
+    const bool isSameFile =
+        llvm::sys::path::filename(record.file) == llvm::sys::path::filename(claim.file) ||
+        movedFiles.contains({record.file, claim.file});
+    const size_t larger = std::max(size, site.context.size());
+    size_t needed = larger >= wholeBlock ? larger - 1 : larger;
+    if (isSameFile)
+      needed = hasSameName ? 1 : (size + 1) / 2;
+    else if (hasSameName && larger > 2)
+      needed = ((2 * larger) + 2) / 3;
     const bool wasRenamed =
-        (overlap > 0 && (overlap * 2 >= old.context.size() || (hasSameName && overlap >= 2))) ||
-        (hasSameName &&
-         llvm::sys::path::filename(record.file) == llvm::sys::path::filename(claim.file)) ||
+        (overlap >= needed && size > 0) ||
         renames.contains({record.file, old.function, claim.file, site.function});
     if (!wasExtracted && !wasRenamed)
       return false;
     result.origins.emplace(record.file);
     const Fate fate = fateOf(record);
-    if (fate == Fate::Gone && wasRenamed)
+    // A finding with little around it cannot vouch for the others in its function, or its file.
+    if (fate == Fate::Gone && wasRenamed && size > 1)
       renames.emplace(record.file, old.function, claim.file, site.function);
+    if (fate == Fate::Gone && wasRenamed && size >= wholeBlock)
+      movedFiles.emplace(record.file, claim.file);
     const bool isSame = fate == Fate::Gone || (fate == Fate::Remains && wasExtracted);
     claim.hasMoved |= isSame;
     return isSame;
@@ -295,8 +316,8 @@ private:
     pairOff([](llvm::StringRef, const FaultSite &site) { return structureOf(site); }, test);
   }
 
-  /// A known fault is no newer for a cast or another argument, if it is about the same variable or
-  /// library function, and stands beside the same code.
+  /// A known fault is no newer for a cast or another argument, if it is about the same thing, and
+  /// stands beside the same code.
   void findEdited() {
     std::map<std::pair<llvm::StringRef, std::string>, std::string> newNames;
     for (const auto &[oldFile, oldName, file, name] : renames)
@@ -308,8 +329,9 @@ private:
         },
         [&](const Record &record, Claim &claim, const FaultSite &site, size_t overlap) {
           const FaultSite &old = record.entry->site;
-          if (overlap == 0 ||
-              std::ranges::find_first_of(old.operands, site.operands) == old.operands.end())
+          const bool sharesOperand =
+              std::ranges::find_first_of(old.operands, site.operands) != old.operands.end();
+          if (!(overlap > 0 && sharesOperand) && !namesPartOf(old, site) && !namesPartOf(site, old))
             return false;
           return (record.file == claim.file && old.function == site.function) ||
                  isSameCode(record, claim, site, overlap);
@@ -330,6 +352,7 @@ private:
   std::map<std::pair<llvm::StringRef, std::string>, Fate> fates;
   /// A file and a function, and what one of their findings shows that they have become.
   std::set<std::tuple<llvm::StringRef, std::string, llvm::StringRef, std::string>> renames;
+  std::set<std::pair<llvm::StringRef, llvm::StringRef>> movedFiles;
   Recognition result;
 };
 

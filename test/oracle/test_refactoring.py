@@ -173,6 +173,93 @@ def test_other_arguments_for_the_same_function_of_a_library(project):
     assert project.news({"a.py": TRAIN + "        torch.cuda.set_device(local())\n"}) == []
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("if torch.isnan(loss): x = -x", "bad = torch.isnan(loss)\n        if bad: x = -x"),
+        ("log((loss == 1).mean().item())", "share = (loss == 1).mean()\n        log(share.item())"),
+        ("x = x.cuda()", "x = x.to('cuda')"),
+        (
+            "with torch.cuda.amp.autocast(enabled=True): pass",
+            "with torch.amp.autocast('cuda', enabled=True): pass",
+        ),
+    ],
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_another_spelling_of_one_fault(project, one, other, step):
+    before, after = (edit("log(loss.item())", code) for code in (one, other)[::step])
+    assert project.news({"a.py": after})
+    project.accept({"a.py": before})
+    assert project.news({"a.py": after}) == []
+
+
+SET_UP = """\
+import torch
+def main(args):
+    model = build(args.arch)
+    model.cuda()
+    model.eval()
+"""
+
+
+@pytest.mark.parametrize("name", ["serve", "main"])
+@pytest.mark.parametrize("old", [None, edit(".cuda()", ".to(args.device)", SET_UP)])
+def test_common_statements_do_not_show_that_code_has_moved(project, old, name):
+    project.accept({"a.py": SET_UP + "    run(model, args.port)\n    args.log.close()\n"})
+    server = edit("main", name, edit("build(args.arch)", "torch.jit.load(args)", SET_UP))
+    assert project.news({"a.py": old, "b.py": server}) == [("b.py", 4)]
+
+
+LAYER = "import torch\nclass {}(torch.nn.Module):\n    def forward(self, x):\n        {}\n"
+
+
+def test_a_function_of_one_line(project):
+    project.accept({"a.py": LAYER.format("A", "return x[x > 0]")})
+    assert project.news({"a.py": LAYER.format("A", "keep = x > 0; return x[keep]")}) == []
+    other = LAYER.format("B", "s = self.head(x).sigmoid(); return x[s > 0]")
+    assert project.news({"a.py": None, "b.py": other}) == [("b.py", 4)]
+
+
+def test_set_up_that_moves_into_a_function_of_its_own(project):
+    project.accept({"a.py": SET_UP})
+    moved = edit("model.cuda()", "place(model)", SET_UP) + "def place(net):\n    net.cuda()\n"
+    assert project.news({"a.py": moved}) == []
+
+
+def test_recording_keeps_other_targets_and_what_is_not_checked_out(tmp_path):
+    project = Project(tmp_path, "baseline")
+    project.accept({"a.py": TRAIN, "far/b.py": OTHER})
+    project.check("--target=trainium2", "--write-baseline", BASELINE)
+    project.commit()
+    recorded = (tmp_path / BASELINE).read_text()
+    project.git("sparse-checkout", "set", "--cone", "near")
+    assert not (tmp_path / "far").exists()
+    assert "no longer" not in project.check().output
+    project.check("--write-baseline", BASELINE)
+    assert (tmp_path / BASELINE).read_text() == recorded
+
+
+@pytest.mark.parametrize(
+    ("save", "message"),
+    [
+        (lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"), None),
+        (lambda text: json.dumps(json.loads(text), indent="\t", sort_keys=True).encode(), None),
+        (lambda text: text.encode("utf-16"), "UTF-16"),
+        (lambda text: b"", "empty"),
+        (lambda text: text.replace("[\n", "[\n<<<<<<< HEAD\n").encode(), "merge conflict"),
+    ],
+)
+def test_a_baseline_as_people_save_it(tmp_path, save, message):
+    project = Project(tmp_path, "baseline")
+    project.accept({"a.py": TRAIN})
+    clean = project.check()
+    (tmp_path / BASELINE).write_bytes(save((tmp_path / BASELINE).read_text()))
+    done = project.check()
+    assert (done.code == 2 and message in done.stderr) if message else done == clean
+    if message == "merge conflict":
+        assert message in project.check("--write-baseline", BASELINE).stderr
+
+
 def test_a_copy_cannot_take_the_entry_of_code_that_moved_earlier(project):
     project.accept({"a.py": TRAIN})
     project.write({"a.py": None, "src/a.py": TRAIN})
@@ -210,6 +297,7 @@ def test_cxx(project, name):
     users = {user: f'#include "new {name}"\n' for user in users}
     assert project.news({name: None, f"new {name}": renamed, **users}) == []
     assert project.news({}, *(list(users)[:1] or [f"new {name}"])) == []
+    project.accept({})
     more = edit("/ scale", "/ scale / input.max().item<float>()", renamed)
     assert project.news({f"new {name}": more}) == [(f"new {name}", 6)]
 
@@ -317,10 +405,25 @@ class TestSince:
         project.accept({"a.py": MENDED, "helpers.py": self.HELPERS, "old.py": OTHER})
         change = {"a.py": self.CALLER, "scratch.py": TRAIN}
         assert project.news(change, "--force-exclude", "a.py") == [("helpers.py", 5)]
-        assert project.news({}, "--force-exclude", "old.py") == []
         assert project.news({}, "a.py") == []
         project.accept({})
         assert project.news({}, "--force-exclude", "a.py") == []
+
+    def test_the_hook_finds_what_is_caused_off_the_way_from_the_step(self, project):
+        project.way = "baseline"
+        helper = "def size(x):\n    return {}\n"
+        caller = edit("log(size(loss))", "if size(loss): x = -x", "import torch\n" + self.CALLER)
+        project.accept({"a.py": caller, "helpers.py": helper.format("1"), "old.py": OTHER})
+        change = {"helpers.py": helper.format("x.sum() > 0")}
+        assert project.news(change, "--force-exclude", "helpers.py") == [("a.py", 10)]
+        project.commit()
+        assert project.news({"old.py": OTHER + "\n"}, "--force-exclude", "old.py") == []
+
+    def test_a_history_that_is_cut_off_is_named(self, project):
+        project.accept({"a.py": TRAIN})
+        project.git("branch", "trunk")
+        project.git("commit", "--amend", "-qm", "another root")
+        assert "shallow clone" in project.check("--since=trunk").stderr
 
     def test_what_the_main_branch_has_mended_since_is_not_blamed_on_a_branch(self, project):
         project.accept({"a.py": TRAIN})
