@@ -39,15 +39,11 @@ void findMisplacedSettings(const std::string &folder, std::set<std::string> &not
 }
 
 Finding unfittingRoot(const std::string &pattern, Location place, const Verdicts &verdicts) {
-  if (auto buffer = llvm::MemoryBuffer::getFile(place.path))
-    for (llvm::line_iterator line(**buffer); !line.is_at_end(); ++line)
-      if (line.line_number() == place.line)
-        place.text = line->rtrim().take_front(200);
+  place = quotingItsLine(std::move(place));
   if (const size_t at = place.text.find(pattern); at != std::string::npos) {
     place.column = at + 1;
     place.length = pattern.size();
   }
-  place.path = displayedPath(place.path);
   Finding finding{
       .rule = uncheckedCode.str(),
       .severity = Severity::Note,
@@ -62,6 +58,15 @@ Finding unfittingRoot(const std::string &pattern, Location place, const Verdicts
 }
 
 } // namespace
+
+Location quotingItsLine(Location place) {
+  if (auto buffer = llvm::MemoryBuffer::getFile(place.path))
+    for (llvm::line_iterator line(**buffer); !line.is_at_end(); ++line)
+      if (line.line_number() == place.line)
+        place.text = line->rtrim().take_front(200);
+  place.path = displayedPath(place.path);
+  return place;
+}
 
 void noteMisplacedSettings(llvm::StringRef path, const Options &options) {
   if (!options.config.empty() || !SettingsFile::findFor(path).empty())

@@ -6,6 +6,9 @@
 
 namespace tidy {
 
+/// A place in settings or a baseline, as a report shows it.
+Location quotingItsLine(Location place);
+
 /// If no settings apply to `path`, prints a note on each file near it that seems meant to be them.
 void noteMisplacedSettings(llvm::StringRef path, const Options &options);
 

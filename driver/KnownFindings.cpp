@@ -2,6 +2,7 @@
 
 #include "driver/Console.h"
 #include "driver/Git.h"
+#include "driver/IdleSettings.h"
 #include "driver/graph/Formats.h"
 #include "driver/source/Project.h"
 #include "driver/source/SourceJob.h"
@@ -13,21 +14,14 @@
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 namespace tidy {
 namespace {
 
 Finding unusedAt(Location place, std::string message, std::string help) {
-  if (auto buffer = llvm::MemoryBuffer::getFile(place.path)) {
-    llvm::StringRef text = (*buffer)->getBuffer();
-    for (unsigned line = 1; line < place.line; ++line)
-      text = text.split('\n').second;
-    place.text = text.split('\n').first.rtrim().take_front(200);
-    place.length = place.text.size();
-  }
-  place.path = displayedPath(place.path);
+  place = quotingItsLine(std::move(place));
+  place.length = place.text.size();
   return {.rule = unusedSuppression.str(),
           .severity = Severity::Note,
           .message = std::move(message),

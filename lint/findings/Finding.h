@@ -105,8 +105,8 @@ struct FileReport {
   std::vector<Finding> findings;
   /// Findings of rules that were switched off. They still count towards the verdicts.
   size_t hidden = 0;
-  /// Findings that the settings suppress, that a baseline holds, and that `--since` found in its
-  /// revision too.
+  /// Findings that the settings or a comment suppress, that a baseline holds, and that the revision
+  /// of `--since` had too.
   size_t suppressed = 0;
   size_t known = 0;
   size_t earlier = 0;
